@@ -1,0 +1,59 @@
+cmake_minimum_required(VERSION 3.22)
+project(polytome VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Softmax regression and dense networks for classification")
+
+option(POLYTOME_TESTS "Build the tests, examples and benchmark driver" OFF)
+set(POLYTOME_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(GNUInstallDirs)
+include(cmake/dependencies.cmake)
+
+# Without contraction, a result does not depend on which loop the compiler put it in.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off -fno-math-errno)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  add_compile_options(-Wno-restrict)  # A false alarm on "text" + std::string.
+endif()
+if(POLYTOME_SANITIZE)
+  add_compile_options(-fsanitize=${POLYTOME_SANITIZE} -fno-sanitize-recover=all)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${POLYTOME_SANITIZE})
+endif()
+
+file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS src/*.cpp)
+add_library(polytome STATIC ${engine_sources})
+add_library(polytome::polytome ALIAS polytome)
+target_compile_features(polytome PUBLIC cxx_std_20)
+target_compile_definitions(polytome PRIVATE POLYTOME_VERSION="${PROJECT_VERSION}"
+                                            EIGEN_DONT_PARALLELIZE)
+target_include_directories(polytome
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>
+  PRIVATE src)
+target_link_libraries(polytome PRIVATE
+  hwy::hwy fmt::fmt ZLIB::ZLIB Threads::Threads ${XXHASH_LIBRARY}
+  $<BUILD_INTERFACE:Eigen3::Eigen>
+  $<BUILD_INTERFACE:FastFloat::fast_float>
+  $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(polytome_cli ${cli_sources})
+set_target_properties(polytome_cli PROPERTIES OUTPUT_NAME polytome)
+target_link_libraries(polytome_cli PRIVATE polytome CLI11::CLI11 fmt::fmt)
+
+include(cmake/install.cmake)
+
+if(POLYTOME_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(examples)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,63 @@
+// Times the C++ library for the benchmarks, and prints JSON.
+//
+//   polytome_bench peak
+//   polytome_bench fit FEATURES.f32 LABELS.i32 MODEL [OPTION=VALUE]...
+#include <fmt/format.h>
+
+#include <chrono>
+#include <fstream>
+#include <nlohmann/json.hpp>
+#include <polytome/polytome.hpp>
+
+#include "base/buffer.hpp"
+#include "fma_peak.hpp"
+
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+/// In huge pages, as NumPy holds the peers' arrays.
+template <class T>
+polytome::Buffer<T> read_array(const std::string& path) {
+  const auto bytes = std::filesystem::file_size(path);
+  polytome::Buffer<T> values(bytes / sizeof(T));
+  std::ifstream(path, std::ios::binary)
+      .read(reinterpret_cast<char*>(values.data()), static_cast<std::streamsize>(bytes));
+  return values;
+}
+
+nlohmann::json time_fit(const std::vector<std::string>& arguments) {
+  const auto features = read_array<float>(arguments.at(1));
+  const auto labels = read_array<std::int32_t>(arguments.at(2));
+  const polytome::Arrays data{
+      .features = {features.data(), labels.size(), features.size() / labels.size()},
+      .labels = labels.span()};
+  polytome::Options options;
+  for (const std::string& setting : std::span(arguments).subspan(4)) {
+    options.set(setting.substr(0, setting.find('=')), setting.substr(setting.find('=') + 1));
+  }
+  const Clock::time_point start = Clock::now();
+  const polytome::Model model = polytome::train(data, options);
+  const std::chrono::duration<double> seconds = Clock::now() - start;
+  model.save(arguments.at(3));
+  const polytome::History& history = model.parts().members[0].history;
+  return {{"seconds", seconds.count()},
+          {"epochs", history.epochs.size()},
+          {"loss", history.epochs.back().loss}};
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  const std::vector<std::string> arguments(argv + 1, argv + argc);
+  const nlohmann::json result = arguments.at(0) == "peak"
+                                    ? nlohmann::json{{"gflops", measure_fma_peak()},
+                                                     {"simd", polytome::simd_target()},
+                                                     {"cores", polytome::available_threads()}}
+                                    : time_fit(arguments);
+  fmt::print("{}\n", result.dump());
+  return 0;
+} catch (const std::exception& error) {
+  static_cast<void>(std::fputs(error.what(), stderr));
+  return 1;
+}

@@ -1,0 +1,83 @@
+#include "commands.hpp"
+
+#include <fmt/format.h>
+
+#include "console.hpp"
+#include "signals.hpp"
+
+namespace polytome::cli {
+namespace {
+
+void refuse_to_overwrite(const std::string& output, const std::vector<std::string>& inputs) {
+  for (const std::string& input : inputs) {
+    for (const auto& file : files_of(input == "-" ? "/dev/stdin" : input)) {
+      if (std::error_code absent; std::filesystem::equivalent(output, file, absent) &&
+                                  std::filesystem::is_regular_file(file, absent)) {
+        throw UsageError(fmt::format("-o names the input {}; choose another file", output));
+      }
+    }
+  }
+}
+
+int print(const std::string& text) {
+  OutputFile("-").write(text);
+  return 0;
+}
+
+}  // namespace
+
+int run_train(const Arguments& arguments) {
+  if (arguments.output == "-") throw UsageError("-o needs a file for the model");
+  const std::string interrupted_path = arguments.output + ".interrupted";
+  refuse_to_overwrite(arguments.output, {arguments.data, arguments.validation});
+  refuse_to_overwrite(interrupted_path, {arguments.data, arguments.validation});
+  exit_on_signal({});
+  { const OutputFile probe(arguments.output); }  // Fail now, not after training.
+
+  Console console(arguments.quiet);
+  Context context{.on_progress =
+                      [&](const Progress& progress) {
+                        defer_first_signal();
+                        console.show(progress);
+                        return deferred_exit_status() == 0;
+                      },
+                  .on_note = [&](std::string_view text) { console.note(text); }};
+  if (!arguments.validation.empty()) context.validation = arguments.validation;
+  const Model model = train(arguments.data, arguments.train, context);
+
+  const int status = deferred_exit_status();
+  const std::string& path = status == 0 ? arguments.output : interrupted_path;
+  OutputFile file(path);
+  exit_on_signal(file.temporary_path());
+  file.write(model.to_bytes());
+  file.commit();
+  console.note(status == 0 ? "Saved " + path : "Saved the best model so far as " + path);
+  return status;
+}
+
+int run_predict(const Arguments& arguments) {
+  if (arguments.output != "-") {
+    refuse_to_overwrite(arguments.output, {arguments.model, arguments.data});
+  }
+  const Model model = Model::load(arguments.model);
+  OutputFile file(arguments.output);
+  exit_on_signal(file.temporary_path());
+  predict_file(
+      model, arguments.data, [&](std::string_view text) { file.write(text); }, arguments.predict);
+  file.commit();
+  return 0;
+}
+
+int run_evaluate(const Arguments& arguments) {
+  exit_on_signal({});
+  const Evaluation result =
+      evaluate(Model::load(arguments.model), arguments.data, arguments.evaluate);
+  return print(arguments.json ? result.to_json() : result.to_text());
+}
+
+int run_inspect(const Arguments& arguments) {
+  const Model model = Model::load(arguments.model);
+  return print(arguments.json ? model.to_json() : with_flags(model.to_text()));
+}
+
+}  // namespace polytome::cli

@@ -1,0 +1,27 @@
+// What each command does once its arguments are parsed. Each returns the exit status.
+#pragma once
+
+#include <string>
+
+#include "polytome/polytome.hpp"
+
+namespace polytome::cli {
+
+struct Arguments {
+  std::string model;
+  std::string data;
+  std::string validation;
+  std::string output = "-";
+  bool json = false;
+  bool quiet = false;
+  Options train;
+  PredictOptions predict;
+  EvaluateOptions evaluate;
+};
+
+int run_train(const Arguments& arguments);
+int run_predict(const Arguments& arguments);
+int run_evaluate(const Arguments& arguments);
+int run_inspect(const Arguments& arguments);
+
+}  // namespace polytome::cli

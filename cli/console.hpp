@@ -1,0 +1,41 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <string_view>
+
+#include "polytome/train.hpp"
+
+namespace polytome::cli {
+
+/// "batch_size" as "--batch-size"
+std::string flag_of(std::string_view option);
+
+/// Turns the library's `option_names` into flags.
+std::string with_flags(std::string message);
+
+/// Notes and progress on standard error: a bar on a terminal, and a line now and then elsewhere.
+class Console {
+ public:
+  explicit Console(bool quiet);
+  Console(const Console&) = delete;
+  Console& operator=(const Console&) = delete;
+  ~Console() { clear_bar(); }
+
+  void note(std::string_view text);
+  void show(const Progress& progress);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void clear_bar();
+
+  bool quiet_;
+  bool terminal_;
+  bool bar_shown_ = false;
+  std::optional<Clock::time_point> start_;
+  Clock::time_point last_shown_;
+  std::optional<double> validation_loss_;
+};
+
+}  // namespace polytome::cli

@@ -1,0 +1,199 @@
+// The command line's grammar and exit statuses.
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+#include <cstdio>
+#include <sstream>
+
+#include "commands.hpp"
+#include "console.hpp"
+
+namespace polytome::cli {
+namespace {
+
+constexpr int failed = 1;
+constexpr int wrong_call = 2;
+
+/// Puts each option's help under its name, wrapped to 80 columns.
+class Formatter : public CLI::Formatter {
+ public:
+  std::string make_option(const CLI::Option* option, bool positional) const override {
+    constexpr std::size_t indent = 6;
+    std::string text = "  " + make_option_name(option, positional);
+    if (!positional && option->get_items_expected_max() > 0) text += ' ' + option->get_type_name();
+    std::size_t column = 80;
+    std::istringstream words(option->get_description());
+    for (std::string word; words >> word; column += word.size() + 1) {
+      if (column + word.size() >= 80) {
+        text += '\n' + std::string(indent - 1, ' ');
+        column = indent;
+      }
+      text += ' ' + word;
+    }
+    return text + '\n';
+  }
+};
+
+std::string placeholder(const OptionInfo& option) {
+  if (option.accepts == "text") return "TEXT";
+  if (option.accepts.find('|') != std::string::npos) return option.accepts;
+  if (option.accepts.starts_with("whole numbers")) return "N,N,...";
+  return option.accepts.starts_with("a whole") ? "N" : "X";
+}
+
+void add_training_options(CLI::App& command, Options& options) {
+  for (const OptionInfo& option : describe_options()) {
+    const std::string flag = flag_of(option.name);
+    const auto set = [&options, name = option.name](const std::string& text) { options.set(name, text); };
+    std::string help = option.help;
+    if (!option.default_text.empty()) help += fmt::format(" Default: {}.", option.default_text);
+    CLI::Option* added = nullptr;
+    if (option.form == OptionInfo::Form::flag) {
+      added = command.add_flag_function(
+          fmt::format("{},!--no-{}", flag, flag.substr(2)),
+          [set](std::int64_t count) { set(count > 0 ? "true" : "false"); }, help);
+    } else {
+      added = command.add_option(flag)->description(help)->each(set)->type_name(placeholder(option));
+      if (option.form == OptionInfo::Form::repeatable) added->take_all();
+    }
+    added->group(option.group);
+  }
+}
+
+CLI::App* add_command(CLI::App& app, const char* name, const char* summary, const char* examples) {
+  return app.add_subcommand(name, summary)->footer(std::string("Examples:\n") + examples);
+}
+
+void add_model_and_data(CLI::App& command, Arguments& arguments, std::size_t& threads) {
+  command.add_option("MODEL", arguments.model, "A model file.")->required();
+  command.add_option("DATA", arguments.data, "A CSV or IDX file, plain or gzip, or - for standard input.")
+      ->required();
+  command.add_option("--threads", threads, "0, the default, uses every available core.")
+      ->type_name("N")
+      ->check(CLI::Range(0, 1024));
+}
+
+CLI::App* add_train(CLI::App& app, Arguments& arguments) {
+  CLI::App* command = add_command(
+      app, "train", "Train a classifier and save it.",
+      "  polytome train beans.csv -o beans.polytome\n"
+      "  polytome train patients.csv --target diagnosis --C 0.5 -o linear.polytome\n"
+      "  polytome train train-images-idx3-ubyte.gz --hidden 25,15 -o digits.polytome\n"
+      "  polytome train songs.csv --target 'mood_*' -o moods.polytome\n\n"
+      "Ctrl-C stops training and saves the best model so far as MODEL.interrupted.");
+  command->add_option("DATA", arguments.data,
+                      "A CSV file with a header, or an IDX image file with its labels file beside "
+                      "it; plain or gzip. - is standard input.")
+      ->required();
+  command->add_option("-o,--output", arguments.output, "Where to save the model. Required.")
+      ->type_name("MODEL")
+      ->required();
+  command->add_option("--valid", arguments.validation,
+                      "Labelled data for validation, in place of a split of the training rows.")
+      ->type_name("DATA");
+  command->add_flag("-q,--quiet", arguments.quiet, "Print only errors.");
+  add_training_options(*command, arguments.train);
+  return command;
+}
+
+CLI::App* add_predict(CLI::App& app, Arguments& arguments) {
+  CLI::App* command = add_command(
+      app, "predict", "Write a prediction and probabilities for each row.",
+      "  polytome predict beans.polytome new.csv\n"
+      "  polytome predict beans.polytome new.csv --keep id --top 3 -o predictions.csv\n"
+      "  zcat new.csv.gz | polytome predict beans.polytome - --format jsonl");
+  PredictOptions& options = arguments.predict;
+  add_model_and_data(*command, arguments, options.threads);
+  command->add_option("-o,--output", arguments.output, "Write here, not to standard output.")
+      ->type_name("FILE");
+  command->add_option("--format", "Default: csv.")
+      ->type_name("csv|jsonl")
+      ->check(CLI::IsMember({"csv", "jsonl"}))
+      ->each([&options](const std::string& format) {
+        if (format == "jsonl") options.format = PredictOptions::Format::jsonl;
+      });
+  command->add_flag("--logits", options.logits,
+                    "Write the scores whose softmax or sigmoid is the probability.");
+  command->add_option("--top", options.top, "Write only the K likeliest classes.")
+      ->type_name("K")
+      ->check(CLI::Range(1, 1'000'000));
+  command->add_option("--keep", options.keep, "Copy a column to the output. May be repeated.")
+      ->type_name("COLUMN")
+      ->allow_extra_args(false);
+  return command;
+}
+
+CLI::App* add_evaluate(CLI::App& app, Arguments& arguments) {
+  CLI::App* command = add_command(app, "evaluate", "Score a model on labelled data.",
+                                  "  polytome evaluate beans.polytome test.csv\n"
+                                  "  polytome evaluate beans.polytome test.csv --json | jq .accuracy");
+  add_model_and_data(*command, arguments, arguments.evaluate.threads);
+  command->add_flag("--json", arguments.json, "Print JSON.");
+  command->add_option("--target", arguments.evaluate.target,
+                      "The column of true labels, if its name differs from training's.")
+      ->type_name("COLUMN")
+      ->allow_extra_args(false);
+  return command;
+}
+
+CLI::App* add_inspect(CLI::App& app, Arguments& arguments) {
+  CLI::App* command = add_command(app, "inspect", "Describe a model file.",
+                                  "  polytome inspect beans.polytome\n"
+                                  "  polytome inspect beans.polytome --json | jq .classes");
+  command->add_option("MODEL", arguments.model, "A model file.")->required();
+  command->add_flag("--json", arguments.json, "Print JSON, with the training history.");
+  return command;
+}
+
+int complain(const std::string& message, int status) {
+  static_cast<void>(std::fputs(fmt::format("polytome: {}\n", message).c_str(), stderr));
+  return status;
+}
+
+int run(int argc, char** argv) {
+  CLI::App app("Train and use softmax regression and dense networks.", "polytome");
+  app.formatter(std::make_shared<Formatter>());
+  app.set_help_flag("-h,--help", "Print this help.");
+  app.set_version_flag("--version", fmt::format("polytome {} ({})", version(), simd_target()));
+  app.require_subcommand(0, 1);
+  Arguments arguments;
+  const std::map<CLI::App*, int (*)(const Arguments&)> commands{
+      {add_train(app, arguments), run_train},
+      {add_predict(app, arguments), run_predict},
+      {add_evaluate(app, arguments), run_evaluate},
+      {add_inspect(app, arguments), run_inspect}};
+  app.footer(
+      "Examples:\n"
+      "  polytome train train.csv -o model.polytome\n"
+      "  polytome evaluate model.polytome test.csv\n"
+      "  polytome predict model.polytome new.csv -o predictions.csv\n\n"
+      "'polytome train --help' lists a command's options.");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    const auto chosen = app.get_subcommands();
+    return complain(fmt::format("{}\nSee 'polytome {}--help'.", error.what(),
+                                chosen.empty() ? "" : chosen[0]->get_name() + ' '),
+                    wrong_call);
+  }
+  if (app.get_subcommands().empty()) return complain("give a command\n\n" + app.help(), wrong_call);
+  return commands.at(app.get_subcommands()[0])(arguments);
+}
+
+}  // namespace
+}  // namespace polytome::cli
+
+int main(int argc, char** argv) {
+  using namespace polytome::cli;
+  try {
+    return run(argc, argv);
+  } catch (const polytome::UsageError& error) {
+    return complain(with_flags(error.what()), wrong_call);
+  } catch (const std::bad_alloc&) {
+    return complain("out of memory; use less data, smaller layers or a smaller batch", failed);
+  } catch (const std::exception& error) {
+    return complain(with_flags(error.what()), failed);
+  }
+}

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "polytome/data.hpp"
+#include "polytome/model.hpp"
+
+namespace polytome {
+
+struct ClassScores {
+  std::string name;
+  std::size_t support = 0;  ///< The rows that truly have this class.
+  double precision = 0;
+  double recall = 0;
+  double f1 = 0;
+  std::optional<double> average_precision;  ///< For multi-label models.
+};
+
+/// Scores on labelled rows, by scikit-learn's definitions. Every row counts once.
+struct Evaluation {
+  Task task = Task::multiclass;
+  std::size_t rows = 0;
+  std::size_t unlabelled_rows = 0;  ///< Left out of every score.
+  double accuracy = 0;              ///< For multi-label: the rows with every label right.
+  double log_loss = 0;              ///< Over rows of known classes; for multi-label, per label.
+  double macro_f1 = 0;
+  /// The model's classes, then `unseen_classes`.
+  std::vector<ClassScores> per_class;
+
+  // One class per row.
+  double baseline_accuracy = 0;  ///< Of always answering the commonest class.
+  /// [true class][predicted class], in the order of `per_class`.
+  std::vector<std::vector<std::size_t>> confusion;
+  /// Classes that training never saw. Their rows count as wrong.
+  std::vector<std::string> unseen_classes;
+
+  // Multi-label.
+  double micro_f1 = 0;
+  double baseline_micro_f1 = 0;  ///< Of always answering every label.
+  double mean_average_precision = 0;
+  double hamming_loss = 0;
+
+  [[nodiscard]] std::string to_text() const;
+  [[nodiscard]] std::string to_json() const;
+};
+
+struct EvaluateOptions {
+  std::vector<std::string> target;  ///< The label columns, where they differ from training's.
+  std::size_t threads = 0;
+};
+
+/// Files are read in chunks, so they need not fit in memory.
+Evaluation evaluate(const Model& model, const Data& data, const EvaluateOptions& options = {});
+
+}  // namespace polytome

@@ -1,0 +1,129 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "polytome/data.hpp"
+#include "polytome/network.hpp"
+
+namespace polytome {
+
+enum class Task {
+  multiclass,  ///< One logit per class, under a softmax.
+  binary,      ///< One logit, for the second of two classes, under a sigmoid.
+  multilabel   ///< One logit per label, each under a sigmoid.
+};
+
+/// Why training ended.
+enum class Outcome { untrained, converged, not_converged, stopped_early, completed, interrupted };
+
+/// One epoch, or one iteration of the full-batch solver. Losses include the penalty.
+struct Epoch {
+  double loss = 0;
+  double accuracy = 0;
+  std::optional<double> validation_loss;
+  std::optional<double> validation_accuracy;
+  std::optional<double> learning_rate;
+};
+
+struct History {
+  std::vector<Epoch> epochs;
+  std::size_t kept_epoch = 0;  ///< The epoch, counted from 1, whose weights the model has.
+  Outcome outcome = Outcome::untrained;
+};
+
+/// What minibatch training needs to carry on exactly where it stopped.
+struct OptimizerState {
+  std::uint64_t steps = 0;
+  std::uint64_t epochs = 0;
+  std::vector<float> first_moments;  ///< Laid out like Network::parameters; empty means zeros.
+  std::vector<float> second_moments;
+};
+
+/// One network of a model. The members' logits, side by side, are the model's.
+struct Member {
+  Network network;
+  History history;
+  OptimizerState optimizer;
+};
+
+/// Networks see (x − center) · scale.
+struct Encoder {
+  std::vector<double> centers;
+  std::vector<float> scales;
+};
+
+/// The columns that a model reads.
+struct Schema {
+  std::vector<std::size_t> shape;          ///< Of one row: {features}, or an image's dimensions.
+  std::vector<std::string> feature_names;  ///< Empty where features go by position.
+  std::vector<std::string> target_names;   ///< Empty for a model trained on arrays.
+};
+
+/// Everything that a model file holds.
+struct ModelParts {
+  Task task = Task::multiclass;
+  std::vector<std::string> classes;
+  Schema schema;
+  Encoder encoder;
+  std::vector<Member> members;
+  std::string options = "{}";      ///< The options of training, as a JSON object.
+  std::string annotations = "{}";  ///< A JSON object for the caller's own use.
+};
+
+/// Where predictions go, row by row.
+struct Outputs {
+  std::span<float> logits;             ///< [rows][Model::logit_count()]
+  std::span<float> probabilities;      ///< [rows][classes]
+  std::span<float> log_probabilities;  ///< The same; finite even where a probability rounds to 0.
+  /// An index into the classes per row or, for multi-label, [rows][labels] of 0 and 1.
+  std::span<std::int32_t> decisions;
+};
+
+/// A trained classifier. It is immutable and cheap to copy, and many threads may share one.
+///
+/// The prediction functions write one row of results per row of `features`, and allocate nothing
+/// once warm. A row's results do not depend on the other rows or on `threads` (0: all cores).
+class Model {
+ public:
+  /// Throws a DataError unless the parts fit together.
+  explicit Model(ModelParts parts);
+
+  static Model load(const std::filesystem::path& path);
+  static Model from_bytes(std::string_view bytes);
+  /// Atomic: on any failure, an earlier file at `path` stays whole.
+  void save(const std::filesystem::path& path) const;
+  [[nodiscard]] std::string to_bytes() const;
+
+  [[nodiscard]] const ModelParts& parts() const;
+  [[nodiscard]] Task task() const { return parts().task; }
+  [[nodiscard]] const std::vector<std::string>& classes() const { return parts().classes; }
+  [[nodiscard]] std::size_t feature_count() const { return parts().encoder.centers.size(); }
+  /// The number of classes, or 1 for a binary model.
+  [[nodiscard]] std::size_t logit_count() const;
+
+  /// Fills each of `outputs` that is not empty, in one pass.
+  void run(const Matrix& features, const Outputs& outputs, std::size_t threads = 0) const;
+
+  /// Shorthands for one output, on whole rows of floats that follow one another.
+  void logits(std::span<const float> rows, std::span<float> out) const;
+  void probabilities(std::span<const float> rows, std::span<float> out) const;
+  void predict(std::span<const float> rows, std::span<std::int32_t> out) const;
+
+  /// What `polytome inspect` prints.
+  [[nodiscard]] std::string to_text() const;
+  [[nodiscard]] std::string to_json() const;
+
+ private:
+  struct State;
+  std::shared_ptr<const State> state_;
+};
+
+}  // namespace polytome

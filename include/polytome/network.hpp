@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace polytome {
+
+enum class Activation { linear, relu, sigmoid, tanh, selu };
+
+/// outputs = activation(dropout(inputs) · W + b)
+struct Layer {
+  std::size_t inputs = 0;
+  std::size_t units = 0;
+  Activation activation = Activation::linear;
+  double dropout = 0;  ///< The share of this layer's inputs that training zeroes.
+  double l2 = 0;       ///< Adds l2 / 2 · ‖W‖² to the loss.
+};
+
+/// Dense layers whose last one is linear and gives logits. Softmax regression has only that one.
+struct Network {
+  std::vector<Layer> layers;
+  /// For each layer in turn: W as [inputs][units], then b as [units].
+  std::vector<float> parameters;
+
+  [[nodiscard]] std::span<const float> weights(std::size_t layer) const;
+  [[nodiscard]] std::span<const float> biases(std::size_t layer) const;
+};
+
+enum class Initializer {
+  glorot,        ///< Variance 2 / (inputs + units), as in Keras.
+  by_activation  ///< He's variance for ReLU, LeCun's for SELU, otherwise Glorot's.
+};
+
+/// A network with uniform random weights and zero biases.
+Network random_network(std::vector<Layer> layers, Initializer initializer, std::uint64_t seed);
+
+}  // namespace polytome

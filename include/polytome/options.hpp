@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "polytome/network.hpp"
+
+namespace polytome {
+
+enum class ModelKind { automatic, linear, mlp };
+enum class Optimizer { lbfgs, adam, adamw, sgd, rmsprop };
+enum class Schedule { plateau, constant, cosine, linear };
+enum class Scale { automatic, none };
+enum class Device { cpu, cuda };
+
+/// How to train. A member left empty takes its default; one that is set but does not apply to the
+/// chosen model is an error. docs/options.md describes each.
+struct Options {
+  std::vector<std::string> target;
+  std::optional<std::string> weight;
+  std::vector<std::string> class_weight;
+  std::optional<Scale> scale;
+
+  std::optional<ModelKind> model;
+  std::vector<std::int64_t> hidden;
+  std::optional<Activation> activation;
+  std::optional<double> dropout;
+  std::optional<bool> per_label;
+  std::optional<double> C;
+
+  std::optional<Optimizer> optimizer;
+  std::optional<double> tolerance;
+  std::optional<std::int64_t> max_iterations;
+  std::optional<std::int64_t> epochs;
+  std::optional<std::int64_t> batch_size;
+  std::optional<double> learning_rate;
+  std::optional<Schedule> schedule;
+  std::optional<double> l2;
+  std::optional<double> weight_decay;
+  std::optional<double> momentum;
+  std::optional<bool> nesterov;
+  std::optional<double> beta1;
+  std::optional<double> beta2;
+  std::optional<double> rho;
+  std::optional<double> epsilon;
+  std::optional<bool> shuffle;
+  std::optional<bool> normalize_weights;
+  std::optional<std::int64_t> patience;
+  std::optional<double> validation_fraction;
+
+  std::optional<std::int64_t> seed;
+  std::optional<std::int64_t> threads;
+  std::optional<Device> device;
+
+  /// Sets an option from text, such as set("hidden", "25,15"). A repeatable option gains a value.
+  void set(std::string_view name, std::string_view text);
+};
+
+struct OptionInfo {
+  enum class Form { value, repeatable, flag };
+
+  std::string name;
+  std::string group;
+  Form form = Form::value;
+  std::string accepts;       ///< The range or the choices, in words.
+  std::string default_text;  ///< Empty where the default follows from the data or other options.
+  std::string help;
+};
+
+/// Every option, in the order of the documentation.
+std::vector<OptionInfo> describe_options();
+
+}  // namespace polytome

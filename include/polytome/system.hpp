@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+namespace polytome {
+
+std::string_view version();
+
+/// The instruction set that the kernels use on this machine, such as "AVX2".
+std::string_view simd_target();
+
+/// The cores that this process may use, given its affinity and CPU quota.
+std::size_t available_threads();
+
+}  // namespace polytome

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "base/team.hpp"
+#include "data/dataset.hpp"
+#include "formulas/update_rule.hpp"
+#include "polytome/network.hpp"
+
+namespace polytome {
+
+/// The output activation. Binary and multi-label models share the sigmoid.
+enum class Head { softmax, sigmoid };
+
+/// Sums over rows.
+struct Score {
+  double loss = 0;  // times each row's weight
+  double right = 0;
+
+  Score& operator+=(const Score& other) {
+    loss += other.loss;
+    right += other.right;
+    return *this;
+  }
+};
+
+struct Step {
+  Rows batch;
+  Rows upcoming;  // The next batch, for prefetching; may be empty.
+  UpdateRule rule;
+  float loss_factor = 1;  // The gradient is that of loss_factor · Score::loss, plus the penalty.
+  std::uint64_t dropout_key = 0;
+};
+
+/// One network and its optimizer state on a device. The seam is the batch: solvers choose rows and
+/// coefficients, and a back end does everything that touches them. Results never depend on the
+/// number of threads. Vectors are laid out like Network::parameters.
+class Backend {
+ public:
+  enum class Vector { parameters, first_moments, second_moments };
+
+  virtual ~Backend() = default;
+
+  virtual void write(Vector vector, std::span<const float> values) = 0;
+  virtual void read(Vector vector, std::span<float> values) = 0;
+
+  /// Forward pass with dropout, loss, backward pass and update, with no allocation. The score is
+  /// from before the update; its loss includes the penalty, divided by `loss_factor`.
+  virtual Score step(const Dataset& data, const Step& step) = 0;
+
+  /// The gradient of Score::loss, without dropout or penalty.
+  virtual Score gradient(const Dataset& data, Rows rows, std::span<double> out) = 0;
+
+  /// Without dropout or penalty.
+  virtual Score score(const Dataset& data, Rows rows) = 0;
+
+  /// `out` is [rows][outputs].
+  virtual void probabilities(const Dataset& data, Rows rows, std::span<float> out) = 0;
+
+  /// Σ weight · u uᵀ over `rows`, where u = (features · column_scales, 1). `out` is the square
+  /// matrix, of which only the entries [i][j ≥ i] are set.
+  virtual void second_moments(const Dataset& data, Rows rows, std::span<const float> weights,
+                              std::span<const float> column_scales, std::span<float> out) = 0;
+};
+
+/// `batch_size` is the most rows that a step will have, or 0 where there will be no steps.
+std::unique_ptr<Backend> make_cpu_backend(std::span<const Layer> layers, Head head,
+                                          std::size_t batch_size, Team& team);
+
+}  // namespace polytome

@@ -1,0 +1,289 @@
+// Training on the CPU.
+//
+// A step has two parallel phases. First, blocks of rows go forward and backward and fill a tape.
+// Then each tile of weights gets its gradient from the tape and is updated while that gradient is
+// in cache. No sum crosses two tasks, so the number of threads changes no bit.
+//
+// More rows than a tape should hold are cut into a fixed number of shards. Each sums its own
+// gradient, and the shards are added in order.
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "backend/backend.hpp"
+#include "backend/cpu/pass.hpp"
+#include "backend/cpu/second_moments.hpp"
+
+namespace polytome::cpu {
+namespace {
+
+constexpr std::size_t tile_units = 96;
+constexpr std::size_t tile_inputs = 128;
+constexpr std::size_t most_tape_floats = std::size_t{2} << 20;
+constexpr std::size_t most_shard_floats = std::size_t{2} << 20;
+
+/// A rectangle of one layer's weights. The tiles that start at input 0 also own the biases.
+struct Tile {
+  std::size_t layer;
+  std::size_t first_unit;
+  std::size_t units;
+  std::size_t first_input;
+  std::size_t inputs;
+};
+
+std::vector<Tile> cut_into_tiles(const Layout& layout) {
+  std::vector<Tile> tiles;
+  for (std::size_t l = 0; l < layout.layers().size(); ++l) {
+    const PackedLayer& layer = layout.layers()[l];
+    const std::size_t inputs = even_piece(layer.inputs, tile_inputs, line_floats);
+    for (std::size_t k = 0; k < layer.inputs; k += inputs) {
+      for (std::size_t u = 0; u < layer.units; u += tile_units) {
+        tiles.push_back({l, u, std::min(tile_units, layer.units - u), k,
+                         std::min(inputs, layer.inputs - k)});
+      }
+    }
+  }
+  return tiles;
+}
+
+class CpuBackend final : public Backend {
+ public:
+  CpuBackend(std::span<const Layer> layers, Head head, std::size_t batch_size, Team& team)
+      : kernels_(kernels()),
+        layout_(layers, Layout::Order::by_unit, kernels_.lanes),
+        team_(team),
+        block_rows_(block_rows(layout_)),
+        tiles_(cut_into_tiles(layout_)),
+        tile_penalties_(tiles_.size()),
+        shard_scores_(std::clamp<std::size_t>(most_shard_floats / layout_.size(), 4, 64)) {
+    vector(Vector::parameters).resize(layout_.size());
+    workers_.reserve(team.size());
+    for (std::size_t w = 0; w < team.size(); ++w) {
+      workers_.push_back({Pass(kernels_, layout_, head, block_rows_),
+                          Tape(layout_, block_rows_, kernels_.lanes),
+                          OwnedBlock(tile_units + 1, tile_inputs, kernels_.lanes)});
+    }
+    if (batch_size == 0) return;
+    vector(Vector::first_moments).resize(layout_.size());
+    vector(Vector::second_moments).resize(layout_.size());
+    const std::size_t tape_floats = 2 * batch_size * layout_.breadth();
+    if (tape_floats <= std::max(most_tape_floats, 4 * layout_.size())) {
+      batch_tape_.emplace(layout_, batch_size, kernels_.lanes);
+    } else {
+      shard_gradients_.resize(shard_scores_.size() * layout_.size());
+    }
+  }
+
+  void write(Vector which, std::span<const float> values) override {
+    layout_.pack(values, vector(which).data());
+  }
+
+  void read(Vector which, std::span<float> values) override {
+    layout_.unpack<float>(vector(which).data(), values);
+  }
+
+  Score step(const Dataset& data, const Step& step) override {
+    Score score = batch_tape_ ? step_from_tape(data, step) : step_from_shards(data, step);
+    score.loss +=
+        std::accumulate(tile_penalties_.begin(), tile_penalties_.end(), 0.0) / step.loss_factor;
+    return score;
+  }
+
+  Score gradient(const Dataset& data, Rows rows, std::span<double> out) override {
+    shard_gradients_.resize(shard_scores_.size() * layout_.size());
+    gradient_sum_.resize(layout_.size());
+    const Score score = run_shards(data, rows, true, 1, std::nullopt);
+    const std::size_t piece = even_piece(layout_.size(), 16384);
+    team_.run(divide_up(layout_.size(), piece), [&](std::size_t task, std::size_t /*worker*/) {
+      const std::size_t first = task * piece;
+      sum_shards(first, std::min(piece, layout_.size() - first), &gradient_sum_[first]);
+    });
+    layout_.unpack<double>(gradient_sum_.data(), out);
+    return score;
+  }
+
+  Score score(const Dataset& data, Rows rows) override {
+    return run_shards(data, rows, false, 1, std::nullopt);
+  }
+
+  void probabilities(const Dataset& data, Rows rows, std::span<float> out) override {
+    const auto run_block = [&](std::size_t block, std::size_t worker) {
+      const std::size_t first = block * block_rows_;
+      Worker& mine = workers_[worker];
+      const Pass::Job job{data, parameters(), slice(rows, first, block_rows_), mine.tape};
+      mine.pass.forward(job);
+      mine.pass.probabilities(job, &out[first * layout_.outputs()]);
+    };
+    team_.run(divide_up(rows.size(), block_rows_), run_block, worth_sharing(layout_, rows.size()));
+  }
+
+  void second_moments(const Dataset& data, Rows rows, std::span<const float> weights,
+                      std::span<const float> column_scales, std::span<float> out) override {
+    cpu::second_moments(kernels_, team_, data, rows, weights, column_scales, out);
+  }
+
+ private:
+  struct Worker {
+    Pass pass;
+    Tape tape;
+    OwnedBlock tile_gradient;  // [unit][input], then a line for the biases
+  };
+
+  static Rows slice(Rows rows, std::size_t first, std::size_t most) {
+    return rows.subspan(first, std::min(most, rows.size() - first));
+  }
+
+  Buffer<float>& vector(Vector which) { return vectors_[static_cast<std::size_t>(which)]; }
+  float* parameters() { return vector(Vector::parameters).data(); }
+
+  Score step_from_tape(const Dataset& data, const Step& step) {
+    Tape& tape = *batch_tape_;
+    const std::size_t rows = step.batch.size();
+    const bool share = worth_sharing(layout_, rows);
+    const std::size_t per_worker = share ? divide_up(rows, team_.size()) : rows;
+    const std::size_t block = even_piece(per_worker, block_rows_, line_floats);
+    const auto run_block = [&](std::size_t task, std::size_t worker) {
+      const std::size_t first = task * block;
+      const Pass::Job job{data,  parameters(), slice(step.batch, first, block), tape,
+                          first, first,        step.loss_factor,                step.dropout_key};
+      Pass& pass = workers_[worker].pass;
+      pass.forward(job);
+      pass.loss(job);
+      pass.backward(job);
+    };
+    team_.run(divide_up(rows, block), run_block, share);
+
+    update_tiles(step.rule, share, [&](const Tile& tile, Block weights, float* biases) {
+      tile_gradient(tile, tape, rows, weights, biases, false);
+    });
+    return tape.score(rows);
+  }
+
+  Score step_from_shards(const Dataset& data, const Step& step) {
+    const Score score = run_shards(data, step.batch, true, step.loss_factor, step.dropout_key);
+    update_tiles(step.rule, true, [&](const Tile& tile, Block weights, float* biases) {
+      const PackedLayer& layer = layout_.layers()[tile.layer];
+      for (std::size_t u = 0; u < tile.units; ++u) {
+        sum_shards(weight_offset(tile) + u * layer.stride, round_up(tile.inputs, kernels_.lanes),
+                   weights[u]);
+      }
+      sum_shards(layer.biases + tile.first_unit, tile.units, biases);
+    });
+    return score;
+  }
+
+  [[nodiscard]] std::size_t weight_offset(const Tile& tile) const {
+    const PackedLayer& layer = layout_.layers()[tile.layer];
+    return layer.weights + tile.first_unit * layer.stride + tile.first_input;
+  }
+
+  /// Sets, or adds to, `weights`; always adds to `biases`, where the tile owns them.
+  void tile_gradient(const Tile& tile, Tape& tape, std::size_t rows, Block weights, float* biases,
+                     bool add) const {
+    const Block deltas = tape.deltas(tile.layer).at(tile.first_unit, 0);
+    kernels_.multiply({.a = deltas.data,
+                       .a_line_step = deltas.stride,
+                       .a_depth_step = 1,
+                       .b = tape.inputs(tile.layer).at(0, tile.first_input),
+                       .c = weights,
+                       .lines = tile.units,
+                       .columns = tile.inputs,
+                       .depth = rows,
+                       .add = add});
+    if (tile.first_input == 0) kernels_.add_row_sums(deltas, tile.units, rows, biases);
+  }
+
+  /// Updates each tile with the gradient that find_gradient(tile, weights, biases) writes.
+  template <class FindGradient>
+  void update_tiles(const UpdateRule& rule, bool share, const FindGradient& find_gradient) {
+    const auto update = [&](std::size_t offset, std::size_t stride, ConstBlock gradient,
+                            std::size_t lines, std::size_t columns, double l2) {
+      return kernels_.update(rule, {.parameters = {parameters() + offset, stride},
+                                    .first_moments = &vector(Vector::first_moments)[offset],
+                                    .second_moments = &vector(Vector::second_moments)[offset],
+                                    .gradient = gradient,
+                                    .lines = lines,
+                                    .columns = columns,
+                                    .l2 = static_cast<float>(l2)});
+    };
+    const auto update_tile = [&](std::size_t index, std::size_t worker) {
+      const Tile& tile = tiles_[index];
+      const PackedLayer& layer = layout_.layers()[tile.layer];
+      const Block weights = workers_[worker].tile_gradient.block();
+      const Block biases = weights.at(tile_units, 0);
+      std::fill_n(biases.data, round_up(tile.units, line_floats), 0.0F);
+      find_gradient(tile, weights, biases.data);
+      const float squares =
+          update(weight_offset(tile), layer.stride, weights, tile.units, tile.inputs, layer.l2);
+      if (layer.l2 > 0) tile_penalties_[index] = layer.l2 / 2 * squares;
+      if (tile.first_input == 0) update(layer.biases + tile.first_unit, 0, biases, 1, tile.units, 0);
+    };
+    team_.run(tiles_.size(), update_tile, share);
+  }
+
+  /// Scores `rows` and, if asked, leaves each shard's gradient for sum_shards.
+  Score run_shards(const Dataset& data, Rows rows, bool with_gradient, float loss_factor,
+                   std::optional<std::uint64_t> dropout_key) {
+    const std::size_t shard_rows = round_up(
+        std::max(divide_up(rows.size(), shard_scores_.size()), 2 * block_rows_), block_rows_);
+    shards_in_use_ = divide_up(rows.size(), shard_rows);
+    const auto run_shard = [&](std::size_t shard, std::size_t worker) {
+      Worker& mine = workers_[worker];
+      float* sum = with_gradient ? &shard_gradients_[shard * layout_.size()] : nullptr;
+      if (with_gradient) std::fill_n(sum, layout_.size(), 0.0F);
+      Score score;
+      const std::size_t end = std::min((shard + 1) * shard_rows, rows.size());
+      for (std::size_t first = shard * shard_rows; first < end; first += block_rows_) {
+        const Pass::Job job{data, parameters(), slice(rows, first, block_rows_), mine.tape,
+                            0,    first,        loss_factor,                     dropout_key};
+        mine.pass.forward(job);
+        mine.pass.loss(job);
+        score += mine.tape.score(job.rows.size());
+        if (!with_gradient) continue;
+        mine.pass.backward(job);
+        for (const Tile& tile : tiles_) {
+          const PackedLayer& layer = layout_.layers()[tile.layer];
+          tile_gradient(tile, mine.tape, job.rows.size(), {sum + weight_offset(tile), layer.stride},
+                        sum + layer.biases + tile.first_unit, true);
+        }
+      }
+      shard_scores_[shard] = score;
+    };
+    team_.run(shards_in_use_, run_shard, worth_sharing(layout_, rows.size()));
+    Score total;
+    for (std::size_t shard = 0; shard < shards_in_use_; ++shard) total += shard_scores_[shard];
+    return total;
+  }
+
+  template <class T>
+  void sum_shards(std::size_t offset, std::size_t count, T* out) const {
+    std::fill_n(out, count, T{0});
+    for (std::size_t shard = 0; shard < shards_in_use_; ++shard) {
+      const float* part = &shard_gradients_[shard * layout_.size() + offset];
+      for (std::size_t i = 0; i < count; ++i) out[i] += part[i];
+    }
+  }
+
+  const Kernels& kernels_;
+  Layout layout_;
+  Team& team_;
+  std::size_t block_rows_;
+  std::array<Buffer<float>, 3> vectors_;
+  std::vector<Worker> workers_;
+  std::vector<Tile> tiles_;
+  std::vector<double> tile_penalties_;
+  std::optional<Tape> batch_tape_;
+  std::vector<Score> shard_scores_;
+  std::size_t shards_in_use_ = 0;
+  Buffer<float> shard_gradients_;
+  Buffer<double> gradient_sum_;
+};
+
+}  // namespace
+}  // namespace polytome::cpu
+
+std::unique_ptr<polytome::Backend> polytome::make_cpu_backend(std::span<const Layer> layers,
+                                                              Head head, std::size_t batch_size,
+                                                              Team& team) {
+  return std::make_unique<cpu::CpuBackend>(layers, head, batch_size, team);
+}

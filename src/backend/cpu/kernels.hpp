@@ -1,0 +1,108 @@
+// The SIMD kernels, as a table of functions for the best instruction set of this machine.
+//
+// Most work on blocks laid out [unit][row]: the rows of a batch fill the vector lanes, so no odd
+// layer width is padded and a softmax needs no sum across lanes. Kernels run to the end of the last
+// vector, so strides are multiples of `lanes`; spare lanes hold junk that never mixes with real
+// rows.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "backend/backend.hpp"
+
+namespace polytome::cpu {
+
+/// A two-dimensional view, whose shape travels separately.
+template <class T>
+struct Strided {
+  T* data = nullptr;
+  std::size_t stride = 0;
+
+  T* operator[](std::size_t line) const { return data + line * stride; }
+  [[nodiscard]] Strided at(std::size_t line, std::size_t offset) const {
+    return {(*this)[line] + offset, stride};
+  }
+  operator Strided<const T>() const { return {data, stride}; }  // NOLINT(*-explicit-*)
+};
+
+using Block = Strided<float>;
+using ConstBlock = Strided<const float>;
+
+/// C[i][j] = Σ_k A(i, k) · B[k][j], with j across the lanes. The order of each sum depends on
+/// `depth` alone, so any split over i or j, and swapping A with B, gives the same bits.
+struct Product {
+  const float* a = nullptr;
+  std::size_t a_line_step = 0;
+  std::size_t a_depth_step = 0;
+  ConstBlock b;
+  Block c;
+  std::size_t lines = 0;    // i
+  std::size_t columns = 0;  // j
+  std::size_t depth = 0;    // k
+  bool add = false;         // Add to C rather than replace it.
+};
+
+/// Which values dropout zeroes is a hash of the key, the unit and the row's place in the batch, so
+/// the backward pass needs no stored mask.
+struct Dropout {
+  float rate = 0;
+  std::uint32_t key = 0;
+  std::uint32_t first_row = 0;
+};
+
+struct Loss {
+  Head head = Head::softmax;
+  std::size_t outputs = 0;
+  std::size_t rows = 0;
+  ConstBlock logits;
+  const float* labels = nullptr;  // A class per row; null where there are `targets`.
+  ConstBlock targets;
+  const float* weights = nullptr;
+  const float* positive_weights = nullptr;  // Per output; may be null.
+  float factor = 1;
+  Block deltas;               // out: factor · weight · ∂loss/∂logits
+  float* losses = nullptr;    // out: weight · loss
+  float* accuracy = nullptr;  // out: from 0 to 1
+};
+
+struct Update {
+  Block parameters;
+  float* first_moments = nullptr;  // Both with the stride of `parameters`.
+  float* second_moments = nullptr;
+  ConstBlock gradient;
+  std::size_t lines = 0;
+  std::size_t columns = 0;
+  float l2 = 0;
+};
+
+struct Kernels {
+  const char* name;
+  std::size_t lanes;
+
+  /// out[r] = scaled features of rows[r]. False if a result is not finite.
+  bool (*gather)(const Matrix& features, const Scaling& scaling, Rows rows, Block out);
+  /// to[j][i] = from[i][j]. Both must have room for both counts, rounded up to `lanes`.
+  void (*transpose)(ConstBlock from, std::size_t lines, std::size_t columns, Block to);
+  void (*multiply)(const Product& product);
+  /// values[u][r] = activation(values[u][r] + biases[u]).
+  void (*activate)(Activation activation, const float* biases, Block values, std::size_t units,
+                   std::size_t rows);
+  /// Zeroes some values and scales up the rest.
+  void (*drop)(const Dropout& dropout, Block values, std::size_t units, std::size_t rows);
+  /// deltas *= the activation's slope where it gave `values` · keep.
+  void (*apply_slope)(Activation activation, ConstBlock values, float keep, Block deltas,
+                      std::size_t units, std::size_t rows);
+  void (*loss)(const Loss& loss);
+  /// Probabilities, or their logarithms. `out` must not be `logits`.
+  void (*normalize)(Head head, bool logarithm, ConstBlock logits, Block out, std::size_t outputs,
+                    std::size_t rows);
+  /// sums[u] += Σ_r values[u][r]
+  void (*add_row_sums)(ConstBlock values, std::size_t units, std::size_t rows, float* sums);
+  /// Returns the sum of the parameters' squares before the update.
+  float (*update)(const UpdateRule& rule, const Update& update);
+};
+
+const Kernels& kernels();
+
+}  // namespace polytome::cpu

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "backend/cpu/kernels.hpp"
+#include "base/arithmetic.hpp"
+#include "base/buffer.hpp"
+
+namespace polytome::cpu {
+
+inline constexpr std::size_t line_floats = cache_line / sizeof(float);
+
+/// A stride of whole vectors. Longer ones are an odd number of cache lines, so that a walk down a
+/// column uses every cache set.
+constexpr std::size_t padded_stride(std::size_t floats, std::size_t lanes) {
+  if (floats <= 2 * line_floats) return round_up(floats, lanes);
+  return (divide_up(floats, line_floats) | 1) * line_floats;
+}
+
+/// A Block that owns its memory, with room for whole vectors in both directions.
+class OwnedBlock {
+ public:
+  OwnedBlock() = default;
+  OwnedBlock(std::size_t lines, std::size_t columns, std::size_t lanes) {
+    reshape(lines, columns, lanes);
+  }
+
+  Block reshape(std::size_t lines, std::size_t columns, std::size_t lanes) {
+    stride_ = padded_stride(columns, lanes);
+    values_.resize(round_up(lines, lanes) * stride_);
+    return block();
+  }
+
+  [[nodiscard]] Block block() { return {values_.data(), stride_}; }
+
+ private:
+  Buffer<float> values_;
+  std::size_t stride_ = 0;
+};
+
+struct PackedLayer : Layer {
+  std::size_t weights = 0;  // offsets into a packed vector
+  std::size_t biases = 0;
+  std::size_t stride = 0;
+};
+
+/// Where a network's parameters lie in a padded vector. Gradients and moments share the layout,
+/// and the padding stays zero in all of them.
+class Layout {
+ public:
+  enum class Order {
+    by_unit,  // W as [unit][input]: the order in which the forward pass of a block reads it
+    by_input  // W as [input][unit]: for single rows, whose units go across the lanes
+  };
+
+  Layout(std::span<const Layer> layers, Order order, std::size_t lanes);
+
+  [[nodiscard]] const std::vector<PackedLayer>& layers() const { return layers_; }
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] std::size_t inputs() const { return layers_.front().inputs; }
+  [[nodiscard]] std::size_t outputs() const { return layers_.back().units; }
+  /// The inputs and all the units, summed.
+  [[nodiscard]] std::size_t breadth() const { return breadth_; }
+
+  /// From and to the layout of Network::parameters.
+  void pack(std::span<const float> plain, float* packed) const {
+    for_each([&](std::size_t from, std::size_t to) { packed[to] = plain[from]; });
+  }
+  template <class T>
+  void unpack(const T* packed, std::span<T> plain) const {
+    for_each([&](std::size_t to, std::size_t from) { plain[to] = packed[from]; });
+  }
+
+ private:
+  /// Calls visit(plain index, packed index) for every parameter.
+  template <class Visit>
+  void for_each(const Visit& visit) const {
+    std::size_t plain = 0;
+    for (const PackedLayer& layer : layers_) {
+      const std::size_t unit_step = order_ == Order::by_unit ? layer.stride : 1;
+      const std::size_t input_step = order_ == Order::by_unit ? 1 : layer.stride;
+      for (std::size_t k = 0; k < layer.inputs; ++k) {
+        for (std::size_t u = 0; u < layer.units; ++u) {
+          visit(plain++, layer.weights + u * unit_step + k * input_step);
+        }
+      }
+      for (std::size_t u = 0; u < layer.units; ++u) visit(plain++, layer.biases + u);
+    }
+  }
+
+  std::vector<PackedLayer> layers_;
+  Order order_;
+  std::size_t size_ = 0;
+  std::size_t breadth_ = 0;
+};
+
+/// How many rows should go through the network together: few enough that their activations stay in
+/// the L2 cache, but enough to repay reading the weights.
+std::size_t block_rows(const Layout& layout);
+
+/// Whether multiplying `rows` rows through the network takes long enough to wake other threads.
+bool worth_sharing(const Layout& layout, std::size_t rows);
+
+}  // namespace polytome::cpu

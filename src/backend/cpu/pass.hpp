@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "backend/cpu/layout.hpp"
+
+namespace polytome::cpu {
+
+/// What the forward and backward passes leave for the weight gradients: for each layer,
+/// ∂loss/∂W = deltas · inputs.
+class Tape {
+ public:
+  Tape(const Layout& layout, std::size_t rows, std::size_t lanes);
+
+  Block inputs(std::size_t layer) { return inputs_[layer].block(); }  // [row][input]
+  Block deltas(std::size_t layer) { return deltas_[layer].block(); }  // [unit][row]
+  float* losses() { return losses_.data(); }
+  float* accuracy() { return accuracy_.data(); }
+
+  /// The sums over the first `rows` rows, in order.
+  [[nodiscard]] Score score(std::size_t rows) const;
+
+ private:
+  std::vector<OwnedBlock> inputs_;
+  std::vector<OwnedBlock> deltas_;
+  Buffer<float> losses_;
+  Buffer<float> accuracy_;
+};
+
+/// Takes a block of rows through the network and back, while it is in one core's cache.
+class Pass {
+ public:
+  struct Job {
+    const Dataset& data;
+    const float* parameters;
+    Rows rows;
+    Tape& tape;
+    std::size_t tape_row = 0;   // Where the block starts on the tape; a multiple of the lanes.
+    std::size_t batch_row = 0;  // Where it starts in the batch.
+    float loss_factor = 1;
+    std::optional<std::uint64_t> dropout_key;  // No dropout without one.
+  };
+
+  Pass(const Kernels& kernels, const Layout& layout, Head head, std::size_t most_rows);
+
+  void forward(const Job& job);
+  /// After forward: puts each row's loss, and the last layer's deltas, on the tape.
+  void loss(const Job& job);
+  /// After loss: completes the tape.
+  void backward(const Job& job);
+  /// After forward: writes [rows][outputs].
+  void probabilities(const Job& job, float* out);
+
+ private:
+  [[nodiscard]] Dropout dropout(const Job& job, std::size_t layer) const;
+
+  const Kernels& kernels_;
+  const Layout& layout_;
+  Head head_;
+  std::vector<OwnedBlock> activations_;  // [unit][row]: each layer's inputs, then the logits
+  OwnedBlock targets_;
+  Buffer<float> labels_;
+  Buffer<float> weights_;
+};
+
+}  // namespace polytome::cpu

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "backend/cpu/kernels.hpp"
+
+namespace polytome::cpu {
+
+/// Backend::second_moments on the CPU.
+void second_moments(const Kernels& kernels, Team& team, const Dataset& data, Rows rows,
+                    std::span<const float> weights, std::span<const float> column_scales,
+                    std::span<float> out);
+
+}  // namespace polytome::cpu

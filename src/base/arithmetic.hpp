@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+
+namespace polytome {
+
+constexpr std::size_t divide_up(std::size_t value, std::size_t divisor) {
+  return (value + divisor - 1) / divisor;
+}
+
+constexpr std::size_t round_up(std::size_t value, std::size_t multiple) {
+  return divide_up(value, multiple) * multiple;
+}
+
+/// The size, a multiple of `multiple`, of the fewest near-equal pieces of about `most` or less.
+constexpr std::size_t even_piece(std::size_t total, std::size_t most, std::size_t multiple = 1) {
+  return round_up(total <= most ? total : divide_up(total, divide_up(total, most)), multiple);
+}
+
+/// A quotient of counts, taken as 0 where nothing was counted.
+template <class A, class B>
+constexpr double ratio(A part, B whole) {
+  return whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0.0;
+}
+
+}  // namespace polytome

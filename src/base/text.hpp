@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace polytome {
+
+/// Without the spaces and tabs around it.
+std::string_view trimmed(std::string_view text);
+
+/// The whole text as a number, "inf" and "nan" included, whatever the locale.
+std::optional<double> parse_number(std::string_view text);
+
+bool equal_ignoring_case(std::string_view a, std::string_view b);
+
+bool is_utf8(std::string_view text);
+
+/// Users' text made safe for a terminal: control characters and stray bytes are escaped, and text
+/// longer than `most` characters is cut short.
+std::string printable(std::string_view text, std::size_t most = 60);
+
+/// printable(text) in single quotes.
+std::string quote(std::string_view text);
+
+/// "'a', 'b', 'c' and 4 more"
+std::string quote_some(std::span<const std::string> texts, std::size_t most = 8);
+
+/// "1 row", "60,000 rows"
+std::string count_of(std::size_t count, std::string_view noun);
+
+/// "60,000"
+std::string with_commas(std::size_t count);
+
+}  // namespace polytome

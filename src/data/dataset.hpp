@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "polytome/data.hpp"
+
+namespace polytome {
+
+/// Row numbers within a Dataset.
+using Rows = std::span<const std::uint32_t>;
+
+/// An Encoder in float32: (float(x − high) − low) · scale, where high + low is the center. Split
+/// in two, the center keeps enough digits for columns such as timestamps.
+struct Scaling {
+  std::vector<float> high;  // All three are empty where values pass unchanged.
+  std::vector<float> low;
+  std::vector<float> scale;
+};
+
+/// What a back end trains on. Everything is borrowed, and features keep their type until a batch
+/// is gathered.
+struct Dataset {
+  Matrix features;
+  const Scaling* scaling = nullptr;
+  std::span<const std::int32_t> labels;     // A class per row; empty where there are `targets`.
+  const float* targets = nullptr;           // [rows][target_stride], one per output
+  std::size_t target_stride = 0;
+  std::span<const float> weights;           // Per row; empty means 1.
+  std::span<const float> positive_weights;  // Per sigmoid output; empty means 1.
+
+  [[nodiscard]] float weight(std::size_t row) const { return weights.empty() ? 1 : weights[row]; }
+
+  /// The target of one output in one row; NaN if it is unknown.
+  [[nodiscard]] float target(std::size_t row, std::size_t output, std::size_t outputs) const {
+    if (labels.empty()) return targets[row * target_stride + output];
+    return static_cast<std::size_t>(labels[row]) == (outputs == 1 ? 1 : output) ? 1 : 0;
+  }
+};
+
+/// Throws a DataError that names the first value in `rows` that is NaN, infinite or too large.
+void require_finite(const Matrix& features, Rows rows);
+
+}  // namespace polytome

@@ -1,0 +1,157 @@
+#include "data/examples.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "base/fail.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "data/labels.hpp"
+
+namespace polytome {
+namespace {
+
+void check_features(const Arrays& arrays, const ModelParts* model) {
+  const Matrix& features = arrays.features;
+  if (features.rows == 0 || features.columns == 0) {
+    fail("the features are empty: {} by {}", count_of(features.rows, "row"),
+         count_of(features.columns, "column"));
+  }
+  if (features.rows > limits::rows || features.columns > limits::columns) {
+    fail("the features exceed the limit of {} rows by {} columns", with_commas(limits::rows),
+         with_commas(limits::columns));
+  }
+  const auto& names = arrays.feature_names;
+  if (!names.empty() && names.size() != features.columns) {
+    fail("there are {} for {}", count_of(names.size(), "feature name"),
+         count_of(features.columns, "column"));
+  }
+  if (model == nullptr) return;
+  if (features.columns != model->encoder.centers.size()) {
+    fail("the rows have {}, but the model reads {}", count_of(features.columns, "feature"),
+         model->encoder.centers.size());
+  }
+  if (!names.empty() && !model->schema.feature_names.empty() &&
+      names != model->schema.feature_names) {
+    fail("the features are named {}, but the model reads {}", quote_some(names),
+         quote_some(model->schema.feature_names));
+  }
+}
+
+void check_weights(std::span<const float> weights, std::size_t rows) {
+  if (!weights.empty() && weights.size() != rows) {
+    fail("there are {} for {}", count_of(weights.size(), "weight"), count_of(rows, "row"));
+  }
+  for (std::size_t r = 0; r < weights.size(); ++r) {
+    if (!(weights[r] >= 0 && weights[r] <= limits::magnitude)) {
+      fail("the weight of row {} is {}; weights are finite numbers, 0 or more", r, weights[r]);
+    }
+  }
+}
+
+void take_labels(const Arrays& arrays, const ModelParts* model, Examples& examples) {
+  if (arrays.labels.size() != arrays.features.rows) {
+    fail("there are {} for {}", count_of(arrays.labels.size(), "label"),
+         count_of(arrays.features.rows, "row"));
+  }
+  std::vector<std::string> names = arrays.classes;
+  std::vector<std::int32_t> values;  // of the classes, where they have no names
+  if (names.empty()) {
+    const std::set<std::int32_t> distinct(arrays.labels.begin(), arrays.labels.end());
+    values.assign(distinct.begin(), distinct.end());
+    for (const std::int32_t value : values) names.push_back(std::to_string(value));
+  }
+  LabelIndex index(model != nullptr ? model->classes : names);
+  std::vector<std::int32_t> class_of_name(names.size());
+  std::ranges::transform(names, class_of_name.begin(), std::ref(index));
+
+  examples.labels.resize(arrays.labels.size());
+  for (std::size_t r = 0; r < arrays.labels.size(); ++r) {
+    const std::int32_t label = arrays.labels[r];
+    const auto name = static_cast<std::size_t>(
+        values.empty() ? label : std::ranges::lower_bound(values, label) - values.begin());
+    if (name >= names.size()) {
+      fail("the label of row {} is {}, but the classes run from 0 to {}", r, label,
+           names.size() - 1);
+    }
+    examples.labels[r] = class_of_name[name];
+  }
+  examples.classes = index.names();
+  examples.task = examples.classes.size() == 2 ? Task::binary : Task::multiclass;
+  if (model != nullptr && model->task == Task::multilabel) {
+    fail("a multi-label model needs a 0 or 1 for each label, not one class per row");
+  }
+}
+
+void take_targets(const Arrays& arrays, const ModelParts* model, Examples& examples) {
+  const bool independent = !arrays.indicators.empty();
+  examples.targets = independent ? arrays.indicators : arrays.distributions;
+  examples.task = independent ? Task::multilabel : Task::multiclass;
+  const std::size_t width = examples.targets.size() / arrays.features.rows;
+  if (width * arrays.features.rows != examples.targets.size()) {
+    fail("{} do not divide into {}", count_of(examples.targets.size(), "target value"),
+         count_of(arrays.features.rows, "row"));
+  }
+  for (std::size_t i = 0; i < examples.targets.size(); ++i) {
+    const float target = examples.targets[i];
+    if (!(target >= 0 && target <= 1) && !(independent && std::isnan(target))) {
+      fail("the target at row {}, column {} is {}; targets lie between 0 and 1", i / width,
+           i % width, target);
+    }
+  }
+  examples.classes = model != nullptr ? model->classes : arrays.classes;
+  if (examples.classes.empty()) {
+    for (std::size_t j = 0; j < width; ++j) examples.classes.push_back(std::to_string(j));
+  }
+  if (model != nullptr) {
+    if (independent == (model->task == Task::multiclass)) {
+      fail("the model has {} outputs, which these targets do not suit",
+           independent ? "softmax" : "sigmoid");
+    }
+    examples.task = model->task;
+  }
+  if (width != examples.outputs()) {
+    fail("the targets have {}, but there should be {}", count_of(width, "column"),
+         examples.outputs());
+  }
+}
+
+}  // namespace
+
+std::int32_t Examples::class_of(std::size_t row) const {
+  if (targets.empty()) return labels[row];
+  if (task == Task::binary) return targets[row] > 0.5F ? 1 : 0;
+  const auto distribution = targets.subspan(row * outputs(), outputs());
+  return static_cast<std::int32_t>(std::ranges::max_element(distribution) - distribution.begin());
+}
+
+bool Examples::is_labelled(std::size_t row) const {
+  if (targets.empty()) return labels[row] != no_label;
+  return !std::ranges::all_of(targets.subspan(row * outputs(), outputs()),
+                              [](float target) { return std::isnan(target); });
+}
+
+Examples examples_of(const Arrays& arrays, const ModelParts* model) {
+  check_features(arrays, model);
+  check_weights(arrays.weights, arrays.features.rows);
+  const bool has_labels = !arrays.labels.empty();
+  const std::size_t kinds = (has_labels ? 1 : 0) + (arrays.distributions.empty() ? 0 : 1) +
+                            (arrays.indicators.empty() ? 0 : 1);
+  if (kinds != 1) fail<UsageError>("give exactly one of labels, distributions and indicators");
+
+  Examples examples{
+      .source = "the data",
+      .schema = {.shape = {arrays.features.columns}, .feature_names = arrays.feature_names},
+      .features = arrays.features,
+      .weights = arrays.weights};
+  (has_labels ? take_labels : take_targets)(arrays, model, examples);
+  if (examples.classes.size() > limits::classes) {
+    fail("there are {} classes; the limit is {}", with_commas(examples.classes.size()),
+         with_commas(limits::classes));
+  }
+  if (model != nullptr) examples.task = model->task;
+  return examples;
+}
+
+}  // namespace polytome

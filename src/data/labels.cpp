@@ -1,0 +1,77 @@
+#include "data/labels.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+#include <tuple>
+
+#include "base/text.hpp"
+
+namespace polytome {
+
+std::optional<double> label_value(std::string_view spelling) {
+  const std::string_view digits = spelling.substr(spelling.starts_with('-') ? 1 : 0);
+  if (digits.size() > 1 && digits[0] == '0' && digits[1] >= '0' && digits[1] <= '9') return {};
+  const auto value = parse_number(spelling);
+  return value && std::abs(*value) < 0x1p53 ? value : std::nullopt;
+}
+
+LabelIndex::LabelIndex(std::vector<std::string> known_classes) : names_(std::move(known_classes)) {
+  for (std::size_t i = 0; i < names_.size(); ++i) {
+    by_spelling_.emplace(names_[i], i);
+    if (const auto value = label_value(names_[i])) by_value_.emplace(*value, i);
+  }
+}
+
+std::int32_t LabelIndex::operator()(std::string_view spelling) {
+  if (const auto found = by_spelling_.find(spelling); found != by_spelling_.end()) {
+    return found->second;
+  }
+  const auto value = label_value(spelling);
+  const auto same_value = value ? by_value_.find(*value) : by_value_.end();
+  if (same_value != by_value_.end()) return same_value->second;
+  const auto index = static_cast<std::int32_t>(names_.size());
+  by_spelling_.emplace(names_.emplace_back(spelling), index);
+  return index;
+}
+
+SortedClasses sort_into_classes(std::span<const std::string> spellings) {
+  constexpr double last = std::numeric_limits<double>::infinity();
+  std::vector<double> values;
+  bool numeric = true;
+  for (const std::string& spelling : spellings) {
+    values.push_back(label_value(spelling).value_or(last));
+    numeric = numeric && (values.back() != last || spelling == "NA");
+  }
+  std::vector<std::size_t> order(spellings.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](std::size_t i) {
+    return std::tuple<double, std::size_t, std::string_view>(
+        numeric ? values[i] : 0, numeric ? spellings[i].size() : 0, spellings[i]);
+  });
+
+  SortedClasses classes{.of_spelling = std::vector<std::int32_t>(spellings.size())};
+  for (std::size_t rank = 0; rank < order.size(); ++rank) {
+    const std::size_t i = order[rank];
+    if (rank == 0 || !numeric || values[i] != values[order[rank - 1]]) {
+      classes.names.push_back(spellings[i]);
+    }
+    classes.of_spelling[i] = static_cast<std::int32_t>(classes.names.size() - 1);
+    classes.has_fractions |= numeric && values[i] != std::floor(values[i]);
+  }
+  return classes;
+}
+
+std::optional<float> parse_indicator(std::string_view cell) {
+  if (cell == "0" || cell == "1") return static_cast<float>(cell[0] - '0');
+  const auto is_any = [&](std::initializer_list<std::string_view> words) {
+    return std::ranges::any_of(words, [&](auto word) { return equal_ignoring_case(cell, word); });
+  };
+  if (is_any({"", "NA", "NaN", "null", "?"})) return std::numeric_limits<float>::quiet_NaN();
+  if (is_any({"true", "yes"}) || parse_number(cell) == 1.0) return 1.0F;
+  if (is_any({"false", "no"}) || parse_number(cell) == 0.0) return 0.0F;
+  return std::nullopt;
+}
+
+}  // namespace polytome

@@ -1,0 +1,111 @@
+// Losses on logits, with the output activation folded in. See activations.inc for how a device
+// includes this. A column is one row's values by class, with get(class) and set(class, value).
+
+/// With m the largest logit: Σ exp(z − m) = 1 + rest. Leaving that 1 out keeps the digits of a
+/// tiny loss.
+template <class V>
+struct SoftmaxTerms {
+  V largest;
+  V winner;  // the first class with the largest logit
+  V rest;
+};
+
+/// Also writes exp(z − m) to `exponentials`, which may be `logits` itself.
+template <class V, class In, class Out>
+POLYTOME_FORMULA SoftmaxTerms<V> softmax_terms(int classes, In logits, Out exponentials) {
+  SoftmaxTerms<V> terms{logits.get(0), V(0), V(0)};
+  for (int j = 1; j < classes; ++j) {
+    const V z = logits.get(j);
+    terms.winner = select(terms.largest < z, V(j), terms.winner);
+    terms.largest = max(terms.largest, z);
+  }
+  for (int j = 0; j < classes; ++j) {
+    const V exponential = exp(logits.get(j) - terms.largest);
+    exponentials.set(j, exponential);
+    terms.rest = terms.rest + select(terms.winner == V(j), V(0), exponential);
+  }
+  return terms;
+}
+
+template <class V, class In, class Out>
+POLYTOME_FORMULA void softmax(int classes, In logits, Out out) {
+  const V total = V(1) + softmax_terms<V>(classes, logits, out).rest;
+  for (int j = 0; j < classes; ++j) out.set(j, out.get(j) / total);
+}
+
+/// `out` must not be `logits`.
+template <class V, class In, class Out>
+POLYTOME_FORMULA void log_softmax(int classes, In logits, Out out) {
+  const SoftmaxTerms<V> terms = softmax_terms<V>(classes, logits, out);
+  const V log_total = log1p(terms.rest);
+  for (int j = 0; j < classes; ++j) out.set(j, (logits.get(j) - terms.largest) - log_total);
+}
+
+/// A class index as a column of targets.
+template <class V>
+struct OneHot {
+  V label;
+  [[nodiscard]] POLYTOME_FORMULA V get(int j) const { return select(label == V(j), V(1), V(0)); }
+};
+
+template <class V>
+struct RowScore {
+  V loss;
+  V accuracy;
+};
+
+/// loss = −Σ y_j · log softmax(z)_j. Writes factor · ∂loss/∂z to `deltas`.
+template <class V, class In, class Targets, class Out>
+POLYTOME_FORMULA RowScore<V> softmax_cross_entropy(int classes, In logits, Targets targets,
+                                                   V factor, Out deltas) {
+  const SoftmaxTerms<V> terms = softmax_terms<V>(classes, logits, deltas);
+  V mass(0);
+  V gap(0);
+  V likeliest(0);
+  V likeliest_target(0);
+  for (int j = 0; j < classes; ++j) {
+    const V y = targets.get(j);
+    mass = mass + y;
+    gap = gap + select(y == V(0), V(0), y * (terms.largest - logits.get(j)));  // 0 · ∞ is 0
+    likeliest = select(likeliest_target < y, V(j), likeliest);
+    likeliest_target = max(likeliest_target, y);
+  }
+  const V share = mass / (V(1) + terms.rest);
+  for (int j = 0; j < classes; ++j) {
+    const V y = targets.get(j);
+    // The winner's p − y would cancel; written through `rest`, it does not.
+    deltas.set(j, factor * select(terms.winner == V(j), (mass - y) - share * terms.rest,
+                                  share * deltas.get(j) - y));
+  }
+  return {gap + mass * log1p(terms.rest), select(likeliest == terms.winner, V(1), V(0))};
+}
+
+/// loss = the mean over outputs of −y · log σ(z) − (1 − y) · log σ(−z), where a NaN target adds
+/// nothing. `positive_weights`, if given, weighs each output's positive rows. Writes
+/// factor · ∂loss/∂z to `deltas`.
+template <class V, class In, class Targets, class Out>
+POLYTOME_FORMULA RowScore<V> sigmoid_cross_entropy(int outputs, In logits, Targets targets,
+                                                   const float* positive_weights, V factor,
+                                                   Out deltas) {
+  const V per_output = V(1) / V(outputs);
+  V loss(0);
+  V right(0);
+  V known(0);
+  for (int j = 0; j < outputs; ++j) {
+    const V z = logits.get(j);
+    const V target = targets.get(j);
+    const V is_known = select(V(0) <= target, V(1), V(0));
+    const V y = select(V(0) <= target, target, V(0));
+    V weight = is_known * per_output;
+    if (positive_weights != nullptr) weight = weight * (V(1) - y + V(positive_weights[j]) * y);
+
+    const V tail = exp(-abs(z));
+    const V doubt = tail / (V(1) + tail);               // the less likely side's probability
+    const V missed = select(V(0) < z, V(1) - y, y);  // the target's mass on that side
+    loss = loss + weight * (missed * abs(z) + log1p(tail));
+    deltas.set(j, factor * weight * select(V(0) < z, missed - doubt, doubt - missed));
+    right = right + select(missed < V(0.5), is_known, V(0));
+    known = known + is_known;
+  }
+  return {loss, right / max(known, V(1))};
+}

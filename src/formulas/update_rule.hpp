@@ -1,0 +1,18 @@
+#pragma once
+
+namespace polytome {
+
+/// One step's coefficients for the formulas in updates.inc.
+struct UpdateRule {
+  enum class Kind { sgd, nesterov, rmsprop, adam };
+
+  Kind kind = Kind::sgd;
+  float rate = 0;         // For Adam, with both bias corrections folded in.
+  float momentum = 0;     // SGD and RMSprop
+  float first_gain = 0;   // 1 − β₁
+  float second_gain = 0;  // 1 − β₂, or 1 − ρ
+  float epsilon = 0;
+  float decay = 0;  // Decoupled decay: the share of each parameter that this step removes.
+};
+
+}  // namespace polytome

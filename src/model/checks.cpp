@@ -1,0 +1,112 @@
+#include "model/checks.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "base/fail.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "model/json.hpp"
+
+namespace polytome {
+namespace {
+
+void require(bool condition, std::string_view otherwise) {
+  if (!condition) fail("{}", otherwise);
+}
+
+template <class T>
+bool all_finite(const std::vector<T>& values) {
+  return std::ranges::count_if(values, [](T value) { return !std::isfinite(value); }) == 0;
+}
+
+void check_names(const std::vector<std::string>& names, std::string_view what) {
+  std::set<std::string_view> seen;
+  for (const std::string& name : names) {
+    if (!is_utf8(name)) fail("the {} {} is not UTF-8 text", what, quote(name));
+    if (!seen.insert(name).second) fail("the {} {} occurs twice", what, quote(name));
+  }
+}
+
+void check_inputs(const Schema& schema, const Encoder& encoder) {
+  const std::size_t features = encoder.centers.size();
+  double values = 1;
+  for (const std::size_t extent : schema.shape) values *= static_cast<double>(extent);
+  require(!schema.shape.empty() && values == static_cast<double>(features) &&
+              encoder.scales.size() == features &&
+              (schema.feature_names.empty() || schema.feature_names.size() == features),
+          "the schema and the encoder disagree on the number of features");
+  require(all_finite(encoder.centers) && all_finite(encoder.scales), "the encoder is not finite");
+  check_names(schema.feature_names, "feature name");
+  check_names(schema.target_names, "target name");
+}
+
+void check_member(const Member& member, std::size_t features, std::size_t members) {
+  const Network& network = member.network;
+  const std::size_t parameters = check_layers(network.layers, members);
+  require(network.layers.front().inputs == features, "a network does not fit the features");
+  require(network.parameters.size() == parameters, "the parameters do not fit the layers");
+  require(all_finite(network.parameters), "the weights are not all finite");
+  const std::size_t moments = member.optimizer.first_moments.size();
+  require((moments == 0 || moments == parameters) &&
+              member.optimizer.second_moments.size() == moments,
+          "the optimizer's state does not fit the layers");
+  require(member.history.kept_epoch <= member.history.epochs.size(),
+          "the history lacks the epoch that was kept");
+}
+
+}  // namespace
+
+std::size_t check_layers(std::span<const Layer> layers, std::size_t copies) {
+  if (layers.empty() || layers.size() > limits::layers) {
+    fail<UsageError>("a network has from 1 to {} layers, not {}", with_commas(limits::layers),
+                     with_commas(layers.size()));
+  }
+  std::size_t parameters = 0;
+  std::size_t inputs = layers.front().inputs;
+  for (const Layer& layer : layers) {
+    if (std::min(layer.inputs, layer.units) == 0 ||
+        std::max(layer.inputs, layer.units) > limits::units) {
+      fail<UsageError>("a layer has from 1 to {} inputs and units, not {} and {}",
+                       with_commas(limits::units), layer.inputs, layer.units);
+    }
+    if (layer.inputs != inputs) {
+      fail<UsageError>("a layer of {} inputs cannot follow {} units", layer.inputs, inputs);
+    }
+    if (!(layer.dropout >= 0 && static_cast<float>(layer.dropout) < 1 && layer.l2 >= 0 &&
+          std::isfinite(layer.l2))) {
+      fail<UsageError>("a layer's dropout is from 0 to below 1, and its l2 is 0 or more");
+    }
+    parameters += (layer.inputs + 1) * layer.units;
+    inputs = layer.units;
+  }
+  if (layers.back().activation != Activation::linear) {
+    fail<UsageError>("the last layer gives logits, so it must be linear");
+  }
+  if (parameters > limits::parameters / copies) {
+    fail<UsageError>("the model would have {} parameters, and the limit is {}; use smaller layers",
+                     with_commas(parameters * copies), with_commas(limits::parameters));
+  }
+  return parameters;
+}
+
+void check_parts(const ModelParts& parts) {
+  check_inputs(parts.schema, parts.encoder);
+  check_names(parts.classes, "class");
+  std::size_t logits = 0;
+  for (const Member& member : parts.members) {
+    check_member(member, parts.encoder.centers.size(), parts.members.size());
+    logits += member.network.layers.back().units;
+  }
+  const std::size_t classes = parts.classes.size();
+  require(classes <= limits::classes && classes >= (parts.task == Task::multilabel ? 1 : 2) &&
+              (parts.task == Task::binary ? classes == 2 && logits == 1 : classes == logits),
+          "the networks' outputs do not fit the classes");
+  require(parts.task == Task::multilabel || parts.members.size() == 1,
+          "only a multi-label model has several networks");
+  require(parse_json(parts.options).is_object() && parse_json(parts.annotations).is_object(),
+          "the options and the annotations must be JSON objects");
+}
+
+}  // namespace polytome

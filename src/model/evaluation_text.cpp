@@ -1,0 +1,163 @@
+// An Evaluation for people and for programs.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "base/text.hpp"
+#include "model/json.hpp"
+#include "options/spelling.hpp"
+#include "polytome/evaluate.hpp"
+
+namespace polytome {
+namespace {
+
+using Line = std::vector<std::string>;
+
+constexpr std::size_t page_width = 100;
+constexpr std::size_t longest_name = 32;
+
+std::size_t width_of(const std::string& text) {
+  // Padding nothing to a width reveals how many columns fmt gives the text.
+  return text.size() - (fmt::formatted_size("{:{}}", text, text.size()) - text.size());
+}
+
+/// The first `left` columns are aligned left, and the others right.
+std::string table_of(const std::vector<Line>& lines, std::size_t left = 1) {
+  std::vector<std::size_t> widths(lines[0].size());
+  for (const Line& line : lines) {
+    for (std::size_t j = 0; j < line.size(); ++j) widths[j] = std::max(widths[j], width_of(line[j]));
+  }
+  std::string text;
+  for (const Line& line : lines) {
+    for (std::size_t j = 0; j < line.size(); ++j) {
+      const std::string padding(widths[j] - width_of(line[j]), ' ');
+      text += (j > 0 ? "  " : "") + (j < left ? line[j] + padding : padding + line[j]);
+    }
+    text.erase(text.find_last_not_of(' ') + 1);
+    text += '\n';
+  }
+  return text;
+}
+
+std::string decimal(double value) { return fmt::format("{:.4f}", value); }
+
+std::string name_of(const ClassScores& scores) { return printable(scores.name, longest_name); }
+
+std::string headline(const Evaluation& result) {
+  std::vector<Line> lines{{"Rows", with_commas(result.rows), ""}};
+  if (result.unlabelled_rows > 0) {
+    lines[0][2] = fmt::format("({} left out, with no label)", with_commas(result.unlabelled_rows));
+  }
+  const auto add = [&](const char* name, double value, const std::string& remark = "") {
+    lines.push_back({name, decimal(value), remark});
+  };
+  if (result.task == Task::multilabel) {
+    add("Micro F1", result.micro_f1,
+        fmt::format("(always answering every label: {})", decimal(result.baseline_micro_f1)));
+    add("Macro F1", result.macro_f1);
+    add("Mean average precision", result.mean_average_precision);
+    add("Hamming loss", result.hamming_loss);
+    add("Every label right", result.accuracy);
+  } else {
+    add("Accuracy", result.accuracy,
+        fmt::format("(always answering the commonest class: {})", decimal(result.baseline_accuracy)));
+    add("Macro F1", result.macro_f1);
+  }
+  add("Log loss", result.log_loss);
+  return table_of(lines, 3);
+}
+
+std::string class_table(const Evaluation& result) {
+  const bool multilabel = result.task == Task::multilabel;
+  std::vector<Line> lines{{multilabel ? "Label" : "Class", "Rows", "Precision", "Recall", "F1"}};
+  if (multilabel) lines[0].emplace_back("Average precision");
+  for (const ClassScores& scores : result.per_class) {
+    lines.push_back({name_of(scores), with_commas(scores.support), decimal(scores.precision),
+                     decimal(scores.recall), decimal(scores.f1)});
+    if (scores.average_precision) lines.back().push_back(decimal(*scores.average_precision));
+  }
+  return table_of(lines);
+}
+
+/// Nothing if it is too wide. With `numbered`, classes head their columns by number.
+std::string confusion_matrix(const Evaluation& result, bool numbered) {
+  const std::size_t predictable = result.per_class.size() - result.unseen_classes.size();
+  if (3 * predictable > page_width) return "";
+  std::vector<Line> lines(1, Line(1));
+  for (std::size_t i = 0; i < result.per_class.size(); ++i) {
+    const std::string name = name_of(result.per_class[i]);
+    const std::string number = fmt::format("[{}]", i + 1);
+    if (i < predictable) lines[0].push_back(numbered ? number : name);
+    lines.push_back({numbered ? fmt::format("{:>4} {}", number, name) : name});
+    for (std::size_t j = 0; j < predictable; ++j) {
+      const std::size_t count = result.confusion[i][j];
+      lines.back().push_back(count == 0 ? "." : std::to_string(count));
+    }
+  }
+  const std::string table = table_of(lines);
+  if (width_of(table.substr(0, table.find('\n'))) > page_width) return "";
+  return "Confusion matrix (true class by row, predicted class by column)\n" + table;
+}
+
+std::string commonest_mistakes(const Evaluation& result) {
+  std::vector<std::tuple<std::size_t, std::size_t, std::size_t>> mistakes;
+  for (std::size_t i = 0; i < result.confusion.size(); ++i) {
+    for (std::size_t j = 0; j < result.confusion.size(); ++j) {
+      if (i != j && result.confusion[i][j] > 0) mistakes.emplace_back(result.confusion[i][j], i, j);
+    }
+  }
+  if (mistakes.empty()) return "No mistakes.\n";
+  std::ranges::stable_sort(mistakes, std::greater(), [](const auto& m) { return std::get<0>(m); });
+  mistakes.resize(std::min<std::size_t>(mistakes.size(), 20));
+  std::vector<Line> lines{{"True class", "Predicted", "Rows"}};
+  for (const auto& [count, actual, predicted] : mistakes) {
+    lines.push_back({name_of(result.per_class[actual]), name_of(result.per_class[predicted]),
+                     with_commas(count)});
+  }
+  return "Commonest mistakes (the JSON form has the whole confusion matrix)\n" + table_of(lines, 2);
+}
+
+}  // namespace
+
+std::string Evaluation::to_text() const {
+  std::string text = headline(*this);
+  if (!unseen_classes.empty()) {
+    text += fmt::format("\nRows of classes that training never saw count as wrong: {}\n",
+                        quote_some(unseen_classes));
+  }
+  text += '\n' + class_table(*this);
+  if (task == Task::multilabel) return text;
+  std::string confusions = confusion_matrix(*this, false);
+  if (confusions.empty()) confusions = confusion_matrix(*this, true);
+  if (confusions.empty()) confusions = commonest_mistakes(*this);
+  return text + '\n' + confusions;
+}
+
+std::string Evaluation::to_json() const {
+  Json json{{"task", spell(task)},  {"rows", rows},         {"unlabelled_rows", unlabelled_rows},
+            {"accuracy", accuracy}, {"log_loss", log_loss}, {"macro_f1", macro_f1}};
+  Json classes = Json::array();
+  for (const ClassScores& scores : per_class) {
+    classes.push_back({{"class", scores.name},
+                       {"support", scores.support},
+                       {"precision", scores.precision},
+                       {"recall", scores.recall},
+                       {"f1", scores.f1}});
+    if (scores.average_precision) classes.back()["average_precision"] = *scores.average_precision;
+  }
+  if (task == Task::multilabel) {
+    json["micro_f1"] = micro_f1;
+    json["baseline_micro_f1"] = baseline_micro_f1;
+    json["mean_average_precision"] = mean_average_precision;
+    json["hamming_loss"] = hamming_loss;
+  } else {
+    json["baseline_accuracy"] = baseline_accuracy;
+    json["unseen_classes"] = unseen_classes;
+    json["confusion"] = confusion;
+  }
+  json["per_class"] = std::move(classes);
+  return json.dump() + '\n';
+}
+
+}  // namespace polytome

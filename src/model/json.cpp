@@ -1,0 +1,115 @@
+#include "model/json.hpp"
+
+#include "base/fail.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "options/spelling.hpp"
+
+namespace polytome {
+namespace {
+
+using OptionalScore = std::optional<double> Epoch::*;
+
+constexpr std::array<std::pair<const char*, OptionalScore>, 3> optional_scores{
+    {{"validation_loss", &Epoch::validation_loss},
+     {"validation_accuracy", &Epoch::validation_accuracy},
+     {"learning_rate", &Epoch::learning_rate}}};
+
+template <class Enum>
+Enum word_from(const nlohmann::json& json) {
+  const auto word = json.get<std::string>();
+  const auto value = parse_word<Enum>(word);
+  if (!value) fail("{} is not known", quote(word));
+  return *value;
+}
+
+std::size_t count_from(const nlohmann::json& json) {
+  if (!json.is_number_unsigned()) fail("a count is not a whole number");
+  return json.get<std::size_t>();
+}
+
+}  // namespace
+
+nlohmann::json parse_json(std::string_view text) {
+  // The library copies and prints by recursion, and its depth callback takes quadratic time.
+  int depth = 0;
+  bool in_string = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (c == '"') in_string = !in_string;
+    if (in_string && c == '\\') ++i;
+    if (in_string) continue;
+    if (c == ']' || c == '}') --depth;
+    if ((c == '[' || c == '{') && ++depth > limits::json_depth) {
+      fail("JSON is nested more than {} deep", limits::json_depth);
+    }
+  }
+  auto json = nlohmann::json::parse(text, nullptr, false);
+  if (json.is_discarded()) fail("{} is not JSON", quote(text));
+  return json;
+}
+
+Json json_of(const Schema& schema) {
+  return {{"shape", schema.shape},
+          {"feature_names", schema.feature_names},
+          {"target_names", schema.target_names}};
+}
+
+Schema schema_from(const nlohmann::json& json) {
+  Schema schema{.feature_names = json.at("feature_names"), .target_names = json.at("target_names")};
+  for (const auto& extent : json.at("shape")) schema.shape.push_back(count_from(extent));
+  return schema;
+}
+
+Json json_of(const Member& member) {
+  Json layers = Json::array();
+  for (const Layer& layer : member.network.layers) {
+    layers.push_back({{"inputs", layer.inputs},
+                      {"units", layer.units},
+                      {"activation", spell(layer.activation)},
+                      {"dropout", layer.dropout},
+                      {"l2", layer.l2}});
+  }
+  Json epochs = Json::array();
+  for (const Epoch& epoch : member.history.epochs) {
+    Json& scores = epochs.emplace_back(Json{{"loss", epoch.loss}, {"accuracy", epoch.accuracy}});
+    for (const auto& [name, score] : optional_scores) {
+      if (epoch.*score) scores[name] = *(epoch.*score);
+    }
+  }
+  Json json{{"layers", std::move(layers)},
+            {"outcome", spell(member.history.outcome)},
+            {"kept_epoch", member.history.kept_epoch},
+            {"history", std::move(epochs)}};
+  if (!member.optimizer.first_moments.empty()) {
+    json["optimizer"] = {{"steps", member.optimizer.steps}, {"epochs", member.optimizer.epochs}};
+  }
+  return json;
+}
+
+Member member_from(const nlohmann::json& json) {
+  Member member;
+  for (const auto& layer : json.at("layers")) {
+    member.network.layers.push_back({.inputs = count_from(layer.at("inputs")),
+                                     .units = count_from(layer.at("units")),
+                                     .activation = word_from<Activation>(layer.at("activation")),
+                                     .dropout = layer.at("dropout"),
+                                     .l2 = layer.at("l2")});
+  }
+  member.history.outcome = word_from<Outcome>(json.at("outcome"));
+  member.history.kept_epoch = count_from(json.at("kept_epoch"));
+  for (const auto& scores : json.at("history")) {
+    Epoch epoch{.loss = scores.at("loss"), .accuracy = scores.at("accuracy")};
+    for (const auto& [name, score] : optional_scores) {
+      if (scores.contains(name)) epoch.*score = scores.at(name).get<double>();
+    }
+    member.history.epochs.push_back(epoch);
+  }
+  if (json.contains("optimizer")) {
+    member.optimizer.steps = count_from(json.at("optimizer").at("steps"));
+    member.optimizer.epochs = count_from(json.at("optimizer").at("epochs"));
+  }
+  return member;
+}
+
+}  // namespace polytome

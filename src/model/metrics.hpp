@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/buffer.hpp"
+#include "polytome/evaluate.hpp"
+
+namespace polytome {
+
+/// What the metrics need of a model's predictions for some rows.
+struct Predictions {
+  void compute(const Model& model, const Matrix& features, std::size_t threads);
+
+  std::vector<float> logits;
+  std::vector<float> log_probabilities;
+  std::vector<std::int32_t> decisions;
+};
+
+/// Gathers predictions and the truth, some rows at a time.
+class Metrics {
+ public:
+  explicit Metrics(const Model& model) : task_(model.task()), classes_(model.classes().size()) {}
+
+  /// Labels past the model's classes are unseen ones; no_label rows are left out.
+  void add(const Predictions& predictions, std::span<const std::int32_t> labels);
+  /// [rows][labels]; NaN is left out.
+  void add(const Predictions& predictions, std::span<const float> indicators);
+
+  /// `names` are the model's classes, then the unseen ones.
+  [[nodiscard]] Evaluation finish(const std::vector<std::string>& names);
+
+ private:
+  struct Counts {
+    std::size_t hits = 0;
+    std::size_t actual = 0;
+    std::size_t predicted = 0;
+  };
+
+  void finish_single_label(const std::vector<std::string>& names);
+  void finish_multilabel(const std::vector<std::string>& names);
+  static ClassScores scores_of(const std::string& name, const Counts& counts);
+
+  Task task_;
+  std::size_t classes_;
+  Evaluation result_;
+  double loss_ = 0;
+  std::size_t scored_ = 0;  // rows of known classes, or known label cells
+  std::size_t right_rows_ = 0;
+  std::vector<Counts> label_counts_;
+  std::vector<std::vector<float>> positive_logits_;
+  std::vector<std::vector<float>> negative_logits_;
+};
+
+/// Σ (recall_n − recall_{n−1}) · precision_n over the distinct scores. Sorts both lists.
+double average_precision(std::vector<float>& positives, std::vector<float>& negatives);
+
+}  // namespace polytome

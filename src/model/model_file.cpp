@@ -1,0 +1,175 @@
+// The model file's contents, as docs/model-file.md specifies them.
+#include <cstring>
+
+#include "base/fail.hpp"
+#include "base/input_file.hpp"
+#include "base/text.hpp"
+#include "model/checks.hpp"
+#include "model/json.hpp"
+#include "model/safetensors.hpp"
+#include "model/summary.hpp"
+#include "options/spelling.hpp"
+#include "polytome/output_file.hpp"
+
+namespace polytome {
+namespace {
+
+class NewerFormat : public DataError {
+ public:
+  using DataError::DataError;
+};
+
+std::string layer_tensor(std::size_t member, std::size_t layer, std::string_view part) {
+  return fmt::format("members.{}.layers.{}.{}", member, layer, part);
+}
+
+std::string moments_tensor(std::size_t member, std::string_view part) {
+  return fmt::format("members.{}.optimizer.{}_moments", member, part);
+}
+
+/// The stages around the networks. Each has a kind, so that new kinds need no new format.
+std::map<std::string, std::string> stage_kinds(Task task) {
+  return {{"encoder", "affine"},
+          {"combiner", "concatenate"},
+          {"calibration", "none"},
+          {"decision", task == Task::multiclass ? "largest_logit" : "positive_logit"}};
+}
+
+template <class T>
+void append_tensor(const TensorFile& file, const std::string& name,
+                   const std::vector<std::size_t>& shape, std::vector<T>& values) {
+  const auto found = file.tensors.find(name);
+  if (found == file.tensors.end()) fail("it lacks the tensor {}", name);
+  const Tensor& tensor = found->second;
+  std::size_t count = 1;
+  for (const std::size_t extent : shape) count *= extent;
+  if (tensor.type != Tensor::type_name<T>() || tensor.shape != shape ||
+      tensor.bytes.size() != count * sizeof(T)) {
+    fail("the tensor {} has the wrong type or shape", name);
+  }
+  values.resize(values.size() + count);
+  std::memcpy(&values[values.size() - count], tensor.bytes.data(), tensor.bytes.size());
+}
+
+Member read_member(const TensorFile& file, std::size_t m, const nlohmann::json& json) {
+  Member member = member_from(json);
+  Network& network = member.network;
+  const std::size_t parameters = check_layers(network.layers);
+  for (std::size_t l = 0; l < network.layers.size(); ++l) {
+    const Layer& layer = network.layers[l];
+    append_tensor(file, layer_tensor(m, l, "weights"), {layer.inputs, layer.units},
+                  network.parameters);
+    append_tensor(file, layer_tensor(m, l, "biases"), {layer.units}, network.parameters);
+  }
+  if (json.contains("optimizer")) {
+    append_tensor(file, moments_tensor(m, "first"), {parameters}, member.optimizer.first_moments);
+    append_tensor(file, moments_tensor(m, "second"), {parameters}, member.optimizer.second_moments);
+  }
+  return member;
+}
+
+ModelParts read_parts(const TensorFile& file) {
+  const auto text = [&](const std::string& key) {
+    const auto found = file.metadata.find(key);
+    if (found == file.metadata.end()) fail("it lacks {}", quote(key));
+    return found->second;
+  };
+  if (text("format_version") != std::to_string(format_version)) {
+    fail<NewerFormat>("its format version is {}", printable(text("format_version")));
+  }
+  const auto task = parse_word<Task>(text("task"));
+  if (!task) fail<NewerFormat>("its task is {}", quote(text("task")));
+  for (const auto& [stage, kind] : stage_kinds(*task)) {
+    const std::string found = parse_json(text(stage)).at("kind");
+    if (found != kind) fail<NewerFormat>("its {} is {}", stage, quote(found));
+  }
+
+  ModelParts parts{.task = *task,
+                   .classes = parse_json(text("classes")),
+                   .schema = schema_from(parse_json(text("schema"))),
+                   .options = text("options"),
+                   .annotations = text("annotations")};
+  for (const auto& member : parse_json(text("members"))) {
+    parts.members.push_back(read_member(file, parts.members.size(), member));
+  }
+  if (parts.members.empty()) fail("it has no networks");
+  const std::size_t features = parts.members[0].network.layers[0].inputs;
+  append_tensor(file, "encoder.centers", {features}, parts.encoder.centers);
+  append_tensor(file, "encoder.scales", {features}, parts.encoder.scales);
+  return parts;
+}
+
+Model read_model(std::string_view bytes, std::string_view name) {
+  if (!has_checksummed_header(bytes)) {
+    fail("{} is not a Polytome model, or its start is damaged", name);
+  }
+  const auto damaged = [&](const std::exception& error) {
+    return DataError(fmt::format("{} is damaged: {}; restore it from a copy, or train it again",
+                                 name, printable(error.what(), 200)));
+  };
+  try {
+    return Model(read_parts(deserialize(bytes)));
+  } catch (const NewerFormat& error) {
+    fail("{} needs a newer Polytome: {}", name, error.what());
+  } catch (const Error& error) {
+    throw damaged(error);
+  } catch (const nlohmann::json::exception& error) {
+    throw damaged(error);
+  }
+}
+
+}  // namespace
+
+std::string Model::to_bytes() const {
+  const ModelParts& model = parts();
+  TensorFile file{.metadata = {{"format", "polytome"},
+                               {"format_version", std::to_string(format_version)},
+                               {"task", std::string(spell(model.task))},
+                               {"classes", Json(model.classes).dump()},
+                               {"schema", json_of(model.schema).dump()},
+                               {"options", model.options},
+                               {"annotations", model.annotations}}};
+  for (const auto& [stage, kind] : stage_kinds(model.task)) {
+    file.metadata[stage] = Json{{"kind", kind}}.dump();
+  }
+  file.tensors["encoder.centers"] = Tensor::of<double>(model.encoder.centers, {feature_count()});
+  file.tensors["encoder.scales"] = Tensor::of<float>(model.encoder.scales, {feature_count()});
+
+  Json members = Json::array();
+  for (std::size_t m = 0; m < model.members.size(); ++m) {
+    const auto& [network, history, optimizer] = model.members[m];
+    members.push_back(json_of(model.members[m]));
+    for (std::size_t l = 0; l < network.layers.size(); ++l) {
+      const Layer& layer = network.layers[l];
+      file.tensors[layer_tensor(m, l, "weights")] =
+          Tensor::of(network.weights(l), {layer.inputs, layer.units});
+      file.tensors[layer_tensor(m, l, "biases")] = Tensor::of(network.biases(l), {layer.units});
+    }
+    if (const std::size_t count = optimizer.first_moments.size(); count > 0) {
+      file.tensors[moments_tensor(m, "first")] = Tensor::of<float>(optimizer.first_moments, {count});
+      file.tensors[moments_tensor(m, "second")] = Tensor::of<float>(optimizer.second_moments, {count});
+    }
+  }
+  file.metadata["members"] = members.dump();
+  return serialize(file);
+}
+
+Model Model::from_bytes(std::string_view bytes) { return read_model(bytes, "the model"); }
+
+void Model::save(const std::filesystem::path& path) const {
+  OutputFile file(path);
+  file.write(to_bytes());
+  file.commit();
+}
+
+Model Model::load(const std::filesystem::path& path) {
+  InputFile file(path);
+  std::string_view bytes = file.peek(signature_size);
+  if (has_checksummed_header(bytes)) {
+    if (file.compressed()) fail("{} is compressed; unpack the model with gunzip", file.name());
+    for (std::size_t wanted = bytes.size(); bytes.size() == wanted;) bytes = file.peek(wanted *= 2);
+  }
+  return read_model(bytes, file.name());
+}
+
+}  // namespace polytome

@@ -1,0 +1,195 @@
+// Predictions for a file, as CSV or JSON Lines.
+#include "polytome/predict.hpp"
+
+#include <fmt/compile.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <set>
+
+#include "base/fail.hpp"
+#include "base/text.hpp"
+#include "data/columns.hpp"
+#include "model/json.hpp"
+#include "readers/reader.hpp"
+
+namespace polytome {
+namespace {
+
+using Format = PredictOptions::Format;
+
+/// A spreadsheet runs a cell that starts with one of these, unless it is just a number.
+bool looks_like_formula(std::string_view text) {
+  const std::size_t start = text.find_first_not_of(' ');
+  return start != std::string_view::npos &&
+         std::string_view("=+-@\t\r\n").find(text[start]) != std::string_view::npos &&
+         !std::isfinite(parse_number(text).value_or(NAN));
+}
+
+void append_csv(std::string_view text, std::string& out) {
+  // Some spreadsheets split at semicolons or tabs, which would start a new cell within the text.
+  const bool quoted = text.find_first_of(",;\t\"\r\n") != std::string_view::npos;
+  if (quoted) out += '"';
+  if (looks_like_formula(text)) out += '\'';
+  for (const char c : text) out.append(c == '"' ? 2 : 1, c);
+  if (quoted) out += '"';
+}
+
+/// Lays out the rows of one run.
+class RowWriter {
+ public:
+  struct Scratch {
+    std::vector<float> scores;
+    std::vector<std::int32_t> decisions;
+    std::vector<std::size_t> ranking;
+    std::string text;
+  };
+
+  RowWriter(const Model& model, const Header& header, std::vector<std::size_t> kept,
+            const PredictOptions& options)
+      : model_(model),
+        header_(header),
+        options_(options),
+        kept_(std::move(kept)),
+        top_(std::min(options.top, model.classes().size())),
+        // A binary model's one logit is the second class's.
+        first_class_(options.logits && top_ == 0 && model.task() == Task::binary ? 1 : 0) {
+    if (top_ > 0 && options.logits) fail<UsageError>("`top` and `logits` do not go together");
+    for (const std::size_t column : kept_) names_.push_back(header.columns[column]);
+    names_.emplace_back("prediction");
+    for (std::size_t rank = 1; rank <= top_; ++rank) {
+      names_.push_back(fmt::format("class_{}", rank));
+      names_.push_back(fmt::format("probability_{}", rank));
+    }
+    for (std::size_t j = first_class_; top_ == 0 && j < model.classes().size(); ++j) {
+      names_.push_back((options.logits ? "logit_" : "p_") + model.classes()[j]);
+    }
+    std::set<std::string_view> seen;
+    for (const std::string& name : names_) {
+      if (!seen.insert(name).second) {
+        fail("`keep` names {}, which is also an output column; rename it", quote(name));
+      }
+      const bool first = leads_.empty();
+      leads_.push_back(csv() ? (first ? "" : ",") : (first ? "{" : ",") + cell(name) + ':');
+    }
+    for (const std::string& name : model.classes()) class_cells_.push_back(cell(name));
+  }
+
+  [[nodiscard]] std::string header_line() const {
+    std::string line;
+    for (std::size_t i = 0; csv() && i < names_.size(); ++i) line += leads_[i] + cell(names_[i]);
+    return csv() ? line + '\n' : line;
+  }
+
+  void write(const Chunk& chunk, Scratch& scratch) const {
+    const std::size_t width = model_.classes().size() - first_class_;
+    const std::size_t decisions = model_.task() == Task::multilabel ? width : 1;
+    scratch.scores.resize(chunk.rows * width);
+    scratch.decisions.resize(chunk.rows * decisions);
+    Outputs outputs{.decisions = scratch.decisions};
+    (options_.logits ? outputs.logits : outputs.probabilities) = scratch.scores;
+    model_.run(chunk.numbers, outputs, 1);
+
+    std::string& out = scratch.text;
+    out.clear();
+    for (std::size_t r = 0; r < chunk.rows; ++r) {
+      const std::string* lead = leads_.data();
+      for (std::size_t k = 0; k < kept_.size(); ++k) append_kept(chunk, r, k, out += *lead++);
+      append_prediction(&scratch.decisions[r * decisions], out += *lead++);
+      const auto scores = std::span(scratch.scores).subspan(r * width, width);
+      if (top_ == 0) {
+        for (const float score : scores) append_number(score, out += *lead++);
+      } else {
+        for (const std::size_t j : rank(scores, scratch.ranking)) {
+          out.append(*lead++).append(class_cells_[j]);
+          append_number(scores[j], out += *lead++);
+        }
+      }
+      out += csv() ? "\n" : "}\n";
+    }
+  }
+
+ private:
+  [[nodiscard]] bool csv() const { return options_.format == Format::csv; }
+
+  [[nodiscard]] std::string cell(std::string_view text) const {
+    if (!csv()) return Json(text).dump();
+    std::string out;
+    append_csv(text, out);
+    return out;
+  }
+
+  static void append_number(float value, std::string& out) {
+    std::array<char, 32> digits;
+    out.append(digits.data(), fmt::format_to(digits.data(), FMT_COMPILE("{}"), value));
+  }
+
+  void append_kept(const Chunk& chunk, std::size_t r, std::size_t k, std::string& out) const {
+    const std::string_view text = chunk.text(r, k);
+    if (csv()) return append_csv(text, out);
+    if (!is_utf8(text)) {
+      fail("{}: {} is not UTF-8 text; save the file as UTF-8",
+           cell_name(header_, chunk.places[r], kept_[k]), quote(text));
+    }
+    out += cell(text);
+  }
+
+  void append_prediction(const std::int32_t* decisions, std::string& out) const {
+    if (model_.task() != Task::multilabel) {
+      out += class_cells_[*decisions];
+      return;
+    }
+    std::vector<std::string_view> labels;
+    for (std::size_t j = 0; j < class_cells_.size(); ++j) {
+      if (decisions[j] != 0) labels.emplace_back(model_.classes()[j]);
+    }
+    out += cell(fmt::format("{}", fmt::join(labels, ";")));
+  }
+
+  std::span<const std::size_t> rank(std::span<const float> scores,
+                                    std::vector<std::size_t>& order) const {
+    order.resize(scores.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::partial_sort(order, order.begin() + static_cast<std::ptrdiff_t>(top_), {},
+                              [&](std::size_t j) { return std::pair(-scores[j], j); });
+    return std::span(order).first(top_);
+  }
+
+  const Model& model_;
+  const Header& header_;
+  const PredictOptions& options_;
+  std::vector<std::size_t> kept_;
+  std::size_t top_;
+  std::size_t first_class_;
+  std::vector<std::string> names_;
+  std::vector<std::string> leads_;  // what comes before each value in a row
+  std::vector<std::string> class_cells_;
+};
+
+}  // namespace
+
+std::size_t predict_file(const Model& model, const std::filesystem::path& data,
+                         const std::function<void(std::string_view)>& write,
+                         const PredictOptions& options) {
+  const auto reader = open_reader(data);
+  const Header& header = reader->header();
+  Selection selection{.texts = find_columns(header, options.keep)};
+  selection.numbers = match_features(header, model.parts(), selection.texts);
+  const RowWriter writer(model, header, selection.texts, options);
+  Team team(options.threads);
+  std::vector<RowWriter::Scratch> scratch(team.size());
+  std::size_t rows = 0;
+  read_chunks(
+      *reader, selection, team,
+      [&](const Chunk& chunk, std::size_t worker) { writer.write(chunk, scratch[worker]); },
+      [&](const Chunk& chunk, std::size_t worker) {
+        if (rows == 0) write(writer.header_line());
+        write(scratch[worker].text);
+        rows += chunk.rows;
+      });
+  if (rows == 0) write(writer.header_line());
+  return rows;
+}
+
+}  // namespace polytome

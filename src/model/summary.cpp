@@ -1,0 +1,131 @@
+#include "model/summary.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/text.hpp"
+#include "model/json.hpp"
+#include "options/spelling.hpp"
+
+namespace polytome {
+namespace {
+
+std::size_t parameter_count(const ModelParts& model) {
+  std::size_t count = 0;
+  for (const Member& member : model.members) count += member.network.parameters.size();
+  return count;
+}
+
+std::string describe_ending(const History& history) {
+  const std::size_t count = history.epochs.size();
+  const bool full_batch = count > 0 && !history.epochs[0].learning_rate;
+  const std::string length = count_of(count, full_batch ? "iteration" : "epoch");
+  switch (history.outcome) {
+    case Outcome::converged: return "Converged in " + length;
+    case Outcome::not_converged:
+      return "Did not converge in " + length + " (raise `max_iterations` or `tolerance`, or lower `C`)";
+    case Outcome::stopped_early: return "Stopped early after " + length;
+    case Outcome::completed: return "Ran " + length;
+    case Outcome::interrupted: return "Interrupted after " + length;
+    case Outcome::untrained: break;
+  }
+  return "Not trained";
+}
+
+}  // namespace
+
+bool is_linear(const ModelParts& model) {
+  return model.members.size() == 1 && model.members[0].network.layers.size() == 1;
+}
+
+std::string describe_architecture(const ModelParts& model) {
+  if (is_linear(model)) {
+    return model.task == Task::multiclass ? "softmax regression" : "logistic regression";
+  }
+  const std::vector<Layer>& layers = model.members[0].network.layers;
+  std::string shape = std::to_string(layers[0].inputs);
+  std::vector<std::string_view> activations;
+  for (const Layer& layer : layers) {
+    shape += fmt::format("-{}", layer.units);
+    const std::string_view activation = spell(layer.activation);
+    if (&layer != &layers.back() && std::ranges::count(activations, activation) == 0) {
+      activations.push_back(activation);
+    }
+  }
+  return fmt::format("a {} network {}{}", fmt::join(activations, "/"), shape,
+                     model.members.size() > 1 ? " per label" : "");
+}
+
+std::string describe_outcome(const ModelParts& model) {
+  if (model.members.size() > 1) {
+    const auto finished = std::ranges::count_if(model.members, [](const Member& member) {
+      const Outcome outcome = member.history.outcome;
+      return outcome != Outcome::untrained && outcome != Outcome::interrupted;
+    });
+    return fmt::format("Trained {} of {} networks to the end", finished, model.members.size());
+  }
+  const History& history = model.members[0].history;
+  std::string text = describe_ending(history);
+  if (history.kept_epoch == 0) return text;
+  if (history.kept_epoch < history.epochs.size()) {
+    text += fmt::format(" and kept epoch {}", history.kept_epoch);
+  }
+  const Epoch& kept = history.epochs[history.kept_epoch - 1];
+  const char* accuracy = model.task == Task::multilabel ? "accuracy per label" : "accuracy";
+  text += fmt::format(": loss {:.5g}, {} {:.4f}", kept.loss, accuracy, kept.accuracy);
+  if (kept.validation_loss && kept.validation_accuracy) {
+    text += fmt::format("; validation loss {:.5g}, {} {:.4f}", *kept.validation_loss, accuracy,
+                        *kept.validation_accuracy);
+  }
+  return text;
+}
+
+std::string Model::to_text() const {
+  const ModelParts& model = parts();
+  const Schema& schema = model.schema;
+  std::string text;
+  const auto line = [&](std::string_view name, std::string_view value) {
+    if (!value.empty()) text += fmt::format("{:<12}{}\n", name, value);
+  };
+  line("Model", fmt::format("{}, {}", describe_architecture(model),
+                            count_of(parameter_count(model), "parameter")));
+  line("Task", spell(model.task));
+  line(model.task == Task::multilabel ? "Labels" : "Classes",
+       fmt::format("{}: {}", with_commas(model.classes.size()), quote_some(model.classes, 20)));
+  line("Features", schema.feature_names.empty()
+                       ? fmt::format("{}, by position", fmt::join(schema.shape, " x "))
+                       : fmt::format("{}: {}", with_commas(feature_count()),
+                                     quote_some(schema.feature_names, 20)));
+  if (model.task != Task::multilabel) line("Target", quote_some(schema.target_names));
+  line("Training", describe_outcome(model));
+  std::vector<std::string> options;
+  const nlohmann::json given = parse_json(model.options);
+  for (const auto& [name, value] : given.items()) {
+    const std::string shown = value.is_string() ? value.get<std::string>() : value.dump();
+    options.push_back(fmt::format("{}={}", printable(name), printable(shown)));
+  }
+  line("Options", fmt::format("{}", fmt::join(options, " ")));
+  line("Format", fmt::format("version {}", format_version));
+  return text;
+}
+
+std::string Model::to_json() const {
+  const ModelParts& model = parts();
+  Json members = Json::array();
+  for (const Member& member : model.members) members.push_back(json_of(member));
+  const Json json{{"format_version", format_version},
+                  {"model", is_linear(model) ? "linear" : "mlp"},
+                  {"task", spell(model.task)},
+                  {"classes", model.classes},
+                  {"features", feature_count()},
+                  {"parameters", parameter_count(model)},
+                  {"schema", json_of(model.schema)},
+                  {"encoder", {{"centers", model.encoder.centers}, {"scales", model.encoder.scales}}},
+                  {"options", parse_json(model.options)},
+                  {"members", std::move(members)}};
+  return json.dump(2) + '\n';
+}
+
+}  // namespace polytome

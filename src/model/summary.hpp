@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "polytome/model.hpp"
+
+namespace polytome {
+
+inline constexpr int format_version = 1;
+
+bool is_linear(const ModelParts& model);
+
+/// "softmax regression", "a 784-25-15-10 relu network"
+std::string describe_architecture(const ModelParts& model);
+
+/// How training ended, with the scores of the weights that were kept.
+std::string describe_outcome(const ModelParts& model);
+
+}  // namespace polytome

@@ -1,0 +1,245 @@
+#include <charconv>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "base/fail.hpp"
+#include "base/text.hpp"
+#include "options/resolve.hpp"
+#include "options/spelling.hpp"
+#include "options/table.hpp"
+
+namespace polytome {
+namespace {
+
+template <class T>
+constexpr bool is_number = std::is_same_v<T, std::int64_t> || std::is_same_v<T, double>;
+
+template <class T>
+bool is_set(const std::optional<T>& value) {
+  return value.has_value();
+}
+
+template <class T>
+bool is_set(const std::vector<T>& values) {
+  return !values.empty();
+}
+
+bool is_set(const Options& options, const OptionRow& row) {
+  return std::visit([&](auto member) { return is_set(options.*member); }, row.member);
+}
+
+template <class Member>
+std::string accepted_values(const OptionRow& row, Member Options::* /*member*/) {
+  using T = typename Member::value_type;
+  if constexpr (std::is_enum_v<T>) {
+    return fmt::format("{}", fmt::join(spellings<T>, "|"));
+  } else if constexpr (is_number<T>) {
+    const char* noun = std::is_same_v<T, double> ? "a number" : "a whole number";
+    if (std::is_same_v<Member, std::vector<T>>) noun = "whole numbers, with commas between,";
+    const Range& range = row.range;
+    if (range.high > 1e9) return fmt::format("{} from {}", noun, range.low);
+    return fmt::format("{} from {} to {}{}", noun, range.low,
+                       range.ends == Range::Ends::open_above ? "below " : "", range.high);
+  } else {
+    return std::is_same_v<T, bool> ? "true|false" : "text";
+  }
+}
+
+std::string accepted_values(const OptionRow& row) {
+  return std::visit([&](auto member) { return accepted_values(row, member); }, row.member);
+}
+
+[[noreturn]] void refuse(const OptionRow& row, std::string_view text) {
+  fail<UsageError>("`{}` takes {}, not {}", row.name, accepted_values(row), quote(text));
+}
+
+template <class T>
+T parse(const OptionRow& row, std::string_view text) {
+  std::optional<T> value;
+  if constexpr (std::is_enum_v<T>) {
+    value = parse_word<T>(text);
+  } else if constexpr (std::is_same_v<T, bool>) {
+    if (text == "true" || text == "false") value = text == "true";
+  } else if constexpr (std::is_same_v<T, double>) {
+    value = parse_number(text);
+  } else if constexpr (std::is_same_v<T, std::int64_t>) {
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), value.emplace());
+    if (error != std::errc() || end != text.end()) value.reset();
+  } else {
+    value = text;
+  }
+  if (!value) refuse(row, text);
+  return *value;
+}
+
+template <class T>
+void assign(const OptionRow& row, std::string_view text, std::optional<T>& value) {
+  value = parse<T>(row, text);
+}
+
+void assign(const OptionRow& /*row*/, std::string_view text, std::vector<std::string>& values) {
+  values.emplace_back(text);
+}
+
+void assign(const OptionRow& row, std::string_view text, std::vector<std::int64_t>& values) {
+  values.clear();
+  for (std::size_t start = 0; start <= text.size();) {
+    const std::size_t end = std::min(text.find(',', start), text.size());
+    values.push_back(parse<std::int64_t>(row, trimmed(text.substr(start, end - start))));
+    start = end + 1;
+  }
+}
+
+template <class T>
+void check_range(const OptionRow& row, const T& value) {
+  if constexpr (is_number<T>) {
+    const auto number = static_cast<double>(value);
+    const bool open = row.range.ends == Range::Ends::open_above;
+    // Kernels get floats, so a share must still be below 1 as one.
+    if (!(number >= row.range.low && number <= row.range.high) ||
+        (open && static_cast<float>(number) == row.range.high)) {
+      refuse(row, fmt::format("{}", value));
+    }
+  }
+}
+
+template <class T>
+void check_range(const OptionRow& row, const std::optional<T>& value) {
+  if (value) check_range(row, *value);
+}
+
+template <class T>
+void check_range(const OptionRow& row, const std::vector<T>& values) {
+  for (const T& value : values) check_range(row, value);
+}
+
+/// Nothing if the scope applies; otherwise what it needs.
+std::optional<std::string_view> unmet(Scope scope, const Options& options,
+                                      const Occasion& occasion) {
+  const auto unless = [](bool met, std::string_view need) {
+    return met ? std::nullopt : std::optional(need);
+  };
+  const Optimizer optimizer = *options.optimizer;
+  const bool linear = options.model == ModelKind::linear;
+  const bool minibatch = optimizer != Optimizer::lbfgs;
+  const bool sgd = optimizer == Optimizer::sgd;
+  const bool rmsprop = optimizer == Optimizer::rmsprop;
+  switch (scope) {
+    case Scope::any: return std::nullopt;
+    case Scope::file: return unless(occasion.from_file, "data in a file");
+    case Scope::fresh: return unless(!occasion.start, "a new model");
+    case Scope::network: return unless(!linear && !occasion.start, "a new network (`model` mlp)");
+    case Scope::linear: return unless(linear, "softmax regression (`model` linear)");
+    case Scope::full_batch: return unless(!minibatch, "`model` linear with `optimizer` lbfgs");
+    case Scope::minibatch:
+      return unless(minibatch, "minibatch training (`model` mlp, or an `optimizer` such as adam)");
+    case Scope::momentum: return unless(sgd || rmsprop, "`optimizer` sgd or rmsprop");
+    case Scope::sgd: return unless(sgd, "`optimizer` sgd");
+    case Scope::adam: return unless(minibatch && !sgd && !rmsprop, "`optimizer` adam or adamw");
+    case Scope::rmsprop: return unless(rmsprop, "`optimizer` rmsprop");
+    case Scope::adaptive: return unless(minibatch && !sgd, "`optimizer` adam, adamw or rmsprop");
+    case Scope::split:
+      return unless(minibatch && !occasion.has_validation,
+                    "minibatch training without separate validation data");
+  }
+  return std::nullopt;
+}
+
+void choose_model(Options& options, const Occasion& occasion) {
+  if (options.model == ModelKind::automatic) options.model.reset();
+  if (occasion.start && options.model == ModelKind::linear && occasion.start != options.model) {
+    fail<UsageError>("`model` is linear, but the model to carry on from has hidden layers");
+  }
+  if (!options.model) {
+    const bool implied = options.C || options.optimizer == Optimizer::lbfgs;
+    const bool linear = occasion.start ? occasion.start == ModelKind::linear
+                                       : implied && options.hidden.empty();
+    options.model = linear ? ModelKind::linear : ModelKind::mlp;
+  }
+  const bool linear = options.model == ModelKind::linear;
+  if (!options.optimizer) options.optimizer = linear ? Optimizer::lbfgs : Optimizer::adam;
+  if (options.optimizer == Optimizer::lbfgs && !linear) {
+    fail<UsageError>("`optimizer` lbfgs applies only to softmax regression (`model` linear)");
+  }
+}
+
+void fill_optimizer_defaults(Options& options) {
+  if (options.optimizer == Optimizer::lbfgs) return;
+  const bool sgd = options.optimizer == Optimizer::sgd;
+  if (!options.learning_rate) options.learning_rate = sgd ? 0.01 : 0.001;
+  if (!options.weight_decay) options.weight_decay = options.optimizer == Optimizer::adamw ? 0.01 : 0;
+  if (!options.momentum && (sgd || options.optimizer == Optimizer::rmsprop)) {
+    options.momentum = sgd ? 0.9 : 0;
+  }
+}
+
+template <class T>
+nlohmann::ordered_json json_of(const std::optional<T>& value) {
+  if constexpr (std::is_enum_v<T>) {
+    return spell(*value);
+  } else if constexpr (std::is_same_v<T, double>) {
+    if (std::isinf(*value)) return "inf";
+    return *value;
+  } else {
+    return *value;
+  }
+}
+
+template <class T>
+nlohmann::ordered_json json_of(const std::vector<T>& values) {
+  return values;
+}
+
+}  // namespace
+
+void Options::set(std::string_view name, std::string_view text) {
+  const auto table = option_table();
+  const auto row = std::ranges::find(table, name, &OptionRow::name);
+  if (row == table.end()) fail<UsageError>("there is no option {}", quote(name));
+  std::visit([&](auto member) { assign(*row, text, this->*member); }, row->member);
+}
+
+std::vector<OptionInfo> describe_options() {
+  std::vector<OptionInfo> all;
+  for (const OptionRow& row : option_table()) {
+    auto form = OptionInfo::Form::value;
+    if (std::holds_alternative<std::optional<bool> Options::*>(row.member)) {
+      form = OptionInfo::Form::flag;
+    } else if (std::holds_alternative<std::vector<std::string> Options::*>(row.member)) {
+      form = OptionInfo::Form::repeatable;
+    }
+    all.push_back({std::string(row.name), std::string(row.group), form, accepted_values(row),
+                   std::string(row.default_text), std::string(row.help)});
+  }
+  return all;
+}
+
+Options resolve(Options options, const Occasion& occasion) {
+  choose_model(options, occasion);
+  for (const OptionRow& row : option_table()) {
+    const auto need = unmet(row.scope, options, occasion);
+    if (is_set(options, row)) {
+      if (need) fail<UsageError>("`{}` applies only to {}", row.name, *need);
+      std::visit([&](auto member) { check_range(row, options.*member); }, row.member);
+    } else if (!need && !row.default_text.empty()) {
+      options.set(row.name, row.default_text);
+    }
+  }
+  fill_optimizer_defaults(options);
+  if (options.device == Device::cuda) {
+    fail<UsageError>("`device` is cuda, but this build has no CUDA back end");
+  }
+  return options;
+}
+
+std::string options_json(const Options& options) {
+  auto json = nlohmann::ordered_json::object();
+  for (const OptionRow& row : option_table()) {
+    if (!is_set(options, row) || row.name == "threads" || row.name == "device") continue;
+    json[std::string(row.name)] =
+        std::visit([&](auto member) { return json_of(options.*member); }, row.member);
+  }
+  return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+}  // namespace polytome

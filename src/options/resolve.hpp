@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+
+#include "polytome/options.hpp"
+
+namespace polytome {
+
+/// What, besides the options, decides which of them apply.
+struct Occasion {
+  bool from_file = false;
+  bool has_validation = false;
+  std::optional<ModelKind> start;  // The kind of the model that training carries on from.
+};
+
+/// Checks the options that are set, and gives a value to each other one that applies, except those
+/// that follow from the data. The model is then linear or mlp.
+Options resolve(Options options, const Occasion& occasion);
+
+/// The options that are set and that shape the model, as a JSON object.
+std::string options_json(const Options& options);
+
+}  // namespace polytome

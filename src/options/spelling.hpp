@@ -1,0 +1,53 @@
+// The words for enumerations, in options and in the model file.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <string_view>
+
+#include "polytome/model.hpp"
+#include "polytome/options.hpp"
+
+namespace polytome {
+
+template <class Enum>
+inline constexpr std::array<std::string_view, 0> spellings{};
+
+template <class... Words>
+constexpr auto words(Words... each) {
+  return std::array<std::string_view, sizeof...(Words)>{each...};
+}
+
+// Each in the order of its enumerators.
+template <>
+inline constexpr auto spellings<Activation> = words("linear", "relu", "sigmoid", "tanh", "selu");
+template <>
+inline constexpr auto spellings<ModelKind> = words("auto", "linear", "mlp");
+template <>
+inline constexpr auto spellings<Optimizer> = words("lbfgs", "adam", "adamw", "sgd", "rmsprop");
+template <>
+inline constexpr auto spellings<Schedule> = words("plateau", "constant", "cosine", "linear");
+template <>
+inline constexpr auto spellings<Scale> = words("auto", "none");
+template <>
+inline constexpr auto spellings<Device> = words("cpu", "cuda");
+template <>
+inline constexpr auto spellings<Task> = words("multiclass", "binary", "multilabel");
+template <>
+inline constexpr auto spellings<Outcome> =
+    words("untrained", "converged", "not_converged", "stopped_early", "completed", "interrupted");
+
+template <class Enum>
+std::string_view spell(Enum value) {
+  return spellings<Enum>.at(static_cast<std::size_t>(value));
+}
+
+template <class Enum>
+std::optional<Enum> parse_word(std::string_view word) {
+  const auto found = std::ranges::find(spellings<Enum>, word);
+  if (found == spellings<Enum>.end()) return std::nullopt;
+  return static_cast<Enum>(found - spellings<Enum>.begin());
+}
+
+}  // namespace polytome

@@ -1,0 +1,97 @@
+#include "options/table.hpp"
+
+#include <limits>
+
+#include "base/limits.hpp"
+
+namespace polytome {
+
+std::span<const OptionRow> option_table() {
+  constexpr double endless = std::numeric_limits<double>::infinity();
+  constexpr Range none;
+  constexpr Range share{0, 1, Range::Ends::open_above};
+  constexpr Range non_negative{0, 1e9};
+  constexpr Range count{1, 1e9};
+  // clang-format off
+  static const OptionRow rows[] = {  // NOLINT(*-avoid-c-arrays)
+    {"target", &Options::target, "Data", Scope::file, "", none,
+     "The column of labels; several 0/1 columns, or a pattern with *, mean multi-label. By "
+     "default the column named label, target or class, or the label_* columns, or else the last."},
+    {"weight", &Options::weight, "Data", Scope::file, "", none,
+     "A column of row weights."},
+    {"class_weight", &Options::class_weight, "Data", Scope::any, "", none,
+     "CLASS=WEIGHT, or 'balanced' to give each class the same total weight. For multi-label, it "
+     "weighs each label's positive rows."},
+    {"scale", &Options::scale, "Data", Scope::fresh, "auto", none,
+     "auto standardizes each column, and divides the bytes of images by 255."},
+
+    {"model", &Options::model, "Model", Scope::any, "auto", none,
+     "linear is softmax regression and mlp is a dense network. auto is an early-stopped network, "
+     "unless another option implies linear."},
+    {"hidden", &Options::hidden, "Model", Scope::network, "256,128", {1, limits::units},
+     "The widths of the hidden layers. Implies mlp."},
+    {"activation", &Options::activation, "Model", Scope::network, "relu", none,
+     "The hidden layers' activation."},
+    {"dropout", &Options::dropout, "Model", Scope::network, "0", share,
+     "The share of each hidden layer's outputs that training zeroes."},
+    {"per_label", &Options::per_label, "Model", Scope::network, "false", none,
+     "For multi-label, train one network per label in place of a shared one."},
+    {"C", &Options::C, "Model", Scope::linear, "1", {1e-20, endless},
+     "The inverse strength of the penalty, as in scikit-learn; inf means none. Implies linear."},
+
+    {"optimizer", &Options::optimizer, "Training", Scope::any, "", none,
+     "lbfgs is the full-batch solver, for linear models only and their default. The others take "
+     "minibatches; adam is the default for networks."},
+    {"tolerance", &Options::tolerance, "Training", Scope::full_batch, "0.0001", share,
+     "Stop when the estimated distance to the optimum is this share of the objective."},
+    {"max_iterations", &Options::max_iterations, "Training", Scope::full_batch, "1000", count,
+     "The most iterations of the full-batch solver."},
+    {"epochs", &Options::epochs, "Training", Scope::minibatch, "200", count,
+     "The most passes over the training rows."},
+    {"batch_size", &Options::batch_size, "Training", Scope::minibatch, "", count,
+     "Rows per step. By default from 32 to 256, growing with the data."},
+    {"learning_rate", &Options::learning_rate, "Training", Scope::minibatch, "", non_negative,
+     "The first step size. By default 0.001, or 0.01 for sgd."},
+    {"schedule", &Options::schedule, "Training", Scope::minibatch, "plateau", none,
+     "plateau halves the rate after three epochs without a new best; cosine and linear bring it to "
+     "zero over the epochs."},
+    {"patience", &Options::patience, "Training", Scope::minibatch, "10", non_negative,
+     "Stop after this many epochs without a new best loss, and keep the best weights. 0 runs every "
+     "epoch and keeps the last."},
+    {"validation_fraction", &Options::validation_fraction, "Training", Scope::split, "", share,
+     "The share of each class held out for validation. By default 0.1, or 0 where patience is 0 or "
+     "there are under 50 rows; stopping then goes by the training loss."},
+    {"l2", &Options::l2, "Training", Scope::network, "0", non_negative,
+     "Adds l2 / 2 times the sum of squared weights to the mean loss."},
+    {"weight_decay", &Options::weight_decay, "Training", Scope::minibatch, "", non_negative,
+     "Decoupled decay: each step shrinks all parameters by this times the rate. By default 0, or "
+     "0.01 for adamw."},
+    {"momentum", &Options::momentum, "Training", Scope::momentum, "", share,
+     "By default 0.9 for sgd and 0 for rmsprop."},
+    {"nesterov", &Options::nesterov, "Training", Scope::sgd, "false", none,
+     "Use Nesterov's momentum in sgd."},
+    {"beta1", &Options::beta1, "Training", Scope::adam, "0.9", share,
+     "The decay of Adam's mean gradient."},
+    {"beta2", &Options::beta2, "Training", Scope::adam, "0.999", share,
+     "The decay of Adam's mean squared gradient."},
+    {"rho", &Options::rho, "Training", Scope::rmsprop, "0.9", share,
+     "The decay of RMSprop's mean squared gradient."},
+    {"epsilon", &Options::epsilon, "Training", Scope::adaptive, "1e-7", {1e-30, 1e9},
+     "Keeps Adam and RMSprop from dividing by zero, placed as in Keras."},
+    {"shuffle", &Options::shuffle, "Training", Scope::minibatch, "true", none,
+     "Visit the rows in a new order each epoch."},
+    {"normalize_weights", &Options::normalize_weights, "Training", Scope::minibatch, "true", none,
+     "Divide the weighted loss by the sum of the weights; false divides by the rows, as Keras does."},
+
+    {"seed", &Options::seed, "Run", Scope::any, "0", {0, 0x1p63},
+     "Decides the first weights, the split, the shuffling and dropout."},
+    {"threads", &Options::threads, "Run", Scope::any, "0", {0, 1024},
+     "0 uses every available core. The model does not depend on it."},
+    {"device", &Options::device, "Run", Scope::any, "cpu", none,
+     "Where to train. Only cpu is available."},
+  };
+  // clang-format on
+  return rows;
+}
+
+}  // namespace polytome

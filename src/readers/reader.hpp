@@ -1,0 +1,45 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+
+#include "base/team.hpp"
+#include "data/table.hpp"
+
+namespace polytome {
+
+/// A table in some file format, read once from start to end.
+class Reader {
+ public:
+  virtual ~Reader() = default;
+
+  [[nodiscard]] const Header& header() const { return header_; }
+
+  /// Call once, before fetching.
+  virtual void select(const Selection& selection) = 0;
+  /// Takes the next rows' bytes and sets `rows`; false at the end. Calls must not overlap.
+  virtual bool fetch(Chunk& chunk) = 0;
+  /// Turns a fetched chunk's bytes into its numbers and texts. Calls may overlap.
+  virtual void decode(Chunk& chunk) const = 0;
+
+ protected:
+  Header header_;  // NOLINT(misc-non-private-member-variables-in-classes)
+};
+
+/// Chunks hold about this many bytes, so that each is decoded within one core's cache,
+inline constexpr std::size_t chunk_bytes = std::size_t{128} << 10;
+/// but all except the last have at least this many rows.
+inline constexpr std::size_t least_chunk_rows = 16;
+
+/// Recognizes the format by the file's first bytes.
+std::unique_ptr<Reader> open_reader(const std::filesystem::path& path);
+
+using ChunkVisitor = std::function<void(const Chunk& chunk, std::size_t worker)>;
+
+/// Decodes chunks in parallel. For each, one worker calls `process`, beside the other workers, and
+/// then `commit`, alone and in the file's order. Of several errors, the first in the file is thrown.
+void read_chunks(Reader& reader, const Selection& selection, Team& team,
+                 const ChunkVisitor& process, const ChunkVisitor& commit);
+
+}  // namespace polytome

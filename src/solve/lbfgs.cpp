@@ -1,0 +1,155 @@
+#include "solve/lbfgs.hpp"
+
+#include <Eigen/Core>
+#include <algorithm>
+#include <cmath>
+#include <deque>
+#include <numeric>
+#include <optional>
+
+namespace polytome {
+namespace {
+
+using Vector = Eigen::VectorXd;
+
+/// The float32 objective is no more precise than this share of itself.
+constexpr double objective_noise = 1e-6;
+/// Gaps are relative to at least this, since separable data without a penalty has no optimum.
+constexpr double least_objective = 1e-8;
+
+std::span<double> span_of(Vector& vector) {
+  return {vector.data(), static_cast<std::size_t>(vector.size())};
+}
+
+struct Point {
+  Eigen::VectorXf parameters;
+  Vector gradient;
+  double value = 0;
+
+  Point(Objective& objective, Eigen::VectorXf at) : parameters(std::move(at)), gradient(parameters.size()) {
+    value = objective.evaluate({parameters.data(), static_cast<std::size_t>(parameters.size())},
+                               span_of(gradient));
+  }
+};
+
+/// The recent steps and their changes of gradient, which correct the preconditioner.
+class Memory {
+ public:
+  explicit Memory(Preconditioner& preconditioner) : preconditioner_(preconditioner) {}
+
+  void clear() { pairs_.clear(); }
+  [[nodiscard]] bool empty() const { return pairs_.empty(); }
+
+  void add(Vector step, Vector change) {
+    const double curvature = step.dot(change);
+    if (!(curvature > 0)) return;
+    if (pairs_.size() == depth) pairs_.pop_front();
+    pairs_.push_back({std::move(step), std::move(change), curvature});
+  }
+
+  /// The two-loop recursion.
+  [[nodiscard]] Vector direction(const Vector& gradient) const {
+    Vector direction = -gradient;
+    std::vector<double> shares(pairs_.size());
+    for (std::size_t i = pairs_.size(); i-- > 0;) {
+      shares[i] = pairs_[i].step.dot(direction) / pairs_[i].curvature;
+      direction -= shares[i] * pairs_[i].change;
+    }
+    preconditioner_.apply(span_of(direction));
+    if (!pairs_.empty()) {
+      Vector solved = pairs_.back().change;
+      preconditioner_.apply(span_of(solved));
+      direction *= pairs_.back().curvature / solved.dot(pairs_.back().change);
+    }
+    for (std::size_t i = 0; i < pairs_.size(); ++i) {
+      const Pair& pair = pairs_[i];
+      direction += (shares[i] - pair.change.dot(direction) / pair.curvature) * pair.step;
+    }
+    return direction;
+  }
+
+ private:
+  static constexpr std::size_t depth = 10;
+
+  struct Pair {
+    Vector step;
+    Vector change;
+    double curvature;
+  };
+
+  Preconditioner& preconditioner_;
+  std::deque<Pair> pairs_;
+};
+
+/// Backtracks from a full step. Near the optimum, where rounding hides the fall in value, the slope
+/// decides instead.
+std::optional<Point> search_line(Objective& objective, const Point& from, const Vector& direction) {
+  const double slope = from.gradient.dot(direction);
+  double length = 1;
+  for (int tries = 0; slope < 0 && tries < 30; ++tries) {
+    Point to(objective, (from.parameters.cast<double>() + length * direction).cast<float>());
+    if (to.parameters == from.parameters) break;
+    const double rise = to.value - from.value;
+    const bool hidden = std::abs(rise) <= objective_noise * from.value;
+    const double end_slope = to.gradient.dot(direction);
+    if (hidden ? end_slope <= -0.8 * slope : rise <= 1e-4 * length * slope) return to;
+    // Go to the lowest point of the parabola through what is known.
+    const double share = hidden ? slope / (slope - end_slope)
+                                : -slope * length / (2 * (rise - slope * length));
+    length *= std::isfinite(share) ? std::clamp(share, 0.1, 0.5) : 0.1;
+  }
+  return std::nullopt;
+}
+
+/// With slow progress, one step's fall says little of what is left. The fall over the last part of
+/// the run bounds it for any steady rate of convergence that got this far.
+double recent_fall(const std::vector<double>& falls) {
+  const auto window = static_cast<std::ptrdiff_t>(
+      std::min(falls.size(), std::max<std::size_t>(3, falls.size() / 8)));
+  return std::accumulate(falls.end() - window, falls.end(), 0.0);
+}
+
+}  // namespace
+
+Outcome minimize(Objective& objective, Preconditioner& preconditioner, std::span<float> parameters,
+                 double tolerance, std::size_t max_iterations,
+                 const std::function<bool(const Iteration&)>& on_iteration) {
+  Eigen::Map<Eigen::VectorXf> result(parameters.data(), static_cast<Eigen::Index>(parameters.size()));
+  Point point(objective, result);
+  Memory memory(preconditioner);
+  std::vector<double> falls;
+  Vector direction = memory.direction(point.gradient);
+  const auto relative = [&](double fall) { return fall / std::max(point.value, least_objective); };
+  const auto expected_fall = [&] { return -point.gradient.dot(direction) / 2; };
+
+  while (falls.size() < max_iterations) {
+    std::optional<Point> next = search_line(objective, point, direction);
+    if (!next && !memory.empty()) {
+      memory.clear();
+      direction = memory.direction(point.gradient);
+      continue;
+    }
+    if (!next) {  // No step helps in float32.
+      point = Point(objective, result);
+      const double gap = relative(std::abs(expected_fall()));
+      if (falls.empty() && !on_iteration({point.value, gap})) return Outcome::interrupted;
+      return gap <= std::max(tolerance, objective_noise) ? Outcome::converged
+                                                         : Outcome::not_converged;
+    }
+    Vector step = next->parameters.cast<double>() - point.parameters.cast<double>();
+    // From the gradients, which stay precise after differences of values have turned to noise.
+    falls.push_back(std::abs((point.gradient + next->gradient).dot(step)) / 2);
+    memory.add(std::move(step), next->gradient - point.gradient);
+    point = std::move(*next);
+    result = point.parameters;
+
+    preconditioner.refresh_if_due(falls.size());
+    direction = memory.direction(point.gradient);
+    const double gap = relative(std::max(expected_fall(), recent_fall(falls)));
+    if (!on_iteration({point.value, gap})) return Outcome::interrupted;
+    if (gap <= tolerance) return Outcome::converged;
+  }
+  return Outcome::not_converged;
+}
+
+}  // namespace polytome

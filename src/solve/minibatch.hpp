@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "backend/backend.hpp"
+#include "polytome/model.hpp"
+#include "polytome/options.hpp"
+
+namespace polytome {
+
+/// The coefficients of step number `step`, counted from 1, for resolved options.
+UpdateRule update_rule(const Options& options, double rate, std::uint64_t step);
+
+/// The share of the first learning rate that is left `progress` of the way through training.
+double schedule_factor(Schedule schedule, double progress);
+
+/// Runs epochs of minibatch steps. An epoch's order and dropout follow from the seed and the
+/// counts so far, so that training can stop and carry on with nothing lost.
+class Minibatches {
+ public:
+  /// Receives the share of the epoch that is done and the scores so far; false stops the epoch.
+  using Tick = std::function<bool(double share, const Epoch& scores)>;
+
+  Minibatches(Backend& backend, const Dataset& data, Rows rows, const Options& options,
+              std::uint64_t seed, const OptimizerState& state);
+
+  /// The mean scores of the batches, or nothing if `tick` stopped it. Ends early if the loss is no
+  /// longer finite.
+  std::optional<Epoch> run_epoch(const Tick& tick);
+
+  void scale_rate(double factor) { rate_ *= factor; }
+  [[nodiscard]] std::uint64_t steps() const { return steps_; }
+  [[nodiscard]] std::uint64_t epochs() const { return epochs_; }
+  /// The mean loss of the first batch, before any update.
+  [[nodiscard]] double first_loss() const { return first_loss_; }
+
+ private:
+  Backend& backend_;
+  const Dataset& data_;
+  Rows rows_;
+  const Options& options_;
+  std::uint64_t seed_;
+  std::vector<std::uint32_t> order_;
+  double rate_;
+  std::uint64_t first_step_;
+  std::uint64_t steps_;
+  std::uint64_t epochs_;
+  double first_loss_ = 0;
+};
+
+}  // namespace polytome

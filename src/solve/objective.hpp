@@ -1,0 +1,36 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "backend/backend.hpp"
+
+namespace polytome {
+
+/// A linear model's mean weighted loss plus l2 / 2 · ‖W‖². Its parameters are W as
+/// [features][outputs], then the biases. Weights average 1 over `rows`.
+class Objective {
+ public:
+  Objective(Backend& backend, const Dataset& data, Rows rows, const Layer& layer)
+      : backend_(backend), data_(data), rows_(rows), layer_(layer) {}
+
+  /// Also leaves the parameters in the back end.
+  double evaluate(std::span<const float> parameters, std::span<double> gradient);
+
+  /// At the last evaluation.
+  [[nodiscard]] double accuracy() const { return accuracy_; }
+
+  [[nodiscard]] Backend& backend() const { return backend_; }
+  [[nodiscard]] const Dataset& data() const { return data_; }
+  [[nodiscard]] Rows rows() const { return rows_; }
+  [[nodiscard]] const Layer& layer() const { return layer_; }
+
+ private:
+  Backend& backend_;
+  const Dataset& data_;
+  Rows rows_;
+  Layer layer_;
+  double accuracy_ = 0;
+};
+
+}  // namespace polytome

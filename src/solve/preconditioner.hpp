@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "solve/objective.hpp"
+
+namespace polytome {
+
+/// An approximate inverse Hessian of a linear model, with one block per output.
+///
+/// An output's block is the features' second moments, weighted by its curvature p(1 − p). What
+/// stands in for it depends on cost: its diagonal, one matrix for all outputs, or a matrix each.
+class Preconditioner {
+ public:
+  /// `mean_squares` are those of the scaled features.
+  Preconditioner(const Objective& objective, Head head, std::vector<double> mean_squares,
+                 Team& team);
+  ~Preconditioner();
+
+  /// Rebuilds at the back end's parameters if the iterations since the last time have cost as much
+  /// as that would. Returns whether it did.
+  bool refresh_if_due(std::size_t iteration);
+
+  void apply(std::span<double> vector) const;
+
+ private:
+  enum class Form { diagonal, shared, per_output };
+  struct Factor;
+
+  void rebuild(Form form);
+  /// [sampled rows][outputs] of weight · p(1 − p); also sets `mean_curvatures_`.
+  std::vector<float> curvatures();
+  void estimate(std::span<const double> row_curvatures, double mean_curvature, Factor& factor) const;
+  [[nodiscard]] double cost_in_passes(std::size_t matrices) const;
+  void center_across_outputs(std::span<double> vector) const;
+
+  const Objective& objective_;
+  Head head_;
+  Team& team_;
+  std::size_t size_;  // features + 1
+  std::size_t outputs_;
+  std::vector<float> column_scales_;  // to unit mean square, which keeps float32 in range
+  std::vector<std::uint32_t> sampled_rows_;
+  std::vector<double> mean_curvatures_;
+  std::vector<Factor> factors_;
+  Form form_ = Form::diagonal;
+  std::size_t rebuilt_at_ = 0;
+};
+
+}  // namespace polytome

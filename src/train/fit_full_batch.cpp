@@ -1,0 +1,47 @@
+#include <algorithm>
+#include <cmath>
+
+#include "base/fail.hpp"
+#include "solve/lbfgs.hpp"
+#include "train/problem.hpp"
+
+namespace polytome {
+
+void fit_in_full_batches(const Problem& problem, std::vector<double> mean_squares, Member& member) {
+  const Options& options = problem.options;
+  Network& network = member.network;
+  History& history = member.history;
+  const auto most_iterations = static_cast<std::size_t>(*options.max_iterations);
+  const std::function<Network()> snapshot = [&] { return network; };
+  history.outcome = Outcome::interrupted;
+  if (!problem.report({.epoch = 1, .epochs = most_iterations, .full_batch = true}, snapshot)) return;
+
+  const auto backend = make_cpu_backend(network.layers, problem.head, 0, problem.team);
+  backend->write(Backend::Vector::parameters, network.parameters);
+  Objective objective(*backend, problem.training, problem.training_rows, network.layers[0]);
+  Preconditioner preconditioner(objective, problem.head, std::move(mean_squares), problem.team);
+  double fraction = 0;
+  const auto on_iteration = [&](const Iteration& iteration) {
+    if (!std::isfinite(iteration.objective)) {
+      fail("the loss overflows float32; let `scale` be auto, or rescale the features");
+    }
+    Epoch epoch{.loss = iteration.objective, .accuracy = objective.accuracy()};
+    problem.validate(*backend, penalty_of(network), epoch);
+    history.epochs.push_back(epoch);
+    // The gap shrinks by a roughly steady factor per iteration, from about 1 to the tolerance.
+    const double digits = std::log(iteration.relative_gap) / std::log(*options.tolerance);
+    if (digits > fraction) fraction = std::min(digits, 1.0);
+    return problem.report({.epoch = history.epochs.size(),
+                           .epochs = most_iterations,
+                           .full_batch = true,
+                           .epoch_ended = true,
+                           .fraction = fraction,
+                           .scores = epoch},
+                          snapshot);
+  };
+  history.outcome = minimize(objective, preconditioner, network.parameters, *options.tolerance,
+                             most_iterations, on_iteration);
+  history.kept_epoch = history.epochs.size();
+}
+
+}  // namespace polytome

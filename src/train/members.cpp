@@ -1,0 +1,75 @@
+#include "train/members.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "base/arithmetic.hpp"
+#include "base/fail.hpp"
+#include "base/random.hpp"
+#include "model/checks.hpp"
+
+namespace polytome {
+
+std::uint64_t member_seed(const Options& options, std::size_t member) {
+  return Random(static_cast<std::uint64_t>(*options.seed), Stream::member, member).next();
+}
+
+std::vector<Member> new_members(const Options& options, Task task, std::size_t features,
+                                std::size_t outputs) {
+  const bool per_label = options.per_label.value_or(false);
+  if (per_label && task != Task::multilabel) {
+    fail<UsageError>("`per_label` applies only to multi-label targets");
+  }
+  std::vector<Layer> layers;
+  const auto add_layer = [&](std::size_t units, Activation activation) {
+    layers.push_back({.inputs = layers.empty() ? features : layers.back().units,
+                      .units = units,
+                      .activation = activation,
+                      .dropout = layers.empty() ? 0 : *options.dropout,
+                      .l2 = options.l2.value_or(0)});
+  };
+  for (const std::int64_t units : options.hidden) add_layer(units, *options.activation);
+  add_layer(per_label ? 1 : outputs, Activation::linear);
+
+  std::vector<Member> members(per_label ? outputs : 1);
+  const std::size_t parameters = check_layers(layers, members.size());
+  for (std::size_t m = 0; m < members.size(); ++m) {
+    // A linear model's loss is convex, so it needs no randomness to get going.
+    members[m].network =
+        layers.size() == 1
+            ? Network{layers, std::vector<float>(parameters)}
+            : random_network(layers, Initializer::by_activation, member_seed(options, m));
+  }
+  return members;
+}
+
+void start_at_class_rates(const Dataset& data, Rows rows, Head head, Network& network) {
+  const std::size_t outputs = network.layers.back().units;
+  const double prior = network.layers.size() == 1 ? 1e-3 : 1;  // rows, so that no rate is 0
+  std::vector<double> positive(outputs, prior);
+  std::vector<double> negative(outputs, prior);
+  for (const std::size_t row : rows) {
+    const double weight = data.weight(row);
+    if (head == Head::softmax && !data.labels.empty()) {
+      positive[data.labels[row]] += weight;
+      continue;
+    }
+    for (std::size_t j = 0; j < outputs; ++j) {
+      const double target = data.target(row, j, outputs);
+      if (std::isnan(target)) continue;
+      positive[j] += weight * target * (data.positive_weights.empty() ? 1 : data.positive_weights[j]);
+      negative[j] += weight * (1 - target);
+    }
+  }
+  std::vector<double> biases;
+  for (std::size_t j = 0; j < outputs; ++j) {
+    biases.push_back(std::log(head == Head::softmax ? positive[j] : positive[j] / negative[j]));
+  }
+  const double mean = ratio(std::accumulate(biases.begin(), biases.end(), 0.0), outputs);
+  std::ranges::transform(biases, std::span(network.parameters).last(outputs).begin(), [&](double b) {
+    return static_cast<float>(head == Head::softmax ? b - mean : b);
+  });
+}
+
+}  // namespace polytome

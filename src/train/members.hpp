@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "backend/backend.hpp"
+#include "polytome/model.hpp"
+#include "polytome/options.hpp"
+
+namespace polytome {
+
+std::uint64_t member_seed(const Options& options, std::size_t member);
+
+/// The untrained networks that resolved options describe.
+std::vector<Member> new_members(const Options& options, Task task, std::size_t features,
+                                std::size_t outputs);
+
+/// Sets the last biases so that the network starts near the classes' rates, not near even odds.
+void start_at_class_rates(const Dataset& data, Rows rows, Head head, Network& network);
+
+}  // namespace polytome

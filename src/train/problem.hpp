@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "backend/backend.hpp"
+#include "data/examples.hpp"
+#include "polytome/train.hpp"
+
+namespace polytome {
+
+/// Rows of a data set, with the weights and scaling that training gives them.
+struct Subset {
+  const Examples* examples = nullptr;
+  std::vector<std::uint32_t> rows;
+  std::vector<float> weights;  // For every row of the examples; empty means 1.
+  Scaling scaling;
+
+  [[nodiscard]] bool empty() const { return rows.empty(); }
+};
+
+/// Everything that fitting one member needs.
+struct Problem {
+  const Options& options;  // Resolved.
+  const Context& context;
+  Team& team;
+  Head head;
+  Dataset training;
+  Rows training_rows;
+  Dataset validation;
+  Rows validation_rows;
+  std::uint64_t seed;
+  std::size_t member;
+  std::size_t members;
+
+  /// Passes progress on to the user, with `network` for the member's present state. False to stop.
+  [[nodiscard]] bool report(Progress progress, const std::function<Network()>& network) const {
+    progress.member = member;
+    progress.members = members;
+    progress.network = &network;
+    return !context.on_progress || context.on_progress(progress);
+  }
+
+  /// Adds the scores on the validation rows, if there are any.
+  void validate(Backend& backend, double penalty, Epoch& epoch) const;
+};
+
+/// Σ l2 / 2 · ‖W‖²
+double penalty_of(const Network& network);
+
+/// Minibatch training with early stopping. The member comes with its first weights.
+void fit_in_minibatches(const Problem& problem, Member& member);
+
+/// `mean_squares` are those of the scaled features.
+void fit_in_full_batches(const Problem& problem, std::vector<double> mean_squares, Member& member);
+
+}  // namespace polytome

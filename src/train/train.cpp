@@ -1,0 +1,279 @@
+// From data and options to a model: choose the rows, fit the scaling, build and fit the members.
+#include "polytome/train.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <set>
+
+#include "base/arithmetic.hpp"
+#include "base/fail.hpp"
+#include "base/random.hpp"
+#include "base/text.hpp"
+#include "data/encoder.hpp"
+#include "data/split.hpp"
+#include "model/summary.hpp"
+#include "options/resolve.hpp"
+#include "readers/load.hpp"
+#include "train/members.hpp"
+#include "train/problem.hpp"
+#include "train/weights.hpp"
+
+namespace polytome {
+namespace {
+
+Occasion occasion_of(const Data& data, const Context& context) {
+  Occasion occasion{.from_file = std::holds_alternative<std::filesystem::path>(data),
+                    .has_validation = context.validation.has_value()};
+  if (context.start) {
+    occasion.start = is_linear(context.start->parts()) ? ModelKind::linear : ModelKind::mlp;
+  }
+  return occasion;
+}
+
+class Training {
+ public:
+  Training(const Data& data, const Options& options, const Context& context)
+      : context_(context),
+        start_(context.start ? &context.start->parts() : nullptr),
+        options_(resolve(options, occasion_of(data, context))),
+        note_([&context](std::string_view text) {
+          if (context.on_note) context.on_note(text);
+        }),
+        team_(static_cast<std::size_t>(*options_.threads)),
+        examples_(load_examples(data, options_, start_, team_, note_)) {}
+
+  Model run() {
+    if (start_ != nullptr) {
+      model_ = *start_;
+      refuse_unseen_classes();
+    } else {
+      model_ = {.task = examples_.task, .classes = examples_.classes, .schema = examples_.schema};
+    }
+    choose_rows();
+    fit_encoder();
+    if (context_.validation) load_validation();
+    training_.scaling = scaling_of(model_.encoder, examples_.origin);
+    if (!validation_.empty()) {
+      validation_.scaling = scaling_of(model_.encoder, validation_.examples->origin);
+    }
+    build_members();
+    note_(describe_plan());
+    fit_members();
+    model_.options = options_json(options_);
+    note_(describe_outcome(model_));
+    return Model(std::move(model_));
+  }
+
+ private:
+  [[nodiscard]] bool full_batch() const { return options_.optimizer == Optimizer::lbfgs; }
+  [[nodiscard]] bool normalizes() const { return options_.normalize_weights.value_or(true); }
+
+  void refuse_unseen_classes() const {
+    const auto unseen = std::span(examples_.classes).subspan(model_.classes.size());
+    if (unseen.empty()) return;
+    fail("{} has classes that the model lacks: {}", examples_.source, quote_some(unseen));
+  }
+
+  /// The labelled rows of known classes that have any weight.
+  Subset usable_rows(const Examples& examples, bool finds_class_weights) {
+    Subset subset{.examples = &examples};
+    std::size_t unseen = 0;
+    subset.rows.reserve(examples.features.rows);
+    for (std::uint32_t row = 0; row < examples.features.rows; ++row) {
+      if (!examples.is_labelled(row)) continue;
+      if (examples.targets.empty() &&
+          static_cast<std::size_t>(examples.labels[row]) >= model_.classes.size()) {
+        ++unseen;
+      } else {
+        subset.rows.push_back(row);
+      }
+    }
+    if (const std::size_t blank = examples.features.rows - unseen - subset.rows.size(); blank > 0) {
+      note_(fmt::format("Left out {} of {} with no label", count_of(blank, "row"), examples.source));
+    }
+    if (unseen > 0) {
+      note_(fmt::format("Left out {} of {} with classes that training lacks: {}",
+                        count_of(unseen, "row"), examples.source,
+                        quote_some(std::span(examples.classes).subspan(model_.classes.size()))));
+    }
+    if (subset.empty()) fail("{} has no row with a usable label", examples.source);
+
+    if (finds_class_weights) {
+      class_weights_ = class_weights(options_.class_weight, examples, subset.rows);
+    }
+    // Keras, which does not normalize, weighs classes in training only.
+    const bool weighs_classes = finds_class_weights || normalizes();
+    subset.weights = row_weights(examples, subset.rows,
+                                 weighs_classes ? class_weights_ : std::span<const float>());
+    if (!subset.weights.empty() && normalizes()) {
+      std::erase_if(subset.rows, [&](std::uint32_t row) { return subset.weights[row] == 0; });
+      if (subset.empty()) fail("every row of {} has a weight of zero", examples.source);
+    }
+    return subset;
+  }
+
+  void require_two_classes() const {
+    if (start_ != nullptr || model_.task == Task::multilabel) return;
+    const std::int32_t first = examples_.class_of(training_.rows[0]);
+    const auto differs = [&](std::uint32_t row) { return examples_.class_of(row) != first; };
+    // A caller that will carry on may have named classes that only later rows have.
+    if (model_.classes.size() > 1 && (context_.keep_optimizer_state && !full_batch())) return;
+    if (std::ranges::any_of(training_.rows, differs)) return;
+    fail("{} has only one class, {}; a classifier needs rows of at least two", examples_.source,
+         quote(model_.classes[first]));
+  }
+
+  void choose_rows() {
+    training_ = usable_rows(examples_, true);
+    require_two_classes();
+    if (!full_batch() && !context_.validation) {
+      const bool wanted = *options_.patience > 0 && training_.rows.size() >= 50;
+      if (!options_.validation_fraction) options_.validation_fraction = wanted ? 0.1 : 0;
+      if (*options_.validation_fraction > 0) {
+        Split split = stratified_split(examples_, training_.rows, *options_.validation_fraction,
+                                       static_cast<std::uint64_t>(*options_.seed));
+        training_.rows = std::move(split.training);
+        validation_ = {&examples_, std::move(split.validation), training_.weights};
+        if (normalizes()) normalize(validation_.weights, validation_.rows);
+      }
+    }
+    total_weight_ = normalizes() ? normalize(training_.weights, training_.rows)
+                                 : static_cast<double>(training_.rows.size());
+    if (!full_batch() && !options_.batch_size) {
+      options_.batch_size = std::clamp<std::size_t>(std::bit_floor(training_.rows.size() / 100), 32, 256);
+    }
+  }
+
+  void load_validation() {
+    validation_examples_ = load_examples(*context_.validation, options_, &model_, team_, note_);
+    validation_ = usable_rows(validation_examples_, false);
+    if (normalizes()) normalize(validation_.weights, validation_.rows);
+  }
+
+  void fit_encoder() {
+    const bool pixels = examples_.schema.shape.size() > 1 &&
+                        std::holds_alternative<const std::uint8_t*>(examples_.features.values);
+    const bool standardize = options_.scale == Scale::automatic && !pixels;
+    if (standardize || full_batch()) {
+      moments_ = column_moments(examples_, training_.rows, training_.weights, team_);
+    }
+    if (start_ != nullptr) return;
+    Encoder& encoder = model_.encoder;
+    encoder = standardize ? standardizing_encoder(moments_)
+                          : identity_encoder(examples_.features.columns);
+    if (options_.scale == Scale::automatic && pixels) std::ranges::fill(encoder.scales, 1.0F / 255);
+    // Biases have no penalty, so centering leaves the optimum as it is and only saves digits.
+    if (full_batch()) encoder.centers = moments_.means;
+  }
+
+  [[nodiscard]] std::vector<double> scaled_mean_squares() const {
+    std::vector<double> squares;
+    for (std::size_t j = 0; j < moments_.means.size(); ++j) {
+      const double offset = moments_.means[j] - model_.encoder.centers[j];
+      const double scale = model_.encoder.scales[j];
+      squares.push_back((moments_.variances[j] + offset * offset) * scale * scale);
+    }
+    return squares;
+  }
+
+  [[nodiscard]] Head head() const {
+    return model_.task == Task::multiclass ? Head::softmax : Head::sigmoid;
+  }
+
+  /// The view of a member whose outputs start at `first_output`.
+  [[nodiscard]] Dataset dataset(const Subset& subset, std::size_t first_output) const {
+    if (subset.empty()) return {};
+    const Examples& examples = *subset.examples;
+    Dataset data{.features = examples.features,
+                 .scaling = &subset.scaling,
+                 .labels = examples.labels.span(),
+                 .targets = examples.targets.empty() ? nullptr : &examples.targets[first_output],
+                 .target_stride = examples.outputs(),
+                 .weights = subset.weights};
+    if (model_.task == Task::multilabel && !class_weights_.empty()) {
+      data.positive_weights = std::span(class_weights_).subspan(first_output);
+    }
+    return data;
+  }
+
+  void build_members() {
+    if (start_ == nullptr) {
+      model_.members = new_members(options_, model_.task, examples_.features.columns,
+                                   examples_.outputs());
+    }
+    std::size_t first_output = 0;
+    for (Member& member : model_.members) {
+      Layer& last = member.network.layers.back();
+      member.history = {};
+      if (start_ == nullptr) {
+        start_at_class_rates(dataset(training_, first_output), training_.rows, head(), member.network);
+      }
+      if (options_.C) {
+        // The sigmoid loss is a mean over labels, where scikit-learn's separate models sum.
+        const double labels = head() == Head::sigmoid ? static_cast<double>(last.units) : 1;
+        last.l2 = 1 / (*options_.C * total_weight_ * labels);
+      }
+      first_output += last.units;
+    }
+  }
+
+  void fit_members() {
+    std::size_t first_output = 0;
+    for (std::size_t m = 0; m < model_.members.size(); ++m) {
+      Member& member = model_.members[m];
+      const Problem problem{.options = options_,
+                            .context = context_,
+                            .team = team_,
+                            .head = head(),
+                            .training = dataset(training_, first_output),
+                            .training_rows = training_.rows,
+                            .validation = dataset(validation_, first_output),
+                            .validation_rows = validation_.rows,
+                            .seed = member_seed(options_, m),
+                            .member = m,
+                            .members = model_.members.size()};
+      if (full_batch()) {
+        member.optimizer = {};
+        fit_in_full_batches(problem, scaled_mean_squares(), member);
+      } else {
+        fit_in_minibatches(problem, member);
+      }
+      if (member.history.outcome == Outcome::interrupted) return;
+      first_output += member.network.layers.back().units;
+    }
+  }
+
+  [[nodiscard]] std::string describe_plan() const {
+    std::string plan = fmt::format(
+        "Training {} on {}, {}, {}", describe_architecture(model_),
+        count_of(training_.rows.size(), "row"), count_of(examples_.features.columns, "feature"),
+        count_of(model_.classes.size(), model_.task == Task::multilabel ? "label" : "class"));
+    if (!validation_.empty()) {
+      plan += fmt::format("; validating on {}", count_of(validation_.rows.size(), "row"));
+    }
+    return plan;
+  }
+
+  const Context& context_;
+  const ModelParts* start_;
+  Options options_;
+  Notes note_;
+  Team team_;
+  Examples examples_;
+  Examples validation_examples_;
+  ModelParts model_;
+  Subset training_;
+  Subset validation_;
+  std::vector<float> class_weights_;
+  double total_weight_ = 0;
+  ColumnMoments moments_;
+};
+
+}  // namespace
+
+Model train(const Data& data, const Options& options, const Context& context) {
+  return Training(data, options, context).run();
+}
+
+}  // namespace polytome

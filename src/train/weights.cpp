@@ -1,0 +1,84 @@
+#include "train/weights.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "base/arithmetic.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
+#include "data/labels.hpp"
+
+namespace polytome {
+namespace {
+
+std::vector<float> balanced_weights(const Examples& examples, Rows rows) {
+  const std::size_t classes = examples.classes.size();
+  const bool multilabel = examples.task == Task::multilabel;
+  std::vector<double> positive(classes);
+  std::vector<double> negative(classes);
+  for (const std::size_t row : rows) {
+    const double weight = examples.weights.empty() ? 1 : examples.weights[row];
+    if (!multilabel) positive[examples.class_of(row)] += weight;
+    for (std::size_t j = 0; multilabel && j < classes; ++j) {
+      const double target = examples.targets[row * classes + j];
+      if (std::isnan(target)) continue;
+      positive[j] += weight * target;
+      negative[j] += weight * (1 - target);
+    }
+  }
+  const double fair_share = ratio(std::accumulate(positive.begin(), positive.end(), 0.0), classes);
+  std::vector<float> weights;
+  for (std::size_t j = 0; j < classes; ++j) {
+    const double weight = ratio(multilabel ? negative[j] : fair_share, positive[j]);
+    weights.push_back(weight > 0 ? static_cast<float>(weight) : 1);
+  }
+  return weights;
+}
+
+}  // namespace
+
+std::vector<float> class_weights(std::span<const std::string> option, const Examples& examples,
+                                 Rows rows) {
+  if (option.empty()) return {};
+  if (option.size() == 1 && option[0] == "balanced") return balanced_weights(examples, rows);
+  std::vector<float> weights(examples.classes.size(), 1);
+  LabelIndex index(examples.classes);
+  for (const std::string_view entry : option) {
+    const std::size_t sign = entry.rfind('=');
+    const double weight =
+        sign == std::string_view::npos ? -1 : parse_number(entry.substr(sign + 1)).value_or(-1);
+    if (!(weight >= 0 && weight <= 1e8)) {
+      fail<UsageError>("`class_weight` takes 'balanced' alone, or CLASS=WEIGHT with a weight from "
+                       "0 to 1e8, not {}",
+                       quote(entry));
+    }
+    const auto j = static_cast<std::size_t>(index(entry.substr(0, sign)));
+    if (j >= weights.size()) {
+      fail("`class_weight` names {}, but the classes are {}", quote(entry.substr(0, sign)),
+           quote_some(examples.classes));
+    }
+    weights[j] = static_cast<float>(weight);
+  }
+  return weights;
+}
+
+std::vector<float> row_weights(const Examples& examples, Rows rows,
+                               std::span<const float> class_weights) {
+  std::vector<float> weights(examples.weights.begin(), examples.weights.end());
+  if (class_weights.empty() || examples.task == Task::multilabel) return weights;
+  weights.resize(examples.features.rows, 1);
+  for (const std::size_t row : rows) weights[row] *= class_weights[examples.class_of(row)];
+  return weights;
+}
+
+double normalize(std::vector<float>& weights, Rows rows) {
+  if (weights.empty()) return static_cast<double>(rows.size());
+  double sum = 0;
+  for (const std::size_t row : rows) sum += weights[row];
+  const double factor = ratio(rows.size(), sum);
+  for (const std::size_t row : rows) weights[row] = static_cast<float>(weights[row] * factor);
+  return sum;
+}
+
+}  // namespace polytome
