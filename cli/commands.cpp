@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "console.hpp"
 #include "signals.hpp"
 
@@ -78,6 +81,29 @@ int run_evaluate(const Arguments& arguments) {
 int run_inspect(const Arguments& arguments) {
   const Model model = Model::load(arguments.model);
   return print(arguments.json ? model.to_json() : with_flags(model.to_text()));
+}
+
+int run_options(const Arguments& /*arguments*/) {
+  std::string page =
+      "# Training options\n\n"
+      "`polytome options` prints this page. In C++ and Python an option's name has underscores, as "
+      "in\n"
+      "`batch_size`. An option that does not apply to the chosen model or optimizer is an error.\n";
+  std::string group;
+  for (const OptionInfo& option : describe_options()) {
+    if (std::exchange(group, option.group) != option.group) {
+      page += fmt::format("\n## {}\n\n| Option | Takes | Default | Meaning |\n|---|---|---|---|\n",
+                          group);
+    }
+    const std::string flag = flag_of(option.name);
+    std::string takes = option.accepts;
+    std::ranges::replace(takes, '|', '/');
+    if (option.form == OptionInfo::Form::repeatable) takes += "; may be repeated";
+    if (option.form == OptionInfo::Form::flag)
+      takes = fmt::format("nothing; `--no-{}` turns it off", flag.substr(2));
+    page += fmt::format("| `{}` | {} | {} | {} |\n", flag, takes, option.default_text, option.help);
+  }
+  return print(page);
 }
 
 }  // namespace polytome::cli

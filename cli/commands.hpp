@@ -23,5 +23,6 @@ int run_train(const Arguments& arguments);
 int run_predict(const Arguments& arguments);
 int run_evaluate(const Arguments& arguments);
 int run_inspect(const Arguments& arguments);
+int run_options(const Arguments& arguments);
 
 }  // namespace polytome::cli

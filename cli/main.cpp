@@ -44,7 +44,9 @@ std::string placeholder(const OptionInfo& option) {
 void add_training_options(CLI::App& command, Options& options) {
   for (const OptionInfo& option : describe_options()) {
     const std::string flag = flag_of(option.name);
-    const auto set = [&options, name = option.name](const std::string& text) { options.set(name, text); };
+    const auto set = [&options, name = option.name](const std::string& text) {
+      options.set(name, text);
+    };
     std::string help = option.help;
     if (!option.default_text.empty()) help += fmt::format(" Default: {}.", option.default_text);
     CLI::Option* added = nullptr;
@@ -53,7 +55,8 @@ void add_training_options(CLI::App& command, Options& options) {
           fmt::format("{},!--no-{}", flag, flag.substr(2)),
           [set](std::int64_t count) { set(count > 0 ? "true" : "false"); }, help);
     } else {
-      added = command.add_option(flag)->description(help)->each(set)->type_name(placeholder(option));
+      added =
+          command.add_option(flag)->description(help)->each(set)->type_name(placeholder(option));
       if (option.form == OptionInfo::Form::repeatable) added->take_all();
     }
     added->group(option.group);
@@ -66,7 +69,9 @@ CLI::App* add_command(CLI::App& app, const char* name, const char* summary, cons
 
 void add_model_and_data(CLI::App& command, Arguments& arguments, std::size_t& threads) {
   command.add_option("MODEL", arguments.model, "A model file.")->required();
-  command.add_option("DATA", arguments.data, "A CSV or IDX file, plain or gzip, or - for standard input.")
+  command
+      .add_option("DATA", arguments.data,
+                  "A CSV or IDX file, plain or gzip, or - for standard input.")
       ->required();
   command.add_option("--threads", threads, "0, the default, uses every available core.")
       ->type_name("N")
@@ -74,22 +79,24 @@ void add_model_and_data(CLI::App& command, Arguments& arguments, std::size_t& th
 }
 
 CLI::App* add_train(CLI::App& app, Arguments& arguments) {
-  CLI::App* command = add_command(
-      app, "train", "Train a classifier and save it.",
-      "  polytome train beans.csv -o beans.polytome\n"
-      "  polytome train patients.csv --target diagnosis --C 0.5 -o linear.polytome\n"
-      "  polytome train train-images-idx3-ubyte.gz --hidden 25,15 -o digits.polytome\n"
-      "  polytome train songs.csv --target 'mood_*' -o moods.polytome\n\n"
-      "Ctrl-C stops training and saves the best model so far as MODEL.interrupted.");
-  command->add_option("DATA", arguments.data,
-                      "A CSV file with a header, or an IDX image file with its labels file beside "
-                      "it; plain or gzip. - is standard input.")
+  CLI::App* command =
+      add_command(app, "train", "Train a classifier and save it.",
+                  "  polytome train beans.csv -o beans.polytome\n"
+                  "  polytome train patients.csv --target diagnosis --C 0.5 -o linear.polytome\n"
+                  "  polytome train train-images-idx3-ubyte.gz --hidden 25,15 -o digits.polytome\n"
+                  "  polytome train songs.csv --target 'mood_*' -o moods.polytome\n\n"
+                  "Ctrl-C stops training and saves the best model so far as MODEL.interrupted.");
+  command
+      ->add_option("DATA", arguments.data,
+                   "A CSV file with a header, or an IDX image file with its labels file beside "
+                   "it; plain or gzip. - is standard input.")
       ->required();
   command->add_option("-o,--output", arguments.output, "Where to save the model. Required.")
       ->type_name("MODEL")
       ->required();
-  command->add_option("--valid", arguments.validation,
-                      "Labelled data for validation, in place of a split of the training rows.")
+  command
+      ->add_option("--valid", arguments.validation,
+                   "Labelled data for validation, in place of a split of the training rows.")
       ->type_name("DATA");
   command->add_flag("-q,--quiet", arguments.quiet, "Print only errors.");
   add_training_options(*command, arguments.train);
@@ -97,11 +104,11 @@ CLI::App* add_train(CLI::App& app, Arguments& arguments) {
 }
 
 CLI::App* add_predict(CLI::App& app, Arguments& arguments) {
-  CLI::App* command = add_command(
-      app, "predict", "Write a prediction and probabilities for each row.",
-      "  polytome predict beans.polytome new.csv\n"
-      "  polytome predict beans.polytome new.csv --keep id --top 3 -o predictions.csv\n"
-      "  zcat new.csv.gz | polytome predict beans.polytome - --format jsonl");
+  CLI::App* command =
+      add_command(app, "predict", "Write a prediction and probabilities for each row.",
+                  "  polytome predict beans.polytome new.csv\n"
+                  "  polytome predict beans.polytome new.csv --keep id --top 3 -o predictions.csv\n"
+                  "  zcat new.csv.gz | polytome predict beans.polytome - --format jsonl");
   PredictOptions& options = arguments.predict;
   add_model_and_data(*command, arguments, options.threads);
   command->add_option("-o,--output", arguments.output, "Write here, not to standard output.")
@@ -124,13 +131,15 @@ CLI::App* add_predict(CLI::App& app, Arguments& arguments) {
 }
 
 CLI::App* add_evaluate(CLI::App& app, Arguments& arguments) {
-  CLI::App* command = add_command(app, "evaluate", "Score a model on labelled data.",
-                                  "  polytome evaluate beans.polytome test.csv\n"
-                                  "  polytome evaluate beans.polytome test.csv --json | jq .accuracy");
+  CLI::App* command =
+      add_command(app, "evaluate", "Score a model on labelled data.",
+                  "  polytome evaluate beans.polytome test.csv\n"
+                  "  polytome evaluate beans.polytome test.csv --json | jq .accuracy");
   add_model_and_data(*command, arguments, arguments.evaluate.threads);
   command->add_flag("--json", arguments.json, "Print JSON.");
-  command->add_option("--target", arguments.evaluate.target,
-                      "The column of true labels, if its name differs from training's.")
+  command
+      ->add_option("--target", arguments.evaluate.target,
+                   "The column of true labels, if its name differs from training's.")
       ->type_name("COLUMN")
       ->allow_extra_args(false);
   return command;
@@ -161,7 +170,9 @@ int run(int argc, char** argv) {
       {add_train(app, arguments), run_train},
       {add_predict(app, arguments), run_predict},
       {add_evaluate(app, arguments), run_evaluate},
-      {add_inspect(app, arguments), run_inspect}};
+      {add_inspect(app, arguments), run_inspect},
+      {app.add_subcommand("options", "Print the training options as a Markdown page."),
+       run_options}};
   app.footer(
       "Examples:\n"
       "  polytome train train.csv -o model.polytome\n"

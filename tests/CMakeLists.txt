@@ -1,0 +1,9 @@
+find_package(GTest REQUIRED)
+
+file(GLOB test_sources CONFIGURE_DEPENDS engine/*.cpp)
+add_executable(polytome_tests ${test_sources})
+target_include_directories(polytome_tests PRIVATE ../src)
+target_compile_definitions(polytome_tests PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+target_compile_options(polytome_tests PRIVATE -O1)  # Halves the time to build them.
+target_link_libraries(polytome_tests PRIVATE polytome hwy::hwy fmt::fmt GTest::gmock_main)
+add_test(NAME engine COMMAND polytome_tests --gtest_brief=1)

@@ -29,7 +29,6 @@ struct Score {
 
 struct Step {
   Rows batch;
-  Rows upcoming;  // The next batch, for prefetching; may be empty.
   UpdateRule rule;
   float loss_factor = 1;  // The gradient is that of loss_factor · Score::loss, plus the penalty.
   std::uint64_t dropout_key = 0;
@@ -64,6 +63,9 @@ class Backend {
   /// matrix, of which only the entries [i][j ≥ i] are set.
   virtual void second_moments(const Dataset& data, Rows rows, std::span<const float> weights,
                               std::span<const float> column_scales, std::span<float> out) = 0;
+
+  /// The scaled features, as [rows][features].
+  virtual void features(const Dataset& data, Rows rows, std::span<float> out) = 0;
 };
 
 /// `batch_size` is the most rows that a step will have, or 0 where there will be no steps.

@@ -25,8 +25,8 @@ OutputFile::OutputFile(std::filesystem::path path) : path_(std::move(path)) {
   } else if (!exists || access(path_.c_str(), W_OK) == 0) {
     // Replace the file that a link points to, not the link.
     destination_ = exists ? std::filesystem::canonical(path_) : path_;
-    temporary_ = destination_.parent_path() /
-                 fmt::format(".polytome-{:08x}.tmp", std::random_device()());
+    temporary_ =
+        destination_.parent_path() / fmt::format(".polytome-{:08x}.tmp", std::random_device()());
     const mode_t mode = exists ? existing.st_mode & 0777 : 0666;
     descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (descriptor_ >= 0 && exists) fchmod(descriptor_, mode);  // Undo the umask.

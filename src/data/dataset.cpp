@@ -13,9 +13,10 @@ void require_finite(const Matrix& features, Rows rows) {
       for (std::size_t column = 0; column < features.columns; ++column) {
         const double value = values[row * features.columns + column];
         if (std::abs(value) <= limits::magnitude) continue;
-        fail("the feature at row {}, column {} (counted from 0) is {}; features must be finite "
-             "and within ±{:g}",
-             row, column, std::isnan(value) ? "NaN" : fmt::format("{}", value), limits::magnitude);
+        fail(
+            "the feature at row {}, column {} (counted from 0) is {}; features must be finite "
+            "and within ±{:g}",
+            row, column, std::isnan(value) ? "NaN" : fmt::format("{}", value), limits::magnitude);
       }
     }
   };

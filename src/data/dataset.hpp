@@ -25,8 +25,8 @@ struct Scaling {
 struct Dataset {
   Matrix features;
   const Scaling* scaling = nullptr;
-  std::span<const std::int32_t> labels;     // A class per row; empty where there are `targets`.
-  const float* targets = nullptr;           // [rows][target_stride], one per output
+  std::span<const std::int32_t> labels;  // A class per row; empty where there are `targets`.
+  const float* targets = nullptr;        // [rows][target_stride], one per output
   std::size_t target_stride = 0;
   std::span<const float> weights;           // Per row; empty means 1.
   std::span<const float> positive_weights;  // Per sigmoid output; empty means 1.

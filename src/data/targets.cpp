@@ -13,9 +13,10 @@ void TargetParser::labels(const Chunk& chunk, std::int32_t* out) {
     out[r] = cell.empty() ? no_label : index_(cell);
     if (names().size() == known) continue;
     if (names().size() > limits::classes) {
-      fail("{}: more than {} different labels; a target holds classes, not measurements or "
-           "identifiers, so choose another with `target`",
-           cell_name(header_, chunk.places[r], columns_.targets[0]), with_commas(limits::classes));
+      fail(
+          "{}: more than {} different labels; a target holds classes, not measurements or "
+          "identifiers, so choose another with `target`",
+          cell_name(header_, chunk.places[r], columns_.targets[0]), with_commas(limits::classes));
     }
     if (!is_utf8(cell)) {
       fail("{}: {} is not UTF-8 text; save the file as UTF-8",
@@ -29,9 +30,10 @@ void TargetParser::indicators(const Chunk& chunk, float* out) const {
     for (std::size_t j = 0; j < columns_.targets.size(); ++j) {
       const auto value = parse_indicator(chunk.text(r, j));
       if (!value) {
-        fail("{}: {} is not 0 or 1, as each of several targets must be; for one column of "
-             "classes, name it with `target`",
-             cell_name(header_, chunk.places[r], columns_.targets[j]), quote(chunk.text(r, j)));
+        fail(
+            "{}: {} is not 0 or 1, as each of several targets must be; for one column of "
+            "classes, name it with `target`",
+            cell_name(header_, chunk.places[r], columns_.targets[j]), quote(chunk.text(r, j)));
       }
       *out++ = *value;
     }

@@ -100,7 +100,7 @@ POLYTOME_FORMULA RowScore<V> sigmoid_cross_entropy(int outputs, In logits, Targe
     if (positive_weights != nullptr) weight = weight * (V(1) - y + V(positive_weights[j]) * y);
 
     const V tail = exp(-abs(z));
-    const V doubt = tail / (V(1) + tail);               // the less likely side's probability
+    const V doubt = tail / (V(1) + tail);            // the less likely side's probability
     const V missed = select(V(0) < z, V(1) - y, y);  // the target's mass on that side
     loss = loss + weight * (missed * abs(z) + log1p(tail));
     deltas.set(j, factor * weight * select(V(0) < z, missed - doubt, doubt - missed));

@@ -49,9 +49,9 @@ void check_member(const Member& member, std::size_t features, std::size_t member
   require(network.parameters.size() == parameters, "the parameters do not fit the layers");
   require(all_finite(network.parameters), "the weights are not all finite");
   const std::size_t moments = member.optimizer.first_moments.size();
-  require((moments == 0 || moments == parameters) &&
-              member.optimizer.second_moments.size() == moments,
-          "the optimizer's state does not fit the layers");
+  require(
+      (moments == 0 || moments == parameters) && member.optimizer.second_moments.size() == moments,
+      "the optimizer's state does not fit the layers");
   require(member.history.kept_epoch <= member.history.epochs.size(),
           "the history lacks the epoch that was kept");
 }

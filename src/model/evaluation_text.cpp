@@ -26,7 +26,8 @@ std::size_t width_of(const std::string& text) {
 std::string table_of(const std::vector<Line>& lines, std::size_t left = 1) {
   std::vector<std::size_t> widths(lines[0].size());
   for (const Line& line : lines) {
-    for (std::size_t j = 0; j < line.size(); ++j) widths[j] = std::max(widths[j], width_of(line[j]));
+    for (std::size_t j = 0; j < line.size(); ++j)
+      widths[j] = std::max(widths[j], width_of(line[j]));
   }
   std::string text;
   for (const Line& line : lines) {
@@ -61,7 +62,8 @@ std::string headline(const Evaluation& result) {
     add("Every label right", result.accuracy);
   } else {
     add("Accuracy", result.accuracy,
-        fmt::format("(always answering the commonest class: {})", decimal(result.baseline_accuracy)));
+        fmt::format("(always answering the commonest class: {})",
+                    decimal(result.baseline_accuracy)));
     add("Macro F1", result.macro_f1);
   }
   add("Log loss", result.log_loss);

@@ -146,8 +146,10 @@ std::string Model::to_bytes() const {
       file.tensors[layer_tensor(m, l, "biases")] = Tensor::of(network.biases(l), {layer.units});
     }
     if (const std::size_t count = optimizer.first_moments.size(); count > 0) {
-      file.tensors[moments_tensor(m, "first")] = Tensor::of<float>(optimizer.first_moments, {count});
-      file.tensors[moments_tensor(m, "second")] = Tensor::of<float>(optimizer.second_moments, {count});
+      file.tensors[moments_tensor(m, "first")] =
+          Tensor::of<float>(optimizer.first_moments, {count});
+      file.tensors[moments_tensor(m, "second")] =
+          Tensor::of<float>(optimizer.second_moments, {count});
     }
   }
   file.metadata["members"] = members.dump();

@@ -17,7 +17,8 @@ struct Tensor {
 
   template <class T>
   static Tensor of(std::span<const T> values, std::vector<std::size_t> shape) {
-    return {type_name<T>(), std::move(shape),
+    return {type_name<T>(),
+            std::move(shape),
             {reinterpret_cast<const char*>(values.data()), values.size_bytes()}};
   }
 

@@ -25,7 +25,8 @@ std::string describe_ending(const History& history) {
   switch (history.outcome) {
     case Outcome::converged: return "Converged in " + length;
     case Outcome::not_converged:
-      return "Did not converge in " + length + " (raise `max_iterations` or `tolerance`, or lower `C`)";
+      return "Did not converge in " + length +
+             " (lower `C`, let `scale` be auto, or raise `max_iterations`)";
     case Outcome::stopped_early: return "Stopped early after " + length;
     case Outcome::completed: return "Ran " + length;
     case Outcome::interrupted: return "Interrupted after " + length;
@@ -115,16 +116,17 @@ std::string Model::to_json() const {
   const ModelParts& model = parts();
   Json members = Json::array();
   for (const Member& member : model.members) members.push_back(json_of(member));
-  const Json json{{"format_version", format_version},
-                  {"model", is_linear(model) ? "linear" : "mlp"},
-                  {"task", spell(model.task)},
-                  {"classes", model.classes},
-                  {"features", feature_count()},
-                  {"parameters", parameter_count(model)},
-                  {"schema", json_of(model.schema)},
-                  {"encoder", {{"centers", model.encoder.centers}, {"scales", model.encoder.scales}}},
-                  {"options", parse_json(model.options)},
-                  {"members", std::move(members)}};
+  const Json json{
+      {"format_version", format_version},
+      {"model", is_linear(model) ? "linear" : "mlp"},
+      {"task", spell(model.task)},
+      {"classes", model.classes},
+      {"features", feature_count()},
+      {"parameters", parameter_count(model)},
+      {"schema", json_of(model.schema)},
+      {"encoder", {{"centers", model.encoder.centers}, {"scales", model.encoder.scales}}},
+      {"options", parse_json(model.options)},
+      {"members", std::move(members)}};
   return json.dump(2) + '\n';
 }
 

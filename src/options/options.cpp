@@ -152,8 +152,8 @@ void choose_model(Options& options, const Occasion& occasion) {
   }
   if (!options.model) {
     const bool implied = options.C || options.optimizer == Optimizer::lbfgs;
-    const bool linear = occasion.start ? occasion.start == ModelKind::linear
-                                       : implied && options.hidden.empty();
+    const bool linear =
+        occasion.start ? occasion.start == ModelKind::linear : implied && options.hidden.empty();
     options.model = linear ? ModelKind::linear : ModelKind::mlp;
   }
   const bool linear = options.model == ModelKind::linear;
@@ -167,7 +167,8 @@ void fill_optimizer_defaults(Options& options) {
   if (options.optimizer == Optimizer::lbfgs) return;
   const bool sgd = options.optimizer == Optimizer::sgd;
   if (!options.learning_rate) options.learning_rate = sgd ? 0.01 : 0.001;
-  if (!options.weight_decay) options.weight_decay = options.optimizer == Optimizer::adamw ? 0.01 : 0;
+  if (!options.weight_decay)
+    options.weight_decay = options.optimizer == Optimizer::adamw ? 0.01 : 0;
   if (!options.momentum && (sgd || options.optimizer == Optimizer::rmsprop)) {
     options.momentum = sgd ? 0.9 : 0;
   }

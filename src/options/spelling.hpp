@@ -35,8 +35,8 @@ inline constexpr auto spellings<Device> = words("cpu", "cuda");
 template <>
 inline constexpr auto spellings<Task> = words("multiclass", "binary", "multilabel");
 template <>
-inline constexpr auto spellings<Outcome> =
-    words("untrained", "converged", "not_converged", "stopped_early", "completed", "interrupted");
+inline constexpr auto spellings<Outcome> = words("untrained", "converged", "not_converged",
+                                                 "stopped_early", "completed", "interrupted");
 
 template <class Enum>
 std::string_view spell(Enum value) {

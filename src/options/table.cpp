@@ -42,7 +42,7 @@ std::span<const OptionRow> option_table() {
     {"optimizer", &Options::optimizer, "Training", Scope::any, "", none,
      "lbfgs is the full-batch solver, for linear models only and their default. The others take "
      "minibatches; adam is the default for networks."},
-    {"tolerance", &Options::tolerance, "Training", Scope::full_batch, "0.0001", share,
+    {"tolerance", &Options::tolerance, "Training", Scope::full_batch, "1e-5", share,
      "Stop when the estimated distance to the optimum is this share of the objective."},
     {"max_iterations", &Options::max_iterations, "Training", Scope::full_batch, "1000", count,
      "The most iterations of the full-batch solver."},

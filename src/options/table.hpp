@@ -34,9 +34,9 @@ struct Range {
 
 struct OptionRow {
   template <class... Types>
-  using MemberOf = std::variant<std::vector<std::string> Options::*,
-                                std::vector<std::int64_t> Options::*,
-                                std::optional<Types> Options::*...>;
+  using MemberOf =
+      std::variant<std::vector<std::string> Options::*, std::vector<std::int64_t> Options::*,
+                   std::optional<Types> Options::*...>;
 
   std::string_view name;
   MemberOf<std::string, bool, std::int64_t, double, Scale, ModelKind, Activation, Optimizer,

@@ -175,9 +175,10 @@ class CsvReader final : public Reader {
     const std::string where = cell_name(header_, place, column);
     if (cell.empty()) fail("{}: the cell is blank; fill it in or remove the row", where);
     if (std::isnan(value)) {
-      fail("{}: {} is not a number; correct the cell or, if the column holds the classes, name it "
-           "with `target`",
-           where, quote(cell));
+      fail(
+          "{}: {} is not a number; correct the cell or, if the column holds the classes, name it "
+          "with `target`",
+          where, quote(cell));
     }
     fail("{}: {} is too large; features must be finite and within ±{:g}", where, quote(cell),
          limits::magnitude);

@@ -116,7 +116,8 @@ std::string_view next_cell(char*& cursor, const char* end, char delimiter) {
   while (cursor < end && *cursor == ' ') ++cursor;
   const char* const begin = cursor;
   char* out = cursor;
-  if (const char* closing = cursor < end && *cursor == '"' ? closing_quote(cursor + 1, end) : nullptr) {
+  if (const char* closing =
+          cursor < end && *cursor == '"' ? closing_quote(cursor + 1, end) : nullptr) {
     for (++cursor; cursor < closing; cursor += *cursor == '"' ? 2 : 1) *out++ = *cursor;
     for (++cursor; cursor < end && *cursor != delimiter; ++cursor) *out++ = *cursor;
   } else {

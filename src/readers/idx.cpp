@@ -151,7 +151,8 @@ class IdxReader final : public Reader {
   void decode(Chunk& chunk) const override {
     const std::size_t pixels = images_.row_size;
     if (images_.type == element_types.data()) {
-      chunk.numbers = {reinterpret_cast<const std::uint8_t*>(chunk.bytes.data()), chunk.rows, pixels};
+      chunk.numbers = {reinterpret_cast<const std::uint8_t*>(chunk.bytes.data()), chunk.rows,
+                       pixels};
     } else {
       chunk.doubles.resize(chunk.rows * pixels);
       chunk.numbers = {chunk.doubles.data(), chunk.rows, pixels};
@@ -182,7 +183,8 @@ class IdxReader final : public Reader {
     const std::size_t pixels = images_.row_size;
     const std::size_t size = images_.type->size;
     if (column < pixels) return images_.type->read(&chunk.bytes[(row * pixels + column) * size]);
-    return labels_->type->read(&chunk.bytes[chunk.rows * pixels * size + row * labels_->type->size]);
+    return labels_->type->read(
+        &chunk.bytes[chunk.rows * pixels * size + row * labels_->type->size]);
   }
 
   IdxArray images_;

@@ -61,10 +61,11 @@ void settle_classes(const std::vector<std::string>& spellings, Examples& example
   const std::size_t count = classes.names.size();
   const bool all_differ = count == labelled && count > (classes.has_fractions ? 2 : 20);
   if (all_differ || (classes.has_fractions && count > 20 && 2 * count > labelled)) {
-    fail("{}: the target {} has {} different values in {}, so it holds measurements or "
-         "identifiers, not classes; choose another with `target`",
-         examples.source, quote(examples.schema.target_names[0]), with_commas(count),
-         count_of(labelled, "row"));
+    fail(
+        "{}: the target {} has {} different values in {}, so it holds measurements or "
+        "identifiers, not classes; choose another with `target`",
+        examples.source, quote(examples.schema.target_names[0]), with_commas(count),
+        count_of(labelled, "row"));
   }
   for (std::size_t i = 0; i < spellings.size(); ++i) {
     const std::string& name = classes.names[classes.of_spelling[i]];

@@ -38,7 +38,8 @@ std::unique_ptr<Reader> open_reader(const std::filesystem::path& path);
 using ChunkVisitor = std::function<void(const Chunk& chunk, std::size_t worker)>;
 
 /// Decodes chunks in parallel. For each, one worker calls `process`, beside the other workers, and
-/// then `commit`, alone and in the file's order. Of several errors, the first in the file is thrown.
+/// then `commit`, alone and in the file's order. Of several errors, the first in the file is
+/// thrown.
 void read_chunks(Reader& reader, const Selection& selection, Team& team,
                  const ChunkVisitor& process, const ChunkVisitor& commit);
 

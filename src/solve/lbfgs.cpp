@@ -26,7 +26,8 @@ struct Point {
   Vector gradient;
   double value = 0;
 
-  Point(Objective& objective, Eigen::VectorXf at) : parameters(std::move(at)), gradient(parameters.size()) {
+  Point(Objective& objective, Eigen::VectorXf at)
+      : parameters(std::move(at)), gradient(parameters.size()) {
     value = objective.evaluate({parameters.data(), static_cast<std::size_t>(parameters.size())},
                                span_of(gradient));
   }
@@ -81,8 +82,8 @@ class Memory {
   std::deque<Pair> pairs_;
 };
 
-/// Backtracks from a full step. Near the optimum, where rounding hides the fall in value, the slope
-/// decides instead.
+/// Backtracks from a full step. Where rounding hides the fall in value, the slope decides: a convex
+/// function that still slopes down has fallen.
 std::optional<Point> search_line(Objective& objective, const Point& from, const Vector& direction) {
   const double slope = from.gradient.dot(direction);
   double length = 1;
@@ -92,10 +93,10 @@ std::optional<Point> search_line(Objective& objective, const Point& from, const 
     const double rise = to.value - from.value;
     const bool hidden = std::abs(rise) <= objective_noise * from.value;
     const double end_slope = to.gradient.dot(direction);
-    if (hidden ? end_slope <= -0.8 * slope : rise <= 1e-4 * length * slope) return to;
+    if (end_slope <= (hidden ? -0.8 * slope : 0) || rise <= 1e-4 * length * slope) return to;
     // Go to the lowest point of the parabola through what is known.
-    const double share = hidden ? slope / (slope - end_slope)
-                                : -slope * length / (2 * (rise - slope * length));
+    const double share =
+        hidden ? slope / (slope - end_slope) : -slope * length / (2 * (rise - slope * length));
     length *= std::isfinite(share) ? std::clamp(share, 0.1, 0.5) : 0.1;
   }
   return std::nullopt;
@@ -114,10 +115,13 @@ double recent_fall(const std::vector<double>& falls) {
 Outcome minimize(Objective& objective, Preconditioner& preconditioner, std::span<float> parameters,
                  double tolerance, std::size_t max_iterations,
                  const std::function<bool(const Iteration&)>& on_iteration) {
-  Eigen::Map<Eigen::VectorXf> result(parameters.data(), static_cast<Eigen::Index>(parameters.size()));
+  Eigen::Map<Eigen::VectorXf> result(parameters.data(),
+                                     static_cast<Eigen::Index>(parameters.size()));
   Point point(objective, result);
   Memory memory(preconditioner);
   std::vector<double> falls;
+  double smallest_gap = 1;
+  std::size_t smallest_gap_at = 0;
   Vector direction = memory.direction(point.gradient);
   const auto relative = [&](double fall) { return fall / std::max(point.value, least_objective); };
   const auto expected_fall = [&] { return -point.gradient.dot(direction) / 2; };
@@ -143,11 +147,20 @@ Outcome minimize(Objective& objective, Preconditioner& preconditioner, std::span
     point = std::move(*next);
     result = point.parameters;
 
-    preconditioner.refresh_if_due(falls.size());
     direction = memory.direction(point.gradient);
-    const double gap = relative(std::max(expected_fall(), recent_fall(falls)));
+    double gap = relative(std::max(expected_fall(), recent_fall(falls)));
+    if (preconditioner.refresh_if_due(falls.size(), gap <= tolerance)) {
+      memory.clear();
+      direction = memory.direction(point.gradient);
+      gap = std::max(gap, relative(expected_fall()));
+    }
     if (!on_iteration({point.value, gap})) return Outcome::interrupted;
     if (gap <= tolerance) return Outcome::converged;
+    // A tolerance beyond float32's reach is met once the gap is only noise and no longer shrinks.
+    if (gap < smallest_gap) std::tie(smallest_gap, smallest_gap_at) = std::pair(gap, falls.size());
+    if (smallest_gap <= objective_noise && falls.size() > smallest_gap_at + 20) {
+      return Outcome::converged;
+    }
   }
   return Outcome::not_converged;
 }

@@ -57,9 +57,6 @@ std::optional<Epoch> Minibatches::run_epoch(const Tick& tick) {
   std::ranges::copy(rows_, order_.begin());
   if (*options_.shuffle) Random(seed_, Stream::shuffle, epochs_).shuffle(std::span(order_));
   const auto batch_size = static_cast<std::size_t>(*options_.batch_size);
-  const auto batch_at = [&](std::size_t first) {
-    return Rows(order_).subspan(first, std::min(batch_size, order_.size() - first));
-  };
   const double planned_steps = static_cast<double>(divide_up(order_.size(), batch_size)) *
                                static_cast<double>(*options_.epochs);
 
@@ -72,12 +69,11 @@ std::optional<Epoch> Minibatches::run_epoch(const Tick& tick) {
   };
   for (auto next_tick = Clock::now() + tick_interval;
        done < order_.size() && std::isfinite(sum.loss);) {
-    const Rows batch = batch_at(done);
+    const Rows batch = Rows(order_).subspan(done, std::min(batch_size, order_.size() - done));
     done += batch.size();
     rate = rate_ * schedule_factor(*options_.schedule, ratio(steps_ - first_step_, planned_steps));
     ++steps_;
     sum += backend_.step(data_, {.batch = batch,
-                                 .upcoming = batch_at(done),
                                  .rule = update_rule(options_, rate, steps_),
                                  .loss_factor = 1.0F / static_cast<float>(batch.size()),
                                  .dropout_key = Random(seed_, Stream::dropout, steps_).next()});

@@ -2,6 +2,7 @@
 
 #include <Eigen/Cholesky>
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <numeric>
 
@@ -14,31 +15,42 @@ namespace {
 constexpr std::size_t most_curvatures = std::size_t{2} << 20;
 constexpr std::size_t spare_floats = std::size_t{8} << 20;
 constexpr double least_curvature = 1e-10;
+constexpr double affordable_passes = 150;
 
 /// Enough rows to estimate a matrix of second moments, which L-BFGS then corrects.
 std::size_t rows_for_estimate(std::size_t size) { return std::max<std::size_t>(5 * size, 2000); }
 
+/// Replaces the lower triangle by its Cholesky factor, after raising the diagonal by the share
+/// 10^-digits, or by as much more as rounding makes necessary. Returns the smallest share of a
+/// column's variance that the earlier columns leave unexplained.
+template <class Matrix>
+double factorize(Matrix& matrix, int digits) {
+  using Scalar = typename Matrix::Scalar;
+  const Eigen::Vector<Scalar, Eigen::Dynamic> diagonal = matrix.diagonal();
+  matrix.template triangularView<Eigen::StrictlyUpper>() = matrix.transpose();  // a spare copy
+  for (; digits > -8; --digits) {
+    matrix.diagonal() = diagonal * static_cast<Scalar>(1 + std::pow(10.0, -digits));
+    if (Eigen::LLT<Eigen::Ref<Matrix>>(matrix).info() == Eigen::Success) break;
+    matrix.template triangularView<Eigen::StrictlyLower>() = matrix.transpose();
+  }
+  return (matrix.diagonal().array().square() / diagonal.array()).minCoeff();
+}
+
 }  // namespace
 
+/// Matrices are kept relative to their mean curvature, so that their entries are near 1.
 struct Preconditioner::Factor {
-  Eigen::MatrixXf lower;  // A matrix's lower triangle, and then its Cholesky factor.
-  double curvature = 0;   // The mean curvature for which it was estimated.
+  Eigen::MatrixXf lower;
+  double curvature = 0;
+};
 
-  void factorize() {
-    // Rounding can leave collinear features just short of positive definite. The upper triangle
-    // keeps a copy for trying again.
-    const Eigen::VectorXf diagonal = lower.diagonal();
-    lower.triangularView<Eigen::StrictlyUpper>() = lower.transpose();
-    for (int digits = 6; digits > -8; --digits) {
-      lower.diagonal() = diagonal * (1 + std::pow(10.0F, static_cast<float>(-digits)));
-      if (Eigen::LLT<Eigen::Ref<Eigen::MatrixXf>>(lower).info() == Eigen::Success) return;
-      lower.triangularView<Eigen::StrictlyLower>() = lower.transpose();
-    }
-  }
+struct Preconditioner::Sample {
+  std::vector<std::uint32_t> rows;
+  std::vector<float> weights;
 };
 
 Preconditioner::Preconditioner(const Objective& objective, Head head,
-                               std::vector<double> mean_squares, Team& team)
+                               std::span<const double> mean_squares, Team& team)
     : objective_(objective),
       head_(head),
       team_(team),
@@ -55,10 +67,10 @@ Preconditioner::Preconditioner(const Objective& objective, Head head,
     sampled_rows_.resize(most_rows);
     std::ranges::sort(sampled_rows_);
   }
-  constexpr double affordable_passes = 150;
   const std::size_t data_floats = objective.rows().size() * size_;
   const bool affordable = cost_in_passes(1) <= affordable_passes &&
                           size_ * size_ <= std::max(spare_floats / 2, data_floats / 8);
+  if (affordable) measure_rows();
   rebuild(affordable ? Form::shared : Form::diagonal);
 }
 
@@ -66,22 +78,25 @@ Preconditioner::~Preconditioner() = default;
 
 double Preconditioner::cost_in_passes(std::size_t matrices) const {
   const auto size = static_cast<double>(size_);
-  const auto sampled = static_cast<double>(std::min(rows_for_estimate(size_), sampled_rows_.size()));
+  const auto sampled =
+      static_cast<double>(std::min(rows_for_estimate(size_), sampled_rows_.size()));
   // In multiplications at the kernels' speed; factorizing runs several times slower.
-  const double matrix = size * size * (sampled / 2 + size);
+  const double matrix = size * size * (sampled / 2 + size) * (precise_ ? 12 : 1);
   const double pass = static_cast<double>(objective_.rows().size()) * size *
                       (2 * static_cast<double>(outputs_) + 16);
   return static_cast<double>(matrices) * matrix / pass;
 }
 
-bool Preconditioner::refresh_if_due(std::size_t iteration) {
+bool Preconditioner::refresh_if_due(std::size_t iteration, bool to_confirm) {
   const std::size_t data_floats = objective_.rows().size() * size_;
   const bool each_fits = outputs_ * size_ * size_ <= std::max(spare_floats, data_floats / 6);
   const Form form = form_ != Form::diagonal && each_fits ? Form::per_output : form_;
   const double cost = form == Form::diagonal ? 0 : cost_in_passes(each_fits ? outputs_ : 1);
   // Curvature changes quickly at first and then settles, so each wait is longer than the last.
   const auto waited = static_cast<double>(iteration - rebuilt_at_);
-  if (waited < std::max({cost + 3, 2 * static_cast<double>(rebuilt_at_)})) return false;
+  const bool due = to_confirm ? waited > 3 && 4 * cost <= static_cast<double>(iteration) + 40
+                              : waited >= std::max(cost + 3, 2 * static_cast<double>(rebuilt_at_));
+  if (!due) return false;
   rebuilt_at_ = iteration;
   rebuild(form);
   return true;
@@ -120,41 +135,108 @@ void Preconditioner::rebuild(Form form) {
       of_rows[r] = ratio(std::accumulate(first, first + pooled, 0.0), pooled);
     }
     const double* first = &mean_curvatures_[f];
-    estimate(of_rows, ratio(std::accumulate(first, first + pooled, 0.0), pooled), factors_[f]);
+    factors_[f].curvature = ratio(std::accumulate(first, first + pooled, 0.0), pooled);
+    const Sample sample = draw(of_rows, factors_[f].curvature);
+    if (precise_) {
+      estimate_precisely(sample, factors_[f]);
+    } else {
+      estimate(sample, factors_[f]);
+    }
   }
-  team_.run(factors_.size(), [&](std::size_t f, std::size_t) { factors_[f].factorize(); });
+  if (precise_) return;
+
+  // Float32 sums cannot tell a nearly collinear column, such as the two ends of a short span, from
+  // an exactly collinear one. The solver would then overlook it, and stop too soon.
+  std::atomic<bool> unresolved = false;
+  team_.run(factors_.size(), [&](std::size_t f, std::size_t /*worker*/) {
+    if (factorize(factors_[f].lower, 6) < 1e-5) unresolved = true;
+  });
+  precise_ = unresolved;
+  if (precise_) rebuild(cost_in_passes(factors_.size()) <= affordable_passes ? form : Form::shared);
 }
 
-void Preconditioner::estimate(std::span<const double> row_curvatures, double mean_curvature,
-                              Factor& factor) const {
-  // Systematic sampling in proportion to curvature: a row is taken each time the running sum passes
-  // a multiple of `stride`, and stands for that much. Heavier rows stand for themselves.
-  const double total = mean_curvature * static_cast<double>(row_curvatures.size());
-  const double stride = ratio(total, rows_for_estimate(size_));
-  std::vector<std::uint32_t> rows;
-  std::vector<float> weights;
-  double running = stride / 2;
-  for (std::size_t r = 0; r < row_curvatures.size(); ++r) {
-    running += std::min(row_curvatures[r], stride);
-    if (running < stride) continue;
-    running -= stride;
-    rows.push_back(sampled_rows_[r]);
-    weights.push_back(static_cast<float>(std::max(row_curvatures[r], stride) / total));
-  }
+// Rows with rare or extreme values weigh far more in the second moments than their number.
+void Preconditioner::measure_rows() {
+  constexpr std::size_t batch = 64;
+  const auto features = static_cast<Eigen::Index>(size_ - 1);
+  const Eigen::VectorXf scales = Eigen::VectorXf::Map(column_scales_.data(), features);
+  row_sizes_.resize(sampled_rows_.size());
+  std::vector<Eigen::MatrixXf> scratch(team_.size(), Eigen::MatrixXf(features, batch));
+  const auto measure = [&](std::size_t task, std::size_t worker) {
+    const std::size_t first = task * batch;
+    const Rows rows =
+        Rows(sampled_rows_).subspan(first, std::min(batch, row_sizes_.size() - first));
+    Eigen::MatrixXf& block = scratch[worker];
+    objective_.backend().features(objective_.data(), rows, {block.data(), (size_ - 1) * batch});
+    for (std::size_t r = 0; r < rows.size(); ++r) {
+      const auto row = block.col(static_cast<Eigen::Index>(r));
+      row_sizes_[first + r] =
+          1 + row.cwiseProduct(scales).squaredNorm() / static_cast<float>(size_);
+    }
+  };
+  team_.run(divide_up(row_sizes_.size(), batch), measure, row_sizes_.size() * size_ > 500'000);
+}
 
-  // The matrix is kept relative to the mean curvature, so its entries are near 1.
-  const auto size = static_cast<Eigen::Index>(size_);
-  factor.curvature = mean_curvature;
-  factor.lower.setZero(size, size);
-  objective_.backend().second_moments(objective_.data(), rows, weights, column_scales_,
-                                      {factor.lower.data(), size_ * size_});
-  for (Eigen::Index j = 0; j < size; ++j) {
-    const double scale = column_scales_[j];
-    const double penalty = j + 1 < size ? objective_.layer().l2 * scale * scale : 0;
-    // The floor guards against a rare feature that the sample missed.
-    const double entry = std::max(factor.lower(j, j), 0.01F) + penalty / mean_curvature;
-    factor.lower(j, j) = static_cast<float>(std::min(entry, 1e30));
+// Systematic sampling in proportion to each row's part in the matrix: a row is taken when the
+// running sum passes a multiple of `stride`, and is weighted by the inverse of that chance.
+Preconditioner::Sample Preconditioner::draw(std::span<const double> row_curvatures,
+                                            double mean_curvature) const {
+  const double total = mean_curvature * static_cast<double>(row_curvatures.size());
+  const double stride =
+      ratio(std::inner_product(row_sizes_.begin(), row_sizes_.end(), row_curvatures.begin(), 0.0),
+            rows_for_estimate(size_));
+  Sample sample;
+  double running = 0.5;
+  for (std::size_t r = 0; r < row_curvatures.size(); ++r) {
+    const double chance = std::min(ratio(row_curvatures[r] * row_sizes_[r], stride), 1.0);
+    running += chance;
+    if (running < 1) continue;
+    running -= 1;
+    sample.rows.push_back(sampled_rows_[r]);
+    sample.weights.push_back(static_cast<float>(row_curvatures[r] / chance / total));
   }
+  return sample;
+}
+
+double Preconditioner::diagonal_entry(std::size_t j, double sampled, double curvature) const {
+  const double scale = column_scales_[j];
+  const double penalty = j + 1 < size_ ? objective_.layer().l2 * scale * scale / curvature : 0;
+  return std::clamp(sampled + penalty, 1e-10, 1e30);
+}
+
+void Preconditioner::estimate(const Sample& sample, Factor& factor) const {
+  const auto size = static_cast<Eigen::Index>(size_);
+  factor.lower.setZero(size, size);
+  objective_.backend().second_moments(objective_.data(), sample.rows, sample.weights,
+                                      column_scales_, {factor.lower.data(), size_ * size_});
+  for (Eigen::Index j = 0; j < size; ++j) {
+    factor.lower(j, j) =
+        static_cast<float>(diagonal_entry(j, factor.lower(j, j), factor.curvature));
+  }
+}
+
+void Preconditioner::estimate_precisely(const Sample& sample, Factor& factor) const {
+  constexpr std::size_t batch = 256;
+  const auto size = static_cast<Eigen::Index>(size_);
+  const Eigen::VectorXd scales = Eigen::VectorXf::Map(column_scales_.data(), size).cast<double>();
+  Eigen::MatrixXd sums = Eigen::MatrixXd::Zero(size, size);
+  for (std::size_t first = 0; first < sample.rows.size(); first += batch) {
+    const Rows rows = Rows(sample.rows).subspan(first, std::min(batch, sample.rows.size() - first));
+    const auto count = static_cast<Eigen::Index>(rows.size());
+    Eigen::MatrixXf features(size - 1, count);
+    objective_.backend().features(objective_.data(), rows,
+                                  {features.data(), (size_ - 1) * rows.size()});
+    Eigen::MatrixXd columns = Eigen::MatrixXd::Ones(size, count);
+    columns.topRows(size - 1) = features.cast<double>();
+    const Eigen::VectorXd roots =
+        Eigen::VectorXf::Map(&sample.weights[first], count).cast<double>().cwiseSqrt();
+    columns = scales.asDiagonal() * columns * roots.asDiagonal();
+    sums.selfadjointView<Eigen::Lower>().rankUpdate(columns);
+  }
+  for (Eigen::Index j = 0; j < size; ++j)
+    sums(j, j) = diagonal_entry(j, sums(j, j), factor.curvature);
+  factorize(sums, 11);
+  factor.lower = sums.cast<float>();
 }
 
 void Preconditioner::center_across_outputs(std::span<double> vector) const {
@@ -174,7 +256,8 @@ void Preconditioner::apply(std::span<double> vector) const {
     if (form_ == Form::diagonal) {
       for (std::size_t j = 0; j < size_; ++j) {
         const double scale = column_scales_[j];
-        entry(j) /= mean_curvatures_[c] / (scale * scale) + (j + 1 < size_ ? objective_.layer().l2 : 0);
+        entry(j) /=
+            mean_curvatures_[c] / (scale * scale) + (j + 1 < size_ ? objective_.layer().l2 : 0);
       }
       return;
     }

@@ -15,24 +15,31 @@ namespace polytome {
 class Preconditioner {
  public:
   /// `mean_squares` are those of the scaled features.
-  Preconditioner(const Objective& objective, Head head, std::vector<double> mean_squares,
+  Preconditioner(const Objective& objective, Head head, std::span<const double> mean_squares,
                  Team& team);
   ~Preconditioner();
 
   /// Rebuilds at the back end's parameters if the iterations since the last time have cost as much
-  /// as that would. Returns whether it did.
-  bool refresh_if_due(std::size_t iteration);
+  /// as that would or, `to_confirm` convergence, if it adds little. Returns whether it did.
+  bool refresh_if_due(std::size_t iteration, bool to_confirm);
 
   void apply(std::span<double> vector) const;
 
  private:
   enum class Form { diagonal, shared, per_output };
   struct Factor;
+  struct Sample;
 
   void rebuild(Form form);
   /// [sampled rows][outputs] of weight · p(1 − p); also sets `mean_curvatures_`.
   std::vector<float> curvatures();
-  void estimate(std::span<const double> row_curvatures, double mean_curvature, Factor& factor) const;
+  void measure_rows();
+  [[nodiscard]] Sample draw(std::span<const double> row_curvatures, double mean_curvature) const;
+  [[nodiscard]] double diagonal_entry(std::size_t j, double sampled, double curvature) const;
+  /// Leaves the matrix to be factorized.
+  void estimate(const Sample& sample, Factor& factor) const;
+  /// In double, and factorized.
+  void estimate_precisely(const Sample& sample, Factor& factor) const;
   [[nodiscard]] double cost_in_passes(std::size_t matrices) const;
   void center_across_outputs(std::span<double> vector) const;
 
@@ -43,9 +50,11 @@ class Preconditioner {
   std::size_t outputs_;
   std::vector<float> column_scales_;  // to unit mean square, which keeps float32 in range
   std::vector<std::uint32_t> sampled_rows_;
+  std::vector<float> row_sizes_;
   std::vector<double> mean_curvatures_;
   std::vector<Factor> factors_;
   Form form_ = Form::diagonal;
+  bool precise_ = false;
   std::size_t rebuilt_at_ = 0;
 };
 

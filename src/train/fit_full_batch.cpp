@@ -6,20 +6,36 @@
 #include "train/problem.hpp"
 
 namespace polytome {
+namespace {
 
-void fit_in_full_batches(const Problem& problem, std::vector<double> mean_squares, Member& member) {
+/// The typical rounding error of a logit. It is large only where big terms cancel, as for nearly
+/// equal columns of large numbers, and the solver's estimates then mean little.
+double logit_rounding(const Network& network, const std::vector<double>& mean_squares) {
+  const std::size_t outputs = network.layers[0].units;
+  std::vector<double> terms(outputs);
+  for (std::size_t i = 0; i < mean_squares.size() * outputs; ++i) {
+    terms[i % outputs] += std::pow(network.parameters[i], 2) * mean_squares[i / outputs];
+  }
+  return 0x1p-24 * std::sqrt(std::ranges::max(terms));
+}
+
+}  // namespace
+
+void fit_in_full_batches(const Problem& problem, const std::vector<double>& mean_squares,
+                         Member& member) {
   const Options& options = problem.options;
   Network& network = member.network;
   History& history = member.history;
   const auto most_iterations = static_cast<std::size_t>(*options.max_iterations);
   const std::function<Network()> snapshot = [&] { return network; };
   history.outcome = Outcome::interrupted;
-  if (!problem.report({.epoch = 1, .epochs = most_iterations, .full_batch = true}, snapshot)) return;
+  if (!problem.report({.epoch = 1, .epochs = most_iterations, .full_batch = true}, snapshot))
+    return;
 
   const auto backend = make_cpu_backend(network.layers, problem.head, 0, problem.team);
   backend->write(Backend::Vector::parameters, network.parameters);
   Objective objective(*backend, problem.training, problem.training_rows, network.layers[0]);
-  Preconditioner preconditioner(objective, problem.head, std::move(mean_squares), problem.team);
+  Preconditioner preconditioner(objective, problem.head, mean_squares, problem.team);
   double fraction = 0;
   const auto on_iteration = [&](const Iteration& iteration) {
     if (!std::isfinite(iteration.objective)) {
@@ -41,6 +57,9 @@ void fit_in_full_batches(const Problem& problem, std::vector<double> mean_square
   };
   history.outcome = minimize(objective, preconditioner, network.parameters, *options.tolerance,
                              most_iterations, on_iteration);
+  if (history.outcome == Outcome::converged && logit_rounding(network, mean_squares) > 0.003) {
+    history.outcome = Outcome::not_converged;
+  }
   history.kept_epoch = history.epochs.size();
 }
 

@@ -107,8 +107,8 @@ class MinibatchFit {
   bool report(std::size_t epoch, double share, bool ended, const Epoch& scores) {
     return problem_.report({.epoch = epoch,
                             .epochs = epochs_,
-.may_stop_early = patience_ > 0,
-.epoch_ended = ended,
+                            .may_stop_early = patience_ > 0,
+                            .epoch_ended = ended,
                             .fraction = ratio(static_cast<double>(epoch - 1) + share, epochs_),
                             .scores = scores},
                            snapshot_);

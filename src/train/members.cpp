@@ -36,10 +36,9 @@ std::vector<Member> new_members(const Options& options, Task task, std::size_t f
   const std::size_t parameters = check_layers(layers, members.size());
   for (std::size_t m = 0; m < members.size(); ++m) {
     // A linear model's loss is convex, so it needs no randomness to get going.
-    members[m].network =
-        layers.size() == 1
-            ? Network{layers, std::vector<float>(parameters)}
-            : random_network(layers, Initializer::by_activation, member_seed(options, m));
+    members[m].network = layers.size() == 1 ? Network{layers, std::vector<float>(parameters)}
+                                            : random_network(layers, Initializer::by_activation,
+                                                             member_seed(options, m));
   }
   return members;
 }
@@ -58,7 +57,8 @@ void start_at_class_rates(const Dataset& data, Rows rows, Head head, Network& ne
     for (std::size_t j = 0; j < outputs; ++j) {
       const double target = data.target(row, j, outputs);
       if (std::isnan(target)) continue;
-      positive[j] += weight * target * (data.positive_weights.empty() ? 1 : data.positive_weights[j]);
+      positive[j] +=
+          weight * target * (data.positive_weights.empty() ? 1 : data.positive_weights[j]);
       negative[j] += weight * (1 - target);
     }
   }
@@ -67,9 +67,9 @@ void start_at_class_rates(const Dataset& data, Rows rows, Head head, Network& ne
     biases.push_back(std::log(head == Head::softmax ? positive[j] : positive[j] / negative[j]));
   }
   const double mean = ratio(std::accumulate(biases.begin(), biases.end(), 0.0), outputs);
-  std::ranges::transform(biases, std::span(network.parameters).last(outputs).begin(), [&](double b) {
-    return static_cast<float>(head == Head::softmax ? b - mean : b);
-  });
+  std::ranges::transform(
+      biases, std::span(network.parameters).last(outputs).begin(),
+      [&](double b) { return static_cast<float>(head == Head::softmax ? b - mean : b); });
 }
 
 }  // namespace polytome

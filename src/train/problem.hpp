@@ -52,6 +52,7 @@ double penalty_of(const Network& network);
 void fit_in_minibatches(const Problem& problem, Member& member);
 
 /// `mean_squares` are those of the scaled features.
-void fit_in_full_batches(const Problem& problem, std::vector<double> mean_squares, Member& member);
+void fit_in_full_batches(const Problem& problem, const std::vector<double>& mean_squares,
+                         Member& member);
 
 }  // namespace polytome

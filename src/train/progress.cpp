@@ -20,7 +20,8 @@ std::string clock_time(double seconds) {
 std::string Progress::to_text(double seconds, std::size_t width) const {
   const double done = ratio(static_cast<double>(member) + fraction, members);
   std::string text = members > 1 ? fmt::format("label {}/{}  ", member + 1, members) : "";
-  text += full_batch ? fmt::format("iteration {}", epoch) : fmt::format("epoch {}/{}", epoch, epochs);
+  text +=
+      full_batch ? fmt::format("iteration {}", epoch) : fmt::format("epoch {}/{}", epoch, epochs);
   text += fmt::format("  loss {:.4f}", scores.loss);
   if (scores.validation_loss) text += fmt::format("  valid {:.4f}", *scores.validation_loss);
   if (done > 0) {

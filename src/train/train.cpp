@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <set>
 
 #include "base/arithmetic.hpp"
 #include "base/fail.hpp"
@@ -90,7 +89,8 @@ class Training {
       }
     }
     if (const std::size_t blank = examples.features.rows - unseen - subset.rows.size(); blank > 0) {
-      note_(fmt::format("Left out {} of {} with no label", count_of(blank, "row"), examples.source));
+      note_(
+          fmt::format("Left out {} of {} with no label", count_of(blank, "row"), examples.source));
     }
     if (unseen > 0) {
       note_(fmt::format("Left out {} of {} with classes that training lacks: {}",
@@ -141,7 +141,8 @@ class Training {
     total_weight_ = normalizes() ? normalize(training_.weights, training_.rows)
                                  : static_cast<double>(training_.rows.size());
     if (!full_batch() && !options_.batch_size) {
-      options_.batch_size = std::clamp<std::size_t>(std::bit_floor(training_.rows.size() / 100), 32, 256);
+      options_.batch_size =
+          std::clamp<std::size_t>(std::bit_floor(training_.rows.size() / 100), 32, 256);
     }
   }
 
@@ -199,15 +200,16 @@ class Training {
 
   void build_members() {
     if (start_ == nullptr) {
-      model_.members = new_members(options_, model_.task, examples_.features.columns,
-                                   examples_.outputs());
+      model_.members =
+          new_members(options_, model_.task, examples_.features.columns, examples_.outputs());
     }
     std::size_t first_output = 0;
     for (Member& member : model_.members) {
       Layer& last = member.network.layers.back();
       member.history = {};
       if (start_ == nullptr) {
-        start_at_class_rates(dataset(training_, first_output), training_.rows, head(), member.network);
+        start_at_class_rates(dataset(training_, first_output), training_.rows, head(),
+                             member.network);
       }
       if (options_.C) {
         // The sigmoid loss is a mean over labels, where scikit-learn's separate models sum.

@@ -49,9 +49,10 @@ std::vector<float> class_weights(std::span<const std::string> option, const Exam
     const double weight =
         sign == std::string_view::npos ? -1 : parse_number(entry.substr(sign + 1)).value_or(-1);
     if (!(weight >= 0 && weight <= 1e8)) {
-      fail<UsageError>("`class_weight` takes 'balanced' alone, or CLASS=WEIGHT with a weight from "
-                       "0 to 1e8, not {}",
-                       quote(entry));
+      fail<UsageError>(
+          "`class_weight` takes 'balanced' alone, or CLASS=WEIGHT with a weight from "
+          "0 to 1e8, not {}",
+          quote(entry));
     }
     const auto j = static_cast<std::size_t>(index(entry.substr(0, sign)));
     if (j >= weights.size()) {

@@ -2,7 +2,8 @@
 //
 // A step has two parallel phases. First, blocks of rows go forward and backward and fill a tape.
 // Then each tile of weights gets its gradient from the tape and is updated while that gradient is
-// in cache. No sum crosses two tasks, so the number of threads changes no bit.
+// in cache. No sum crosses two tasks, so the number of threads changes no bit. Where the first
+// layer is cut into slices, their partial sums come first and are added in order.
 //
 // More rows than a tape should hold are cut into a fixed number of shards. Each sums its own
 // gradient, and the shards are added in order.
@@ -11,57 +12,36 @@
 #include <numeric>
 
 #include "backend/backend.hpp"
+#include "backend/cpu/forward.hpp"
 #include "backend/cpu/pass.hpp"
 #include "backend/cpu/second_moments.hpp"
+#include "backend/cpu/tiles.hpp"
+#include "base/sharing_trial.hpp"
 
 namespace polytome::cpu {
 namespace {
 
-constexpr std::size_t tile_units = 96;
-constexpr std::size_t tile_inputs = 128;
 constexpr std::size_t most_tape_floats = std::size_t{2} << 20;
 constexpr std::size_t most_shard_floats = std::size_t{2} << 20;
-
-/// A rectangle of one layer's weights. The tiles that start at input 0 also own the biases.
-struct Tile {
-  std::size_t layer;
-  std::size_t first_unit;
-  std::size_t units;
-  std::size_t first_input;
-  std::size_t inputs;
-};
-
-std::vector<Tile> cut_into_tiles(const Layout& layout) {
-  std::vector<Tile> tiles;
-  for (std::size_t l = 0; l < layout.layers().size(); ++l) {
-    const PackedLayer& layer = layout.layers()[l];
-    const std::size_t inputs = even_piece(layer.inputs, tile_inputs, line_floats);
-    for (std::size_t k = 0; k < layer.inputs; k += inputs) {
-      for (std::size_t u = 0; u < layer.units; u += tile_units) {
-        tiles.push_back({l, u, std::min(tile_units, layer.units - u), k,
-                         std::min(inputs, layer.inputs - k)});
-      }
-    }
-  }
-  return tiles;
-}
 
 class CpuBackend final : public Backend {
  public:
   CpuBackend(std::span<const Layer> layers, Head head, std::size_t batch_size, Team& team)
       : kernels_(kernels()),
-        layout_(layers, Layout::Order::by_unit, kernels_.lanes),
+        layout_(layers, Layout::Order::by_unit, kernels_.lanes,
+                choose_slices(layers, batch_size, kernels_.lanes)),
         team_(team),
         block_rows_(block_rows(layout_)),
-        tiles_(cut_into_tiles(layout_)),
-        tile_penalties_(tiles_.size()),
+        tiling_(layout_),
+        tile_penalties_(tiling_.tiles.size()),
         shard_scores_(std::clamp<std::size_t>(most_shard_floats / layout_.size(), 4, 64)) {
     vector(Vector::parameters).resize(layout_.size());
     workers_.reserve(team.size());
     for (std::size_t w = 0; w < team.size(); ++w) {
-      workers_.push_back({Pass(kernels_, layout_, head, block_rows_),
+      workers_.push_back({Pass(kernels_, layout_, head,
+                               std::max(block_rows_, layout_.slices() == 1 ? 0 : batch_size)),
                           Tape(layout_, block_rows_, kernels_.lanes),
-                          OwnedBlock(tile_units + 1, tile_inputs, kernels_.lanes)});
+                          OwnedBlock(most_tile_units + 1, most_tile_inputs, kernels_.lanes)});
     }
     if (batch_size == 0) return;
     vector(Vector::first_moments).resize(layout_.size());
@@ -69,6 +49,9 @@ class CpuBackend final : public Backend {
     const std::size_t tape_floats = 2 * batch_size * layout_.breadth();
     if (tape_floats <= std::max(most_tape_floats, 4 * layout_.size())) {
       batch_tape_.emplace(layout_, batch_size, kernels_.lanes);
+      while (layout_.slices() > 1 && slice_sums_.size() < layout_.slices()) {
+        slice_sums_.emplace_back(layers[0].units, batch_size, kernels_.lanes);
+      }
     } else {
       shard_gradients_.resize(shard_scores_.size() * layout_.size());
     }
@@ -83,7 +66,14 @@ class CpuBackend final : public Backend {
   }
 
   Score step(const Dataset& data, const Step& step) override {
-    Score score = batch_tape_ ? step_from_tape(data, step) : step_from_shards(data, step);
+    Score score;
+    if (!batch_tape_) {
+      score = step_from_shards(data, step);
+    } else if (team_.size() > 1 && worth_sharing(layout_, step.batch.size())) {
+      score = trial_.run([&](bool share) { return step_from_tape(data, step, share); });
+    } else {
+      score = step_from_tape(data, step, false);
+    }
     score.loss +=
         std::accumulate(tile_penalties_.begin(), tile_penalties_.end(), 0.0) / step.loss_factor;
     return score;
@@ -122,6 +112,11 @@ class CpuBackend final : public Backend {
     cpu::second_moments(kernels_, team_, data, rows, weights, column_scales, out);
   }
 
+  void features(const Dataset& data, Rows rows, std::span<float> out) override {
+    gather_rows(kernels_, data.features, *data.scaling, rows, {0, data.features.columns},
+                {out.data(), data.features.columns});
+  }
+
  private:
   struct Worker {
     Pass pass;
@@ -136,61 +131,77 @@ class CpuBackend final : public Backend {
   Buffer<float>& vector(Vector which) { return vectors_[static_cast<std::size_t>(which)]; }
   float* parameters() { return vector(Vector::parameters).data(); }
 
-  Score step_from_tape(const Dataset& data, const Step& step) {
+  Score step_from_tape(const Dataset& data, const Step& step, bool share) {
     Tape& tape = *batch_tape_;
     const std::size_t rows = step.batch.size();
-    const bool share = worth_sharing(layout_, rows);
-    const std::size_t per_worker = share ? divide_up(rows, team_.size()) : rows;
-    const std::size_t block = even_piece(per_worker, block_rows_, line_floats);
+    const auto job_for = [&](std::size_t first, std::size_t most) {
+      return Pass::Job{data,
+                       parameters(),
+                       slice(step.batch, first, most),
+                       tape,
+                       first,
+                       first,
+                       step.loss_factor,
+                       step.dropout_key};
+    };
+    const auto run_slice = [&](std::size_t s, std::size_t worker) {
+      workers_[worker].pass.forward_slice(job_for(0, rows), s, slice_sums_[s].block());
+    };
+    const bool sliced = !slice_sums_.empty();
+    if (sliced) team_.run(slice_sums_.size(), run_slice, share);
+
+    const bool share_rows = share && !sliced;
+    const std::size_t block =
+        even_piece(share_rows ? divide_up(rows, team_.size()) : rows, block_rows_, line_floats);
     const auto run_block = [&](std::size_t task, std::size_t worker) {
-      const std::size_t first = task * block;
-      const Pass::Job job{data,  parameters(), slice(step.batch, first, block), tape,
-                          first, first,        step.loss_factor,                step.dropout_key};
+      const Pass::Job job = job_for(task * block, block);
       Pass& pass = workers_[worker].pass;
-      pass.forward(job);
+      sliced ? pass.forward_from_slices(job, slice_sums_) : pass.forward(job);
       pass.loss(job);
       pass.backward(job);
     };
-    team_.run(divide_up(rows, block), run_block, share);
+    team_.run(divide_up(rows, block), run_block, share_rows);
 
     update_tiles(step.rule, share, [&](const Tile& tile, Block weights, float* biases) {
       tile_gradient(tile, tape, rows, weights, biases, false);
     });
-    return tape.score(rows);
+    return tape.score(kernels_, rows);
   }
 
   Score step_from_shards(const Dataset& data, const Step& step) {
     const Score score = run_shards(data, step.batch, true, step.loss_factor, step.dropout_key);
     update_tiles(step.rule, true, [&](const Tile& tile, Block weights, float* biases) {
-      const PackedLayer& layer = layout_.layers()[tile.layer];
-      for (std::size_t u = 0; u < tile.units; ++u) {
-        sum_shards(weight_offset(tile) + u * layer.stride, round_up(tile.inputs, kernels_.lanes),
-                   weights[u]);
+      const PackedLayer& layer = layer_of(tile);
+      for (std::size_t u = 0; u < tile.units.count; ++u) {
+        sum_shards(tile.offset + u * panel_of(tile).stride,
+                   round_up(tile.inputs.count, kernels_.lanes), weights[u]);
       }
-      sum_shards(layer.biases + tile.first_unit, tile.units, biases);
+      sum_shards(layer.biases + tile.units.first, tile.units.count, biases);
     });
     return score;
   }
 
-  [[nodiscard]] std::size_t weight_offset(const Tile& tile) const {
-    const PackedLayer& layer = layout_.layers()[tile.layer];
-    return layer.weights + tile.first_unit * layer.stride + tile.first_input;
+  [[nodiscard]] const Panel& panel_of(const Tile& tile) const {
+    return layout_.panels()[tile.panel];
+  }
+  [[nodiscard]] const PackedLayer& layer_of(const Tile& tile) const {
+    return layout_.layers()[panel_of(tile).layer];
   }
 
   /// Sets, or adds to, `weights`; always adds to `biases`, where the tile owns them.
   void tile_gradient(const Tile& tile, Tape& tape, std::size_t rows, Block weights, float* biases,
                      bool add) const {
-    const Block deltas = tape.deltas(tile.layer).at(tile.first_unit, 0);
+    const Block deltas = tape.deltas(panel_of(tile).layer).at(tile.units.first, 0);
     kernels_.multiply({.a = deltas.data,
                        .a_line_step = deltas.stride,
                        .a_depth_step = 1,
-                       .b = tape.inputs(tile.layer).at(0, tile.first_input),
+                       .b = tape.inputs(tile.panel).at(0, tile.inputs.first),
                        .c = weights,
-                       .lines = tile.units,
-                       .columns = tile.inputs,
+                       .lines = tile.units.count,
+                       .columns = tile.inputs.count,
                        .depth = rows,
                        .add = add});
-    if (tile.first_input == 0) kernels_.add_row_sums(deltas, tile.units, rows, biases);
+    if (tile.owns_biases) kernels_.add_row_sums(deltas, tile.units.count, rows, biases);
   }
 
   /// Updates each tile with the gradient that find_gradient(tile, weights, biases) writes.
@@ -207,18 +218,23 @@ class CpuBackend final : public Backend {
                                     .l2 = static_cast<float>(l2)});
     };
     const auto update_tile = [&](std::size_t index, std::size_t worker) {
-      const Tile& tile = tiles_[index];
-      const PackedLayer& layer = layout_.layers()[tile.layer];
+      const Tile& tile = tiling_.tiles[index];
+      const PackedLayer& layer = layer_of(tile);
       const Block weights = workers_[worker].tile_gradient.block();
-      const Block biases = weights.at(tile_units, 0);
-      std::fill_n(biases.data, round_up(tile.units, line_floats), 0.0F);
+      const Block biases = weights.at(most_tile_units, 0);
+      std::fill_n(biases.data, round_up(tile.units.count, line_floats), 0.0F);
       find_gradient(tile, weights, biases.data);
-      const float squares =
-          update(weight_offset(tile), layer.stride, weights, tile.units, tile.inputs, layer.l2);
+      const float squares = update(tile.offset, panel_of(tile).stride, weights, tile.units.count,
+                                   tile.inputs.count, layer.l2);
       if (layer.l2 > 0) tile_penalties_[index] = layer.l2 / 2 * squares;
-      if (tile.first_input == 0) update(layer.biases + tile.first_unit, 0, biases, 1, tile.units, 0);
+      if (tile.owns_biases)
+        update(layer.biases + tile.units.first, 0, biases, 1, tile.units.count, 0);
     };
-    team_.run(tiles_.size(), update_tile, share);
+    const auto run_task = [&](std::size_t task, std::size_t worker) {
+      const Span tiles = tiling_.tasks[task];
+      for (std::size_t t = 0; t < tiles.count; ++t) update_tile(tiles.first + t, worker);
+    };
+    team_.run(tiling_.tasks.size(), run_task, share);
   }
 
   /// Scores `rows` and, if asked, leaves each shard's gradient for sum_shards.
@@ -234,17 +250,19 @@ class CpuBackend final : public Backend {
       Score score;
       const std::size_t end = std::min((shard + 1) * shard_rows, rows.size());
       for (std::size_t first = shard * shard_rows; first < end; first += block_rows_) {
-        const Pass::Job job{data, parameters(), slice(rows, first, block_rows_), mine.tape,
-                            0,    first,        loss_factor,                     dropout_key};
+        const Pass::Job job{
+            data,        parameters(), slice(rows, first, block_rows_), mine.tape, 0, first,
+            loss_factor, dropout_key};
         mine.pass.forward(job);
         mine.pass.loss(job);
-        score += mine.tape.score(job.rows.size());
+        score += mine.tape.score(kernels_, job.rows.size());
         if (!with_gradient) continue;
         mine.pass.backward(job);
-        for (const Tile& tile : tiles_) {
-          const PackedLayer& layer = layout_.layers()[tile.layer];
-          tile_gradient(tile, mine.tape, job.rows.size(), {sum + weight_offset(tile), layer.stride},
-                        sum + layer.biases + tile.first_unit, true);
+        for (const Tile& tile : tiling_.tiles) {
+          const PackedLayer& layer = layer_of(tile);
+          tile_gradient(tile, mine.tape, job.rows.size(),
+                        {sum + tile.offset, panel_of(tile).stride},
+                        sum + layer.biases + tile.units.first, true);
         }
       }
       shard_scores_[shard] = score;
@@ -270,9 +288,11 @@ class CpuBackend final : public Backend {
   std::size_t block_rows_;
   std::array<Buffer<float>, 3> vectors_;
   std::vector<Worker> workers_;
-  std::vector<Tile> tiles_;
+  Tiling tiling_;
   std::vector<double> tile_penalties_;
   std::optional<Tape> batch_tape_;
+  std::vector<OwnedBlock> slice_sums_;
+  SharingTrial trial_;
   std::vector<Score> shard_scores_;
   std::size_t shards_in_use_ = 0;
   Buffer<float> shard_gradients_;

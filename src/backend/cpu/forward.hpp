@@ -5,25 +5,29 @@
 
 namespace polytome::cpu {
 
-/// out[r] = the scaled features of rows[r]. Throws a DataError that names any unusable value.
+/// Kernels::gather, with a DataError that names any unusable value.
 void gather_rows(const Kernels& kernels, const Matrix& features, const Scaling& scaling, Rows rows,
-                 Block out);
+                 Span columns, Block out);
 
-/// gather_rows into `by_row`, and its transpose into `by_feature`.
-void gather_block(const Kernels& kernels, const Matrix& features, const Scaling& scaling, Rows rows,
-                  Block by_row, Block by_feature);
-
-/// One layer, from `inputs` as [input][row] to `outputs` as [unit][row], on weights packed by unit.
-inline void forward_layer(const Kernels& kernels, const PackedLayer& layer, const float* parameters,
-                          ConstBlock inputs, Block outputs, std::size_t rows) {
-  kernels.multiply({.a = parameters + layer.weights,
-                    .a_line_step = layer.stride,
+/// sums[unit][row] = Σ W · inputs[input][row], on a panel packed by unit.
+inline void weigh_inputs(const Kernels& kernels, const Panel& panel, const float* parameters,
+                         ConstBlock inputs, Block sums, std::size_t rows, bool add = false) {
+  kernels.multiply({.a = parameters + panel.offset,
+                    .a_line_step = panel.stride,
                     .a_depth_step = 1,
                     .b = inputs,
-                    .c = outputs,
-                    .lines = layer.units,
+                    .c = sums,
+                    .lines = panel.units,
                     .columns = rows,
-                    .depth = layer.inputs});
+                    .depth = panel.inputs.count,
+                    .add = add});
+}
+
+/// A layer that is one panel.
+inline void forward_layer(const Kernels& kernels, const Layout& layout, const PackedLayer& layer,
+                          const float* parameters, ConstBlock inputs, Block outputs,
+                          std::size_t rows) {
+  weigh_inputs(kernels, layout.panel_of(layer), parameters, inputs, outputs, rows);
   kernels.activate(layer.activation, parameters + layer.biases, outputs, layer.units, rows);
 }
 

@@ -48,6 +48,7 @@ const Kernels* kernel_table() {
                              .apply_slope = apply_slope,
                              .loss = loss,
                              .normalize = normalize,
+                             .add = add,
                              .add_row_sums = add_row_sums,
                              .update = update};
   return &table;

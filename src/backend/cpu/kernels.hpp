@@ -26,6 +26,12 @@ struct Strided {
   operator Strided<const T>() const { return {data, stride}; }  // NOLINT(*-explicit-*)
 };
 
+/// Consecutive indices.
+struct Span {
+  std::size_t first = 0;
+  std::size_t count = 0;
+};
+
 using Block = Strided<float>;
 using ConstBlock = Strided<const float>;
 
@@ -80,8 +86,9 @@ struct Kernels {
   const char* name;
   std::size_t lanes;
 
-  /// out[r] = scaled features of rows[r]. False if a result is not finite.
-  bool (*gather)(const Matrix& features, const Scaling& scaling, Rows rows, Block out);
+  /// out[r] = the scaled `columns` of rows[r]. False if a result is out of range.
+  bool (*gather)(const Matrix& features, const Scaling& scaling, Rows rows, Span columns,
+                 Block out);
   /// to[j][i] = from[i][j]. Both must have room for both counts, rounded up to `lanes`.
   void (*transpose)(ConstBlock from, std::size_t lines, std::size_t columns, Block to);
   void (*multiply)(const Product& product);
@@ -97,6 +104,8 @@ struct Kernels {
   /// Probabilities, or their logarithms. `out` must not be `logits`.
   void (*normalize)(Head head, bool logarithm, ConstBlock logits, Block out, std::size_t outputs,
                     std::size_t rows);
+  /// out = a + b
+  void (*add)(ConstBlock a, ConstBlock b, Block out, std::size_t units, std::size_t rows);
   /// sums[u] += Σ_r values[u][r]
   void (*add_row_sums)(ConstBlock values, std::size_t units, std::size_t rows, float* sums);
   /// Returns the sum of the parameters' squares before the update.

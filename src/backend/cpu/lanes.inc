@@ -23,10 +23,10 @@ struct Lanes {
 };
 
 #undef POLYTOME_BINARY
-#define POLYTOME_BINARY(Result, name, operation)     \
-  template <class T>                                 \
-  HWY_INLINE Result name(Lanes<T> a, Lanes<T> b) {   \
-    return hn::operation(a.raw, b.raw);              \
+#define POLYTOME_BINARY(Result, name, operation)   \
+  template <class T>                               \
+  HWY_INLINE Result name(Lanes<T> a, Lanes<T> b) { \
+    return hn::operation(a.raw, b.raw);            \
   }
 POLYTOME_BINARY(Lanes<T>, operator+, Add)
 POLYTOME_BINARY(Lanes<T>, operator-, Sub)
@@ -39,11 +39,11 @@ POLYTOME_BINARY(auto, operator<=, Le)
 POLYTOME_BINARY(auto, operator==, Eq)
 
 #undef POLYTOME_UNARY
-#define POLYTOME_UNARY(name, expression)                  \
-  template <class T>                                      \
-  HWY_INLINE Lanes<T> name(Lanes<T> x) {                  \
-    [[maybe_unused]] const typename Lanes<T>::Tag tag;    \
-    return expression;                                    \
+#define POLYTOME_UNARY(name, expression)               \
+  template <class T>                                   \
+  HWY_INLINE Lanes<T> name(Lanes<T> x) {               \
+    [[maybe_unused]] const typename Lanes<T>::Tag tag; \
+    return expression;                                 \
   }
 POLYTOME_UNARY(operator-, hn::Neg(x.raw))
 POLYTOME_UNARY(abs, hn::Abs(x.raw))

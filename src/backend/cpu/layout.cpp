@@ -4,14 +4,21 @@
 
 namespace polytome::cpu {
 
-Layout::Layout(std::span<const Layer> layers, Order order, std::size_t lanes)
+Layout::Layout(std::span<const Layer> layers, Order order, std::size_t lanes, std::size_t slices)
     : order_(order), breadth_(layers.front().inputs) {
   const bool by_unit = order == Order::by_unit;
   for (const Layer& layer : layers) {
-    PackedLayer packed{layer};
-    packed.stride = padded_stride(by_unit ? layer.inputs : layer.units, lanes);
-    packed.weights = size_;
-    size_ += round_up((by_unit ? layer.units : layer.inputs) * packed.stride, line_floats);
+    PackedLayer packed{layer, panels_.size()};
+    const std::size_t count = layers_.empty() ? slices : 1;
+    const auto boundary = [&](std::size_t s) {
+      return s == count ? layer.inputs : layer.inputs * s / count / lanes * lanes;
+    };
+    for (std::size_t s = 0; s < count; ++s) {
+      const Span inputs{boundary(s), boundary(s + 1) - boundary(s)};
+      const std::size_t stride = padded_stride(by_unit ? inputs.count : layer.units, lanes);
+      panels_.push_back({layers_.size(), layer.units, inputs, size_, stride});
+      size_ += round_up((by_unit ? layer.units : inputs.count) * stride, line_floats);
+    }
     packed.biases = size_;
     size_ += round_up(layer.units, line_floats);
     breadth_ += layer.units;

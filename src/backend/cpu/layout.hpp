@@ -40,10 +40,18 @@ class OwnedBlock {
   std::size_t stride_ = 0;
 };
 
-struct PackedLayer : Layer {
-  std::size_t weights = 0;  // offsets into a packed vector
-  std::size_t biases = 0;
+/// One layer's weights for some of its inputs, as a matrix of its own.
+struct Panel {
+  std::size_t layer = 0;
+  std::size_t units = 0;
+  Span inputs;
+  std::size_t offset = 0;  // into a packed vector
   std::size_t stride = 0;
+};
+
+struct PackedLayer : Layer {
+  std::size_t panel = 0;   // the index of its first panel
+  std::size_t biases = 0;  // an offset into a packed vector
 };
 
 /// Where a network's parameters lie in a padded vector. Gradients and moments share the layout,
@@ -55,9 +63,15 @@ class Layout {
     by_input  // W as [input][unit]: for single rows, whose units go across the lanes
   };
 
-  Layout(std::span<const Layer> layers, Order order, std::size_t lanes);
+  /// Each layer is one panel, except that the first is cut into `slices` by its inputs.
+  Layout(std::span<const Layer> layers, Order order, std::size_t lanes, std::size_t slices = 1);
 
   [[nodiscard]] const std::vector<PackedLayer>& layers() const { return layers_; }
+  [[nodiscard]] const std::vector<Panel>& panels() const { return panels_; }
+  [[nodiscard]] const Panel& panel_of(const PackedLayer& layer) const {
+    return panels_[layer.panel];
+  }
+  [[nodiscard]] std::size_t slices() const { return panels_.size() - layers_.size() + 1; }
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] std::size_t inputs() const { return layers_.front().inputs; }
   [[nodiscard]] std::size_t outputs() const { return layers_.back().units; }
@@ -78,19 +92,22 @@ class Layout {
   template <class Visit>
   void for_each(const Visit& visit) const {
     std::size_t plain = 0;
-    for (const PackedLayer& layer : layers_) {
-      const std::size_t unit_step = order_ == Order::by_unit ? layer.stride : 1;
-      const std::size_t input_step = order_ == Order::by_unit ? 1 : layer.stride;
-      for (std::size_t k = 0; k < layer.inputs; ++k) {
-        for (std::size_t u = 0; u < layer.units; ++u) {
-          visit(plain++, layer.weights + u * unit_step + k * input_step);
+    for (const Panel& panel : panels_) {
+      const std::size_t unit_step = order_ == Order::by_unit ? panel.stride : 1;
+      const std::size_t input_step = order_ == Order::by_unit ? 1 : panel.stride;
+      for (std::size_t k = 0; k < panel.inputs.count; ++k) {
+        for (std::size_t u = 0; u < panel.units; ++u) {
+          visit(plain++, panel.offset + u * unit_step + k * input_step);
         }
       }
+      const PackedLayer& layer = layers_[panel.layer];
+      if (panel.inputs.first + panel.inputs.count < layer.inputs) continue;
       for (std::size_t u = 0; u < layer.units; ++u) visit(plain++, layer.biases + u);
     }
   }
 
   std::vector<PackedLayer> layers_;
+  std::vector<Panel> panels_;
   Order order_;
   std::size_t size_ = 0;
   std::size_t breadth_ = 0;

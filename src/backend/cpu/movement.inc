@@ -29,41 +29,47 @@ HWY_INLINE Floats load_shifted(const T* from, const float* high) {
 }
 
 template <bool Scaled, class T>
-bool gather_as(const T* values, std::size_t columns, const Scaling& scaling, Rows rows, Block out) {
+bool gather_as(const T* values, std::size_t width, const Scaling& scaling, Rows rows, Span columns,
+               Block out) {
+  const std::size_t end = columns.count;
+  values += columns.first;
   using Wide = std::conditional_t<std::is_same_v<T, double>, double, float>;
-  const float* high = scaling.high.data();
-  const float* low = scaling.low.data();
-  const float* scale = scaling.scale.data();
+  const float* high = Scaled ? &scaling.high[columns.first] : nullptr;
+  const float* low = Scaled ? &scaling.low[columns.first] : nullptr;
+  const float* scale = Scaled ? &scaling.scale[columns.first] : nullptr;
   const Floats largest(limits::magnitude);
   auto in_range = Floats(0) <= largest;
+  // Far enough ahead to cover the latency of memory.
+  const std::size_t rows_ahead = 1 + 2048 / (columns.count * sizeof(T) + cache_line);
   bool tails_in_range = true;
   for (std::size_t r = 0; r < rows.size(); ++r) {
-    const T* row = values + rows[r] * columns;
-    const T* later_row = values + rows[std::min(r + 2, rows.size() - 1)] * columns;
+    const T* row = values + rows[r] * width;
+    const T* later_row = values + rows[std::min(r + rows_ahead, rows.size() - 1)] * width;
     float* to = out[r];
     std::size_t j = 0;
-    for (; j + lanes <= columns; j += lanes) {
+    for (; j + lanes <= end; j += lanes) {
       hwy::Prefetch(later_row + j);
       Floats x = load_shifted(row + j, Scaled ? high + j : nullptr);
       if constexpr (Scaled) x = (x - Floats::load(low + j)) * Floats::load(scale + j);
       in_range = hn::And(in_range, abs(x) <= largest);
       x.store(to + j);
     }
-    for (; j < columns; ++j) {
+    for (; j < end; ++j) {
       const auto x = static_cast<Wide>(row[j]);
-      to[j] = Scaled ? (static_cast<float>(x - high[j]) - low[j]) * scale[j] : static_cast<float>(x);
+      to[j] =
+          Scaled ? (static_cast<float>(x - high[j]) - low[j]) * scale[j] : static_cast<float>(x);
       tails_in_range &= std::abs(to[j]) <= static_cast<float>(limits::magnitude);
     }
   }
   return tails_in_range && hn::AllTrue(Floats::Tag(), in_range);
 }
 
-bool gather(const Matrix& features, const Scaling& scaling, Rows rows, Block out) {
+bool gather(const Matrix& features, const Scaling& scaling, Rows rows, Span columns, Block out) {
   return std::visit(
       [&](const auto* values) {
         return scaling.scale.empty()
-                   ? gather_as<false>(values, features.columns, scaling, rows, out)
-                   : gather_as<true>(values, features.columns, scaling, rows, out);
+                   ? gather_as<false>(values, features.columns, scaling, rows, columns, out)
+                   : gather_as<true>(values, features.columns, scaling, rows, columns, out);
       },
       features.values);
 }

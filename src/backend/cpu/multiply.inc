@@ -9,19 +9,20 @@ inline constexpr std::size_t depth_block = 256;
 // while this many floats of A stay in L2.
 inline constexpr std::size_t a_block_floats = std::size_t{48} * 1024;
 
-/// Computes `product.lines` lines, a multiple of Lines, and the first Vectors vectors of columns.
+/// `lines` lines from `first_line`, a multiple of Lines, by Vectors vectors from `column`.
 template <std::size_t Lines, std::size_t Vectors>
-void multiply_strip(const Product& product) {
+void multiply_strip(const Product& product, std::size_t first_line, std::size_t lines,
+                    std::size_t column) {
   const std::size_t line_step = product.a_line_step;
   const std::size_t depth_step = product.a_depth_step;
   const std::size_t b_stride = product.b.stride;
-  for (std::size_t first = 0; first < product.lines; first += Lines) {
+  for (std::size_t first = first_line; first < first_line + lines; first += Lines) {
     std::array<std::array<Floats, Vectors>, Lines> sums;
     POLYTOME_UNROLL for (std::size_t i = 0; i < Lines; ++i) {
       POLYTOME_UNROLL for (std::size_t v = 0; v < Vectors; ++v) sums[i][v] = Floats(0);
     }
     const float* a = product.a + first * line_step;
-    const float* b = product.b.data;
+    const float* b = product.b.data + column;
     for (std::size_t k = product.depth; k > 0; --k, a += depth_step, b += b_stride) {
       POLYTOME_UNROLL for (std::size_t i = 0; i < Lines; ++i) {
         const Floats factor(a[i * line_step]);
@@ -30,7 +31,7 @@ void multiply_strip(const Product& product) {
         }
       }
     }
-    const Block c = product.c.at(first, 0);
+    const Block c = product.c.at(first, column);
     const bool add = product.add;
     POLYTOME_UNROLL for (std::size_t i = 0; i < Lines; ++i) {
       POLYTOME_UNROLL for (std::size_t v = 0; v < Vectors; ++v) {
@@ -56,27 +57,20 @@ HWY_INLINE void multiply_block(const Product& block) {
   const std::size_t height = block.lines / tiles;
   const std::size_t taller_lines = block.lines % tiles * (height + 1);
   const std::size_t widest = block.lines <= tile_lines / 2 ? most_tile_vectors : tile_vectors;
-
-  Product taller = block;
-  taller.lines = taller_lines;
-  Product lower = block;
-  lower.lines -= taller_lines;
-  lower.a += taller_lines * block.a_line_step;
   for (std::size_t j = 0; j < block.columns; j += widest * lanes) {
     const std::size_t vectors = std::min(widest, divide_up(block.columns - j, lanes));
-    taller.b = lower.b = block.b.at(0, j);
-    taller.c = block.c.at(0, j);
-    lower.c = block.c.at(taller_lines, j);
-    if (taller_lines > 0) strips[height * most_tile_vectors + vectors - 1](taller);
-    strips[(height - 1) * most_tile_vectors + vectors - 1](lower);
+    const auto* strip = &strips[(height - 1) * most_tile_vectors + vectors - 1];
+    if (taller_lines > 0) strip[most_tile_vectors](block, 0, taller_lines, j);
+    strip[0](block, taller_lines, block.lines - taller_lines, j);
   }
 }
 
 void multiply(const Product& product) {
+  if (product.depth <= depth_block && product.lines * product.depth <= a_block_floats) {
+    return multiply_block(product);
+  }
   const std::size_t depth = even_piece(product.depth, depth_block);
-  const std::size_t lines = product.lines * depth <= a_block_floats
-                                ? product.lines
-                                : even_piece(product.lines, a_block_floats / depth, tile_lines);
+  const std::size_t lines = even_piece(product.lines, a_block_floats / depth, tile_lines);
   for (std::size_t k = 0; k < product.depth; k += depth) {
     for (std::size_t i = 0; i < product.lines; i += lines) {
       Product block = product;

@@ -1,22 +1,22 @@
 #include "backend/cpu/pass.hpp"
 
+#include <algorithm>
+#include <array>
+
 #include "backend/cpu/forward.hpp"
 #include "base/random.hpp"
 
 namespace polytome::cpu {
 
-Tape::Tape(const Layout& layout, std::size_t rows, std::size_t lanes)
-    : losses_(round_up(rows, lanes)), accuracy_(round_up(rows, lanes)) {
-  for (const PackedLayer& layer : layout.layers()) {
-    inputs_.emplace_back(rows, layer.inputs, lanes);
-    deltas_.emplace_back(layer.units, rows, lanes);
-  }
+Tape::Tape(const Layout& layout, std::size_t rows, std::size_t lanes) : scores_(2, rows, lanes) {
+  for (const Panel& panel : layout.panels()) inputs_.emplace_back(rows, panel.inputs.count, lanes);
+  for (const Layer& layer : layout.layers()) deltas_.emplace_back(layer.units, rows, lanes);
 }
 
-Score Tape::score(std::size_t rows) const {
-  Score sum;
-  for (std::size_t r = 0; r < rows; ++r) sum += {losses_[r], accuracy_[r]};
-  return sum;
+Score Tape::score(const Kernels& kernels, std::size_t rows) {
+  std::array<float, 2> sums{};
+  kernels.add_row_sums(scores_.block(), sums.size(), rows, sums.data());
+  return {sums[0], sums[1]};
 }
 
 Pass::Pass(const Kernels& kernels, const Layout& layout, Head head, std::size_t most_rows)
@@ -35,22 +35,61 @@ Pass::Pass(const Kernels& kernels, const Layout& layout, Head head, std::size_t 
 Dropout Pass::dropout(const Job& job, std::size_t layer) const {
   const double rate = layout_.layers()[layer].dropout;
   if (!job.dropout_key || rate == 0) return {};
-  return {.rate = static_cast<float>(rate),
-          .key = static_cast<std::uint32_t>(Random(*job.dropout_key, Stream::dropout, layer).next()),
-          .first_row = static_cast<std::uint32_t>(job.batch_row)};
+  return {
+      .rate = static_cast<float>(rate),
+      .key = static_cast<std::uint32_t>(Random(*job.dropout_key, Stream::dropout, layer).next()),
+      .first_row = static_cast<std::uint32_t>(job.batch_row)};
 }
 
 void Pass::forward(const Job& job) {
+  for (std::size_t slice = 0; slice < layout_.slices(); ++slice) {
+    forward_slice(job, slice, activations_[1].block(), slice > 0);
+  }
+  forward_after_first_sums(job);
+}
+
+void Pass::forward_slice(const Job& job, std::size_t slice, Block sums, bool add) {
   const std::size_t rows = job.rows.size();
-  gather_block(kernels_, job.data.features, *job.data.scaling, job.rows,
-               job.tape.inputs(0).at(job.tape_row, 0), activations_[0].block());
-  for (std::size_t l = 0; l < layout_.layers().size(); ++l) {
+  const Panel& panel = layout_.panels()[slice];
+  const Block by_row = job.tape.inputs(slice).at(job.tape_row, 0);
+  const Block by_feature = activations_[0].block();
+  gather_rows(kernels_, job.data.features, *job.data.scaling, job.rows, panel.inputs, by_row);
+  kernels_.transpose(by_row, rows, panel.inputs.count, by_feature);
+  if (Dropout mask = dropout(job, 0); mask.rate > 0) {
+    mask.key += panel.inputs.first;
+    kernels_.drop(mask, by_feature, panel.inputs.count, rows);
+    // The tape's padding must stay zero, whatever a wider slice left in these lines.
+    for (std::size_t j = panel.inputs.count; j % kernels_.lanes != 0; ++j) {
+      std::fill_n(by_feature[j], by_feature.stride, 0.0F);
+    }
+    kernels_.transpose(by_feature, panel.inputs.count, rows, by_row);
+  }
+  weigh_inputs(kernels_, panel, job.parameters, by_feature, sums, rows, add);
+}
+
+void Pass::forward_from_slices(const Job& job, std::span<OwnedBlock> sums) {
+  const Block total = activations_[1].block();
+  for (std::size_t s = 1; s < sums.size(); ++s) {
+    kernels_.add(s == 1 ? sums[0].block().at(0, job.tape_row) : total,
+                 sums[s].block().at(0, job.tape_row), total, layout_.layers()[0].units,
+                 job.rows.size());
+  }
+  forward_after_first_sums(job);
+}
+
+void Pass::forward_after_first_sums(const Job& job) {
+  const std::size_t rows = job.rows.size();
+  const PackedLayer& first = layout_.layers()[0];
+  kernels_.activate(first.activation, job.parameters + first.biases, activations_[1].block(),
+                    first.units, rows);
+  for (std::size_t l = 1; l < layout_.layers().size(); ++l) {
     const PackedLayer& layer = layout_.layers()[l];
     const Block inputs = activations_[l].block();
     if (const Dropout mask = dropout(job, l); mask.rate > 0) {
       kernels_.drop(mask, inputs, layer.inputs, rows);
     }
-    forward_layer(kernels_, layer, job.parameters, inputs, activations_[l + 1].block(), rows);
+    forward_layer(kernels_, layout_, layer, job.parameters, inputs, activations_[l + 1].block(),
+                  rows);
   }
 }
 
@@ -85,20 +124,16 @@ void Pass::loss(const Job& job) {
 
 void Pass::backward(const Job& job) {
   const std::size_t rows = job.rows.size();
-  for (std::size_t l = layout_.layers().size(); l-- > 0;) {
+  for (std::size_t l = layout_.layers().size() - 1; l > 0; --l) {
     const PackedLayer& layer = layout_.layers()[l];
     const Block inputs = activations_[l].block();
     const Dropout mask = dropout(job, l);
-    // The gathered features are on the tape already, unless dropout changed them.
-    if (l > 0 || mask.rate > 0) {
-      kernels_.transpose(inputs, layer.inputs, rows, job.tape.inputs(l).at(job.tape_row, 0));
-    }
-    if (l == 0) break;
-
+    kernels_.transpose(inputs, layer.inputs, rows,
+                       job.tape.inputs(layer.panel).at(job.tape_row, 0));
     const Block earlier_deltas = job.tape.deltas(l - 1).at(0, job.tape_row);
-    kernels_.multiply({.a = job.parameters + layer.weights,
+    kernels_.multiply({.a = job.parameters + layout_.panel_of(layer).offset,
                        .a_line_step = 1,
-                       .a_depth_step = layer.stride,
+                       .a_depth_step = layout_.panel_of(layer).stride,
                        .b = job.tape.deltas(l).at(0, job.tape_row),
                        .c = earlier_deltas,
                        .lines = layer.inputs,

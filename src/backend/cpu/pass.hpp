@@ -14,19 +14,18 @@ class Tape {
  public:
   Tape(const Layout& layout, std::size_t rows, std::size_t lanes);
 
-  Block inputs(std::size_t layer) { return inputs_[layer].block(); }  // [row][input]
+  Block inputs(std::size_t panel) { return inputs_[panel].block(); }  // [row][input]
   Block deltas(std::size_t layer) { return deltas_[layer].block(); }  // [unit][row]
-  float* losses() { return losses_.data(); }
-  float* accuracy() { return accuracy_.data(); }
+  float* losses() { return scores_.block()[0]; }
+  float* accuracy() { return scores_.block()[1]; }
 
-  /// The sums over the first `rows` rows, in order.
-  [[nodiscard]] Score score(std::size_t rows) const;
+  /// The sums over the first `rows` rows.
+  Score score(const Kernels& kernels, std::size_t rows);
 
  private:
   std::vector<OwnedBlock> inputs_;
   std::vector<OwnedBlock> deltas_;
-  Buffer<float> losses_;
-  Buffer<float> accuracy_;
+  OwnedBlock scores_;
 };
 
 /// Takes a block of rows through the network and back, while it is in one core's cache.
@@ -46,6 +45,10 @@ class Pass {
   Pass(const Kernels& kernels, const Layout& layout, Head head, std::size_t most_rows);
 
   void forward(const Job& job);
+  /// The same in two stages: the first layer's sums over each slice of the features, perhaps by
+  /// different passes, and then the rest.
+  void forward_slice(const Job& job, std::size_t slice, Block sums, bool add = false);
+  void forward_from_slices(const Job& job, std::span<OwnedBlock> sums);
   /// After forward: puts each row's loss, and the last layer's deltas, on the tape.
   void loss(const Job& job);
   /// After loss: completes the tape.
@@ -54,6 +57,7 @@ class Pass {
   void probabilities(const Job& job, float* out);
 
  private:
+  void forward_after_first_sums(const Job& job);
   [[nodiscard]] Dropout dropout(const Job& job, std::size_t layer) const;
 
   const Kernels& kernels_;

@@ -117,6 +117,14 @@ void normalize(Head head, bool logarithm, ConstBlock logits, Block out, std::siz
   }
 }
 
+void add(ConstBlock a, ConstBlock b, Block out, std::size_t units, std::size_t rows) {
+  for (std::size_t u = 0; u < units; ++u) {
+    for (std::size_t r = 0; r < rows; r += lanes) {
+      (Floats::load(a[u] + r) + Floats::load(b[u] + r)).store(out[u] + r);
+    }
+  }
+}
+
 void add_row_sums(ConstBlock values, std::size_t units, std::size_t rows, float* sums) {
   const std::size_t whole = rows / lanes * lanes;
   const auto in_tail = hn::FirstN(Floats::Tag(), rows - whole);
@@ -138,7 +146,8 @@ float update_by(const UpdateRule rule, const Update update) {
       const std::size_t at = i * update.parameters.stride + j;
       const Floats parameter = Floats::load(update.parameters.data + at);
       Floats first = Floats::load(update.first_moments + at);
-      Floats second = Rule::has_second_moment ? Floats::load(update.second_moments + at) : Floats(0);
+      Floats second =
+          Rule::has_second_moment ? Floats::load(update.second_moments + at) : Floats(0);
       updated<Rule>(rule, l2, parameter, Floats::load(update.gradient[i] + j), first, second)
           .store(update.parameters.data + at);
       first.store(update.first_moments + at);

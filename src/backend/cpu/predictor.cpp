@@ -54,11 +54,8 @@ void Predictor::run_block(const Matrix& features, std::size_t first, std::size_t
   const Block by_row = scratch.by_row.reshape(rows, features.columns, lanes);
   const Block by_feature = scratch.by_feature.reshape(features.columns, rows, lanes);
   const bool few = 2 * rows <= lanes;
-  if (few) {
-    gather_rows(kernels_, features, scaling_, scratch.rows.span(), by_row);
-  } else {
-    gather_block(kernels_, features, scaling_, scratch.rows.span(), by_row, by_feature);
-  }
+  gather_rows(kernels_, features, scaling_, scratch.rows.span(), {0, features.columns}, by_row);
+  if (!few) kernels_.transpose(by_row, rows, features.columns, by_feature);
 
   // A binary model's classes get the scores −z and z.
   const std::size_t classes = task_ == Task::binary ? 2 : logits_;
@@ -99,10 +96,11 @@ void Predictor::forward_many(const Packed& network, ConstBlock by_feature, std::
   const auto& layers = network.layout.layers();
   ConstBlock inputs = by_feature;
   for (std::size_t l = 0; l < layers.size(); ++l) {
-    const Block outputs = l + 1 == layers.size()
-                              ? logits
-                              : scratch.hidden[l % 2].reshape(layers[l].units, rows, kernels_.lanes);
-    forward_layer(kernels_, layers[l], network.parameters.data(), inputs, outputs, rows);
+    const Block outputs = l + 1 == layers.size() ? logits
+                                                 : scratch.hidden[l % 2].reshape(
+                                                       layers[l].units, rows, kernels_.lanes);
+    forward_layer(kernels_, network.layout, layers[l], network.parameters.data(), inputs, outputs,
+                  rows);
     inputs = outputs;
   }
 }
@@ -114,11 +112,12 @@ void Predictor::forward_few(const Packed& network, ConstBlock by_row, std::size_
   ConstBlock inputs = by_row;
   for (std::size_t l = 0; l < layers.size(); ++l) {
     const PackedLayer& layer = layers[l];
+    const Panel& panel = network.layout.panel_of(layer);
     const Block outputs = scratch.hidden[l % 2].reshape(rows, layer.units, kernels_.lanes);
     kernels_.multiply({.a = inputs.data,
                        .a_line_step = inputs.stride,
                        .a_depth_step = 1,
-                       .b = {&network.parameters[layer.weights], layer.stride},
+                       .b = {&network.parameters[panel.offset], panel.stride},
                        .c = outputs,
                        .lines = rows,
                        .columns = layer.units,

@@ -28,7 +28,7 @@ void second_moments(const Kernels& kernels, Team& team, const Dataset& data, Row
     const auto gather = [&](std::size_t task, std::size_t /*worker*/) {
       const std::size_t first = task * gathered_rows;
       const Rows some = rows.subspan(start + first, std::min(gathered_rows, count - first));
-      gather_rows(kernels, data.features, *data.scaling, some, batch.at(first, 0));
+      gather_rows(kernels, data.features, *data.scaling, some, {0, features}, batch.at(first, 0));
       for (std::size_t r = first; r < first + some.size(); ++r) {
         const float root = std::sqrt(weights[start + r]);
         float* row = batch[r];

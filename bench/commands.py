@@ -1,0 +1,40 @@
+"""Accuracy, time and peak memory of whole `polytome train` processes on Fashion-MNIST."""
+
+import json
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+from common import COMMAND, FASHION, MODEL, SCRATCH, duration, fashion, line, table
+
+
+def train(data: Path, options: str) -> tuple[float, float]:
+    """Seconds and peak megabytes. GNU time is the parent, since a child inherits Python's peak."""
+    report = SCRATCH / "peak.txt"
+    command = [COMMAND, "train", data, "-o", MODEL, "--quiet", *options.split()]
+    start = time.perf_counter()
+    subprocess.run(["/usr/bin/time", "-f", "%M", "-o", report, *command], check=True)
+    return time.perf_counter() - start, int(report.read_text()) * 1024 / 1e6
+
+
+def run() -> None:
+    rows = fashion()
+    csv = SCRATCH / "fashion.csv"
+    header = ",".join([*(f"pixel{i}" for i in range(784)), "label"])
+    values = np.column_stack([np.rint(rows.x * 255), rows.y]).astype(np.uint8)
+    np.savetxt(csv, values, "%d", ",", header=header, comments="")
+    limit = 1.3 * rows.x.nbytes / 1e6 + 50
+
+    table("`polytome train`", "Test accuracy", "Target", "Time", "Peak memory: IDX / CSV / limit")
+    for options, target in (
+        ("--model linear", 0.84),
+        ("--hidden 25,15", 0.86),
+        ("--hidden 256,128,100", 0.883),
+    ):
+        _, csv_peak = train(csv, options)
+        seconds, idx_peak = train(FASHION / "train-images-idx3-ubyte.gz", options)
+        test = FASHION / "t10k-images-idx3-ubyte.gz"
+        scores = json.loads(subprocess.check_output([COMMAND, "evaluate", MODEL, test, "--json"]))
+        memory = f"{idx_peak:.0f} / {csv_peak:.0f} / {limit:.0f} MB"
+        line(f"`{options}`", f"{scores['accuracy']:.4f}", target, duration(seconds), memory)

@@ -1,0 +1,51 @@
+"""Seconds per epoch of minibatch training."""
+
+import itertools
+import statistics
+
+from common import Rows, blobs, duration, fashion, fit_in_cpp, line, machine, median_seconds, table
+from peers import PEERS
+
+
+def flops(widths: list[int], rows: int) -> float:
+    """Three products per layer, except that the inputs need no gradient."""
+    weights = [a * b for a, b in itertools.pairwise(widths)]
+    return 2 * rows * (3 * sum(weights) - weights[0])
+
+
+def compare(rows: Rows, hidden: list[int], batch: int, epochs: int, target: float) -> None:
+    widths = [rows.x.shape[1], *hidden, rows.classes]
+    peers = {name: median_seconds(make(rows, widths, batch)) for name, make in PEERS.items()}
+    fastest = min(peers, key=peers.__getitem__)
+    options = dict(
+        hidden=",".join(map(str, hidden)),
+        batch_size=batch,
+        epochs=epochs,
+        patience=0,
+        schedule="constant",
+        scale="none",
+    )
+    ours = fit_in_cpp(rows, **options)["seconds"] / epochs
+
+    # Equal quality: the mean loss of the third epoch, beside the fastest peer's.
+    run_epoch = PEERS[fastest](rows, widths, batch)
+    peer_loss = [run_epoch() for _ in range(3)][-1]
+    our_loss = statistics.median(
+        fit_in_cpp(rows, **options | {"epochs": 3, "seed": seed})["loss"] for seed in range(3)
+    )
+    line(
+        f"{rows.name}, {'-'.join(map(str, widths[1:]))}, batch {batch}",
+        duration(ours),
+        ", ".join(f"{name} {duration(peers[name])}" for name in sorted(peers, key=peers.get)),
+        f"**{peers[fastest] / ours:.2f}x**",
+        f"{target:g}x",
+        f"{flops(widths, len(rows.y)) / ours / 1e9 / machine()['gflops']:.0%}",
+        f"{our_loss:.3f} / {peer_loss:.3f}",
+    )
+
+
+def run() -> None:
+    table("Epoch", "Polytome", "Peers", "Ratio", "Target", "FMA peak", "Third epoch's loss")
+    compare(blobs(), [25, 15], batch=32, epochs=1000, target=6)
+    compare(fashion(), [25, 15], batch=32, epochs=10, target=2.5)
+    compare(fashion(), [256, 128], batch=256, epochs=3, target=1)

@@ -1,0 +1,51 @@
+import pandas as pd
+import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
+from sklearn.preprocessing import scale
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("options", "least"),
+    [("--model linear", 0.84), ("--hidden 25,15", 0.86), ("--hidden 256,128,100", 0.883)],
+)
+def test_fashion_mnist(cli, fashion, options, least):
+    cli.train(fashion / "train-images-idx3-ubyte.gz", *options.split())
+    assert cli.evaluate(fashion / "t10k-images-idx3-ubyte.gz")["accuracy"] >= least
+    if "linear" in options:
+        assert cli.inspect()["members"][0]["history"][-1]["loss"] <= 0.34989 * 1.001
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "score", "least"),
+    [
+        ("tables/dry-bean", "accuracy", 0.92),
+        ("tables/pendigits", "accuracy", 0.96),
+        ("tables/segmentation", "accuracy", 0.88),
+        ("tables/steel-plates", "accuracy", 0.72),
+        ("multilabel/scene", "micro_f1", 0.68),
+    ],
+)
+def test_defaults_are_sound(cli, shared, name, score, least):
+    cli.train(shared / f"{name}.train.csv.gz")
+    assert cli.evaluate(shared / f"{name}.test.csv.gz")[score] >= least
+
+
+@pytest.mark.parametrize("name", ["dry-bean", "segmentation", "steel-plates"])
+@pytest.mark.parametrize("c", [1, 1000])
+def test_converged_means_at_the_optimum(cli, shared, name, c):
+    path = shared / f"tables/{name}.train.csv.gz"
+    assert "Converged" in cli.train(path, "--C", c)
+    frame = pd.read_csv(path)
+    y, x = frame.pop("label"), scale(frame)
+    peer = LogisticRegression(C=c, solver="newton-cholesky", tol=1e-10, max_iter=500).fit(x, y)
+    optimum = log_loss(y, peer.predict_proba(x)) + (peer.coef_**2).sum() / (2 * c * len(y))
+    assert cli.inspect()["members"][0]["history"][-1]["loss"] == pytest.approx(optimum, rel=1e-3)
+
+
+def test_columns_beyond_float32_do_not_claim_convergence(cli, shared):
+    # Two columns near ten million that differ by a few units.
+    notes = cli.train(shared / "tables/steel-plates.train.csv.gz", "--C", 1, "--scale", "none")
+    assert "Did not converge" in notes

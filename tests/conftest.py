@@ -1,0 +1,87 @@
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+class Command:
+    """Runs the built command in a scratch folder."""
+
+    program = Path(os.environ.get("POLYTOME", ROOT / "build/polytome")).resolve()
+
+    def run(self, *arguments, **options):
+        options = {"capture_output": True, "encoding": "utf-8", "timeout": 300} | options
+        return subprocess.run([self.program, *map(str, arguments)], check=False, **options)
+
+    def __call__(self, *arguments, **options):
+        result = self.run(*arguments, **options)
+        assert result.returncode == 0, result.stderr
+        return result
+
+    def fails(self, *arguments, status=1, **options):
+        result = self.run(*arguments, **options)
+        assert result.returncode == status, result.stderr
+        return result.stderr
+
+    def train(self, data, *options, model="model"):
+        """Returns the notes."""
+        return self("train", data, "-o", model, *options).stderr
+
+    def evaluate(self, data, *options):
+        return json.loads(self("evaluate", "model", data, "--json", *options).stdout)
+
+    def inspect(self, model="model"):
+        return json.loads(self("inspect", model, "--json").stdout)
+
+    def predict(self, data, *options, model="model"):
+        self("predict", model, data, "-o", "out.csv", *options)
+        return pd.read_csv("out.csv", dtype={"prediction": str}, keep_default_na=False)
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return Command()
+
+
+@pytest.fixture
+def shared():
+    folder = ROOT.parent / "shared/data"
+    if not folder.is_dir():
+        pytest.skip("needs the real data sets in ../shared/data")
+    return folder
+
+
+@pytest.fixture
+def fashion():
+    folder = Path("/usr/share/datasets/fashion-mnist")
+    if not folder.is_dir():
+        pytest.skip("needs the package dataset-fashion-mnist")
+    return folder
+
+
+@pytest.fixture
+def blobs(cli):
+    """Writes data.csv with one blob per label, sorted by label, and returns it as a frame."""
+
+    def write(labels=("a", "b", "c"), counts=40, spread=0.5, path="data.csv"):
+        codes = np.repeat(np.arange(len(labels)), counts)
+        angles = 2 * np.pi * codes / len(labels)
+        noise = np.random.default_rng(0).normal(0, spread, (2, len(codes)))
+        frame = pd.DataFrame(
+            {
+                "age": (4 * np.cos(angles) + noise[0]).round(4),
+                "dose": (4 * np.sin(angles) + noise[1]).round(4),
+                "label": np.array(labels, dtype=object)[codes],
+            }
+        )
+        frame.to_csv(path, index=False)
+        return frame
+
+    return write

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <filesystem>
+#include <functional>
+#include <polytome/polytome.hpp>
+#include <random>
+#include <string>
+#include <vector>
+
+namespace polytome::test {
+
+std::vector<float> normal_values(std::size_t count, unsigned seed, float deviation = 1);
+std::vector<std::uint32_t> first_rows(std::size_t count);
+
+/// Rows around one random center per class.
+struct Blobs {
+  Blobs(std::size_t rows, std::size_t features, std::size_t classes, float spread = 1,
+        unsigned seed = 0);
+  [[nodiscard]] Arrays arrays() const;
+
+  std::size_t features;
+  std::vector<float> x;
+  std::vector<std::int32_t> y;
+};
+
+/// The message of the Error that `action` throws, or "no error".
+std::string error_of(const std::function<void()>& action);
+
+/// The calls to operator new, on any thread, while `action` runs.
+std::size_t allocations_in(const std::function<void()>& action);
+
+class TemporaryFolder {
+ public:
+  TemporaryFolder();
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder();
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  std::filesystem::path write(const std::string& name, std::string_view contents);
+
+ private:
+  std::filesystem::path path_;
+};
+
+/// A suite that runs once for each SIMD target that this machine has.
+class OnEveryTarget : public testing::TestWithParam<std::int64_t> {
+ public:
+  static std::vector<std::int64_t> targets();
+  static std::string name(const testing::TestParamInfo<std::int64_t>& info);
+
+ protected:
+  void SetUp() override;
+  void TearDown() override;
+};
+
+#define ON_EVERY_TARGET(Suite)                                                   \
+  class Suite : public OnEveryTarget {};                                         \
+  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(OnEveryTarget::targets()), \
+                           OnEveryTarget::name)
+
+}  // namespace polytome::test
