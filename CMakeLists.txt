@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
-project(polytome VERSION 0.1.0 LANGUAGES CXX
+file(STRINGS pyproject.toml version_line REGEX "^version = ")
+string(REGEX MATCH "[0-9.]+" version "${version_line}")
+project(polytome VERSION ${version} LANGUAGES CXX
         DESCRIPTION "Softmax regression and dense networks for classification")
 
 option(POLYTOME_TESTS "Build the tests, examples and benchmark driver" OFF)
@@ -49,7 +51,11 @@ add_executable(polytome_cli ${cli_sources})
 set_target_properties(polytome_cli PROPERTIES OUTPUT_NAME polytome)
 target_link_libraries(polytome_cli PRIVATE polytome CLI11::CLI11 fmt::fmt)
 
-include(cmake/install.cmake)
+if(SKBUILD)  # pip is building the Python package.
+  add_subdirectory(python/native)
+else()
+  include(cmake/install.cmake)
+endif()
 
 if(POLYTOME_TESTS)
   enable_testing()

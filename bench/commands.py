@@ -1,7 +1,9 @@
 """Accuracy, time and peak memory of whole `polytome train` processes on Fashion-MNIST."""
 
 import json
+import statistics
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -18,7 +20,15 @@ def train(data: Path, options: str) -> tuple[float, float]:
     return time.perf_counter() - start, int(report.read_text()) * 1024 / 1e6
 
 
+def import_milliseconds() -> float:
+    """What `import polytome` adds to NumPy's import, in a new process."""
+    script = "import numpy, timeit; print(timeit.timeit('import polytome', number=1))"
+    runs = [float(subprocess.check_output([sys.executable, "-c", script])) for _ in range(9)]
+    return 1000 * statistics.median(runs)
+
+
 def run() -> None:
+    print(f"\n`import polytome` adds {import_milliseconds():.0f} ms to NumPy's (target: under 50).")
     rows = fashion()
     csv = SCRATCH / "fashion.csv"
     header = ",".join([*(f"pixel{i}" for i in range(784)), "label"])

@@ -4,6 +4,7 @@ import gzip
 import json
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -15,7 +16,8 @@ from typing import Any
 import numpy as np
 
 ROOT = Path(__file__).resolve().parent.parent
-COMMAND = ROOT / "build/polytome"
+COMMAND = Path(sys.executable).with_name("polytome")
+DRIVER = Path(sys.executable).parent.parent / "build/bench/polytome_bench"
 FASHION = Path("/usr/share/datasets/fashion-mnist")
 _scratch = tempfile.TemporaryDirectory(prefix="polytome-bench-")
 SCRATCH = Path(_scratch.name)
@@ -75,7 +77,7 @@ def median_seconds(work: Callable[[], object], budget: float = 2.0) -> float:
 
 
 def driver(*arguments: str) -> dict[str, Any]:
-    return json.loads(subprocess.check_output([ROOT / "build/bench/polytome_bench", *arguments]))
+    return json.loads(subprocess.check_output([DRIVER, *arguments]))
 
 
 def fit_in_cpp(rows: Rows, **options: object) -> dict[str, Any]:

@@ -6,11 +6,25 @@ import statistics
 from common import Rows, blobs, duration, fashion, fit_in_cpp, line, machine, median_seconds, table
 from peers import PEERS
 
+from polytome import MLPClassifier, keras
+
 
 def flops(widths: list[int], rows: int) -> float:
     """Three products per layer, except that the inputs need no gradient."""
     weights = [a * b for a, b in itertools.pairwise(widths)]
     return 2 * rows * (3 * sum(weights) - weights[0])
+
+
+def fit_estimator(rows: Rows, hidden: list[int], batch: int, epochs: int) -> None:
+    plain = dict(alpha=0, n_iter_no_change=0, learning_rate="constant", scale="none")
+    MLPClassifier(hidden, batch_size=batch, max_iter=epochs, **plain).fit(rows.x, rows.y)
+
+
+def fit_keras(rows: Rows, hidden: list[int], batch: int, epochs: int) -> None:
+    layers = [keras.layers.Dense(units, "relu") for units in hidden]
+    model = keras.Sequential([*layers, keras.layers.Dense(rows.classes, "softmax")])
+    model.compile("adam", "sparse_categorical_crossentropy")
+    model.fit(rows.x, rows.y, batch, epochs, verbose=0)
 
 
 def compare(rows: Rows, hidden: list[int], batch: int, epochs: int, target: float) -> None:
@@ -25,7 +39,17 @@ def compare(rows: Rows, hidden: list[int], batch: int, epochs: int, target: floa
         schedule="constant",
         scale="none",
     )
-    ours = fit_in_cpp(rows, **options)["seconds"] / epochs
+    runs = [
+        (
+            fit_in_cpp(rows, **options)["seconds"],
+            median_seconds(lambda: fit_estimator(rows, hidden, batch, epochs), budget=0),
+            median_seconds(lambda: fit_keras(rows, hidden, batch, epochs), budget=0),
+        )
+        for _ in range(3)  # In turn, so that a change in the machine's speed reaches all three.
+    ]
+    ours, estimator, keras_style = (
+        statistics.median(run) / epochs for run in zip(*runs, strict=True)
+    )
 
     # Equal quality: the mean loss of the third epoch, beside the fastest peer's.
     run_epoch = PEERS[fastest](rows, widths, batch)
@@ -38,6 +62,7 @@ def compare(rows: Rows, hidden: list[int], batch: int, epochs: int, target: floa
         duration(ours),
         ", ".join(f"{name} {duration(peers[name])}" for name in sorted(peers, key=peers.get)),
         f"**{peers[fastest] / ours:.2f}x**",
+        f"{peers[fastest] / estimator:.2f}x / {peers[fastest] / keras_style:.2f}x",
         f"{target:g}x",
         f"{flops(widths, len(rows.y)) / ours / 1e9 / machine()['gflops']:.0%}",
         f"{our_loss:.3f} / {peer_loss:.3f}",
@@ -45,7 +70,16 @@ def compare(rows: Rows, hidden: list[int], batch: int, epochs: int, target: floa
 
 
 def run() -> None:
-    table("Epoch", "Polytome", "Peers", "Ratio", "Target", "FMA peak", "Third epoch's loss")
+    table(
+        "Epoch",
+        "Polytome",
+        "Peers",
+        "Ratio",
+        "Estimator / Keras API",
+        "Target",
+        "FMA peak",
+        "Third epoch's loss",
+    )
     compare(blobs(), [25, 15], batch=32, epochs=1000, target=6)
     compare(fashion(), [25, 15], batch=32, epochs=10, target=2.5)
     compare(fashion(), [256, 128], batch=256, epochs=3, target=1)

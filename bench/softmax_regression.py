@@ -1,10 +1,23 @@
 """Seconds for softmax regression to come within 0.1% of its optimum."""
 
 import numpy as np
-from common import MODEL, Rows, duration, fashion, fit_in_cpp, line, machine, seconds_of, table
+from common import (
+    MODEL,
+    Rows,
+    duration,
+    fashion,
+    fit_in_cpp,
+    line,
+    machine,
+    median_seconds,
+    seconds_of,
+    table,
+)
 from safetensors.numpy import load_file
 from scipy.special import log_softmax
 from sklearn.linear_model import LogisticRegression
+
+from polytome import SoftmaxRegression
 
 
 def objective(rows: Rows, weights: np.ndarray, biases: np.ndarray, c: float) -> float:
@@ -39,6 +52,7 @@ def compare(rows: Rows, c: float, target: float) -> None:
     ours = fit_in_cpp(rows, C=c, scale="none")
     reached = saved_objective(rows, c)
     assert reached <= 1.001 * optimum
+    in_python = median_seconds(lambda: SoftmaxRegression(c).fit(rows.x, rows.y), budget=0)
     peer_seconds, peer_reached = newton_cg(rows, c, 1.001 * optimum)
     pass_flops = 4 * rows.x.size * rows.classes
     line(
@@ -46,6 +60,7 @@ def compare(rows: Rows, c: float, target: float) -> None:
         f"{duration(ours['seconds'])}, {ours['epochs']} iterations",
         duration(peer_seconds),
         f"**{peer_seconds / ours['seconds']:.1f}x**",
+        f"{peer_seconds / in_python:.1f}x",
         f"{target:g}x",
         f"{pass_flops * ours['epochs'] / ours['seconds'] / 1e9 / machine()['gflops']:.0%}",
         f"{reached:.5f} / {peer_reached:.5f} / {optimum:.5f}",
@@ -58,6 +73,7 @@ def run() -> None:
         "Polytome, by default",
         "scikit-learn Newton-CG",
         "Ratio",
+        "From Python",
         "Target",
         "FMA peak",
         "Objective: ours / peer's / optimum",

@@ -20,6 +20,7 @@ class Formatter : public CLI::Formatter {
   std::string make_option(const CLI::Option* option, bool positional) const override {
     constexpr std::size_t indent = 6;
     std::string text = "  " + make_option_name(option, positional);
+    text.resize(std::min(text.size(), text.find('{')));  // CLI11 writes --no-shuffle{false}.
     if (!positional && option->get_items_expected_max() > 0) text += ' ' + option->get_type_name();
     std::size_t column = 80;
     std::istringstream words(option->get_description());

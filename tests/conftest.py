@@ -1,6 +1,7 @@
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ ROOT = Path(__file__).resolve().parent.parent
 class Command:
     """Runs the built command in a scratch folder."""
 
-    program = Path(os.environ.get("POLYTOME", ROOT / "build/polytome")).resolve()
+    program = Path(os.environ.get("POLYTOME", Path(sys.executable).with_name("polytome"))).resolve()
 
     def run(self, *arguments, **options):
         options = {"capture_output": True, "encoding": "utf-8", "timeout": 300} | options

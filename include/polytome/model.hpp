@@ -58,6 +58,10 @@ struct Member {
 struct Encoder {
   std::vector<double> centers;
   std::vector<float> scales;
+
+  static Encoder identity(std::size_t features) {
+    return {std::vector<double>(features), std::vector<float>(features, 1)};
+  }
 };
 
 /// The columns that a model reads.
@@ -108,6 +112,9 @@ class Model {
   [[nodiscard]] std::size_t feature_count() const { return parts().encoder.centers.size(); }
   /// The number of classes, or 1 for a binary model.
   [[nodiscard]] std::size_t logit_count() const;
+
+  /// A member's parameters with the encoder folded in, so that they apply to unscaled features.
+  [[nodiscard]] std::vector<double> unscaled_parameters(std::size_t member = 0) const;
 
   /// Fills each of `outputs` that is not empty, in one pass.
   void run(const Matrix& features, const Outputs& outputs, std::size_t threads = 0) const;

@@ -49,6 +49,7 @@ struct Options {
   std::optional<bool> shuffle;
   std::optional<bool> normalize_weights;
   std::optional<std::int64_t> patience;
+  std::optional<double> min_delta;
   std::optional<double> validation_fraction;
 
   std::optional<std::int64_t> seed;

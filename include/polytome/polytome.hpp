@@ -4,6 +4,7 @@
 #include "polytome/data.hpp"
 #include "polytome/error.hpp"
 #include "polytome/evaluate.hpp"
+#include "polytome/functions.hpp"
 #include "polytome/model.hpp"
 #include "polytome/network.hpp"
 #include "polytome/options.hpp"

@@ -47,4 +47,8 @@ struct Context {
 
 Model train(const Data& data, const Options& options = {}, const Context& context = {});
 
+/// The loss that training minimizes, on other rows: weighted, divided by the rows, and with the
+/// penalty. Also the unweighted accuracy, which for multi-label is per label.
+Epoch training_scores(const Model& model, const Arrays& arrays, std::size_t threads = 0);
+
 }  // namespace polytome

@@ -62,10 +62,6 @@ ColumnMoments column_moments(const Examples& examples, Rows rows, std::span<cons
   return moments;
 }
 
-Encoder identity_encoder(std::size_t features) {
-  return {std::vector<double>(features), std::vector<float>(features, 1)};
-}
-
 Encoder standardizing_encoder(const ColumnMoments& moments) {
   Encoder encoder{.centers = moments.means};
   for (std::size_t j = 0; j < moments.means.size(); ++j) {

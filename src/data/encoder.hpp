@@ -17,8 +17,6 @@ struct ColumnMoments {
 ColumnMoments column_moments(const Examples& examples, Rows rows, std::span<const float> weights,
                              Team& team);
 
-Encoder identity_encoder(std::size_t features);
-
 /// Mean 0 and variance 1. A constant column is only centered.
 Encoder standardizing_encoder(const ColumnMoments& moments);
 

@@ -1,5 +1,6 @@
 // Losses on logits, with the output activation folded in. See activations.inc for how a device
 // includes this. A column is one row's values by class, with get(class) and set(class, value).
+// Where one row is spread over the lanes of V, its largest_in_row and sum_in_row combine them.
 
 /// With m the largest logit: Σ exp(z − m) = 1 + rest. Leaving that 1 out keeps the digits of a
 /// tiny loss.
@@ -19,11 +20,21 @@ POLYTOME_FORMULA SoftmaxTerms<V> softmax_terms(int classes, In logits, Out expon
     terms.winner = select(terms.largest < z, V(j), terms.winner);
     terms.largest = max(terms.largest, z);
   }
-  for (int j = 0; j < classes; ++j) {
-    const V exponential = exp(logits.get(j) - terms.largest);
-    exponentials.set(j, exponential);
-    terms.rest = terms.rest + select(terms.winner == V(j), V(0), exponential);
+  terms.largest = In::largest_in_row(terms.largest);
+  V ties(0);
+  constexpr int run = 64;  // Summing in runs keeps the digits of a very long row.
+  for (int first = 0; first < classes; first += run) {
+    V part(0);
+    for (int j = first; j < classes && j < first + run; ++j) {
+      const V z = logits.get(j);
+      const V exponential = exp(z - terms.largest);
+      exponentials.set(j, exponential);
+      part = part + select(z == terms.largest, V(0), exponential);
+      ties = ties + select(z == terms.largest, V(1), V(0));
+    }
+    terms.rest = terms.rest + part;
   }
+  terms.rest = In::sum_in_row(terms.rest) + (In::sum_in_row(ties) - V(1));
   return terms;
 }
 

@@ -51,7 +51,7 @@ void check_member(const Member& member, std::size_t features, std::size_t member
   const std::size_t moments = member.optimizer.first_moments.size();
   require(
       (moments == 0 || moments == parameters) && member.optimizer.second_moments.size() == moments,
-      "the optimizer's state does not fit the layers");
+      "the optimizer's state is from a network of another size; use a new optimizer");
   require(member.history.kept_epoch <= member.history.epochs.size(),
           "the history lacks the epoch that was kept");
 }

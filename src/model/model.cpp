@@ -45,6 +45,18 @@ const ModelParts& Model::parts() const { return state_->parts; }
 
 std::size_t Model::logit_count() const { return task() == Task::binary ? 1 : classes().size(); }
 
+std::vector<double> Model::unscaled_parameters(std::size_t member) const {
+  const Network& network = parts().members.at(member).network;
+  const Encoder& encoder = parts().encoder;
+  const std::size_t units = network.layers[0].units;
+  std::vector<double> parameters(network.parameters.begin(), network.parameters.end());
+  for (std::size_t i = 0; i < feature_count() * units; ++i) {
+    parameters[i] *= encoder.scales[i / units];
+    parameters[feature_count() * units + i % units] -= parameters[i] * encoder.centers[i / units];
+  }
+  return parameters;
+}
+
 void Model::run(const Matrix& features, const Outputs& outputs, std::size_t threads) const {
   if (features.columns != feature_count()) {
     fail("the rows have {}, but the model reads {}", count_of(features.columns, "feature"),

@@ -58,6 +58,8 @@ std::span<const OptionRow> option_table() {
     {"patience", &Options::patience, "Training", Scope::minibatch, "10", non_negative,
      "Stop after this many epochs without a new best loss, and keep the best weights. 0 runs every "
      "epoch and keeps the last."},
+    {"min_delta", &Options::min_delta, "Training", Scope::minibatch, "0.0001", non_negative,
+     "A smaller fall in loss does not count as a new best for patience and the plateau schedule."},
     {"validation_fraction", &Options::validation_fraction, "Training", Scope::split, "", share,
      "The share of each class held out for validation. By default 0.1, or 0 where patience is 0 or "
      "there are under 50 rows; stopping then goes by the training loss."},

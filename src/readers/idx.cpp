@@ -45,7 +45,7 @@ struct IdxArray {
     std::array<char, 4> word{};
     read(word.data(), word.size());
     type = find_type(word[2]);
-    for (int dimension = word[3]; dimension > 0; --dimension) {
+    for (int dimension = static_cast<unsigned char>(word[3]); dimension > 0; --dimension) {
       read(word.data(), word.size());
       shape.push_back(static_cast<std::size_t>(read_big_endian<std::uint32_t>(word.data())));
       if (shape.size() > 1) row_size *= shape.back();

@@ -11,8 +11,6 @@ namespace polytome {
 namespace {
 
 constexpr std::size_t plateau_epochs = 3;
-/// A fall in loss below this is no reason to go on, though its weights are still kept.
-constexpr double least_progress = 1e-4;
 /// An epoch whose loss is this many times the untrained network's has blown up.
 constexpr double blown_up = 100;
 
@@ -96,7 +94,7 @@ class MinibatchFit {
       backend_->read(Backend::Vector::parameters, member_.network.parameters);
       member_.history.kept_epoch = member_.history.epochs.size();
     }
-    if (loss < mark_ - least_progress) {
+    if (loss < mark_ - *options_.min_delta) {
       mark_ = loss;
       stalled_ = 0;
     } else if (++stalled_ % plateau_epochs == 0 && options_.schedule == Schedule::plateau) {

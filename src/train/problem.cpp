@@ -1,8 +1,28 @@
 #include "train/problem.hpp"
 
 #include "base/arithmetic.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
 
 namespace polytome {
+
+Dataset Subset::dataset(std::size_t first_output) const {
+  if (empty()) return {};
+  return {.features = examples->features,
+          .scaling = &scaling,
+          .labels = examples->labels.span(),
+          .targets = examples->targets.empty() ? nullptr : &examples->targets[first_output],
+          .target_stride = examples->outputs(),
+          .weights = weights,
+          .positive_weights =
+              std::span(positive_weights).subspan(positive_weights.empty() ? 0 : first_output)};
+}
+
+void refuse_unseen_classes(const Examples& examples, const ModelParts& model) {
+  const auto unseen = std::span(examples.classes).subspan(model.classes.size());
+  if (unseen.empty()) return;
+  fail("{} has classes that the model lacks: {}", examples.source, quote_some(unseen));
+}
 
 void Problem::validate(Backend& backend, double penalty, Epoch& epoch) const {
   if (validation_rows.empty()) return;

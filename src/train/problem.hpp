@@ -15,8 +15,11 @@ struct Subset {
   std::vector<std::uint32_t> rows;
   std::vector<float> weights;  // For every row of the examples; empty means 1.
   Scaling scaling;
+  std::vector<float> positive_weights;  // Per label, for multi-label; empty means 1.
 
   [[nodiscard]] bool empty() const { return rows.empty(); }
+  /// The view of a member whose outputs start at `first_output`.
+  [[nodiscard]] Dataset dataset(std::size_t first_output) const;
 };
 
 /// Everything that fitting one member needs.
@@ -44,6 +47,10 @@ struct Problem {
   /// Adds the scores on the validation rows, if there are any.
   void validate(Backend& backend, double penalty, Epoch& epoch) const;
 };
+
+inline Head head_of(Task task) { return task == Task::multiclass ? Head::softmax : Head::sigmoid; }
+
+void refuse_unseen_classes(const Examples& examples, const ModelParts& model);
 
 /// Σ l2 / 2 · ‖W‖²
 double penalty_of(const Network& network);

@@ -9,6 +9,7 @@
 #include "base/fail.hpp"
 #include "base/random.hpp"
 #include "base/text.hpp"
+#include "data/duplicates.hpp"
 #include "data/encoder.hpp"
 #include "data/split.hpp"
 #include "model/summary.hpp"
@@ -45,7 +46,7 @@ class Training {
   Model run() {
     if (start_ != nullptr) {
       model_ = *start_;
-      refuse_unseen_classes();
+      refuse_unseen_classes(examples_, model_);
     } else {
       model_ = {.task = examples_.task, .classes = examples_.classes, .schema = examples_.schema};
     }
@@ -59,6 +60,7 @@ class Training {
     build_members();
     note_(describe_plan());
     fit_members();
+    model_.annotations = "{}";
     model_.options = options_json(options_);
     note_(describe_outcome(model_));
     return Model(std::move(model_));
@@ -66,13 +68,9 @@ class Training {
 
  private:
   [[nodiscard]] bool full_batch() const { return options_.optimizer == Optimizer::lbfgs; }
+  /// Whether more rows may follow, perhaps of classes that these lack.
+  [[nodiscard]] bool streams() const { return context_.keep_optimizer_state && !full_batch(); }
   [[nodiscard]] bool normalizes() const { return options_.normalize_weights.value_or(true); }
-
-  void refuse_unseen_classes() const {
-    const auto unseen = std::span(examples_.classes).subspan(model_.classes.size());
-    if (unseen.empty()) return;
-    fail("{} has classes that the model lacks: {}", examples_.source, quote_some(unseen));
-  }
 
   /// The labelled rows of known classes that have any weight.
   Subset usable_rows(const Examples& examples, bool finds_class_weights) {
@@ -106,6 +104,7 @@ class Training {
     const bool weighs_classes = finds_class_weights || normalizes();
     subset.weights = row_weights(examples, subset.rows,
                                  weighs_classes ? class_weights_ : std::span<const float>());
+    if (model_.task == Task::multilabel) subset.positive_weights = class_weights_;
     if (!subset.weights.empty() && normalizes()) {
       std::erase_if(subset.rows, [&](std::uint32_t row) { return subset.weights[row] == 0; });
       if (subset.empty()) fail("every row of {} has a weight of zero", examples.source);
@@ -117,8 +116,7 @@ class Training {
     if (start_ != nullptr || model_.task == Task::multilabel) return;
     const std::int32_t first = examples_.class_of(training_.rows[0]);
     const auto differs = [&](std::uint32_t row) { return examples_.class_of(row) != first; };
-    // A caller that will carry on may have named classes that only later rows have.
-    if (model_.classes.size() > 1 && (context_.keep_optimizer_state && !full_batch())) return;
+    if (model_.classes.size() > 1 && streams()) return;
     if (std::ranges::any_of(training_.rows, differs)) return;
     fail("{} has only one class, {}; a classifier needs rows of at least two", examples_.source,
          quote(model_.classes[first]));
@@ -127,6 +125,11 @@ class Training {
   void choose_rows() {
     training_ = usable_rows(examples_, true);
     require_two_classes();
+    // Larger data is read faster in its own order, and differs only by rounding.
+    constexpr std::size_t cached_values = std::size_t{1} << 20;
+    if (full_batch() && examples_.features.rows * examples_.features.columns <= cached_values) {
+      merge_duplicates(examples_, training_.rows, training_.weights);
+    }
     if (!full_batch() && !context_.validation) {
       const bool wanted = *options_.patience > 0 && training_.rows.size() >= 50;
       if (!options_.validation_fraction) options_.validation_fraction = wanted ? 0.1 : 0;
@@ -134,7 +137,11 @@ class Training {
         Split split = stratified_split(examples_, training_.rows, *options_.validation_fraction,
                                        static_cast<std::uint64_t>(*options_.seed));
         training_.rows = std::move(split.training);
-        validation_ = {&examples_, std::move(split.validation), training_.weights};
+        validation_ = {&examples_,
+                       std::move(split.validation),
+                       training_.weights,
+                       {},
+                       training_.positive_weights};
         if (normalizes()) normalize(validation_.weights, validation_.rows);
       }
     }
@@ -162,7 +169,7 @@ class Training {
     if (start_ != nullptr) return;
     Encoder& encoder = model_.encoder;
     encoder = standardize ? standardizing_encoder(moments_)
-                          : identity_encoder(examples_.features.columns);
+                          : Encoder::identity(examples_.features.columns);
     if (options_.scale == Scale::automatic && pixels) std::ranges::fill(encoder.scales, 1.0F / 255);
     // Biases have no penalty, so centering leaves the optimum as it is and only saves digits.
     if (full_batch()) encoder.centers = moments_.means;
@@ -178,25 +185,7 @@ class Training {
     return squares;
   }
 
-  [[nodiscard]] Head head() const {
-    return model_.task == Task::multiclass ? Head::softmax : Head::sigmoid;
-  }
-
-  /// The view of a member whose outputs start at `first_output`.
-  [[nodiscard]] Dataset dataset(const Subset& subset, std::size_t first_output) const {
-    if (subset.empty()) return {};
-    const Examples& examples = *subset.examples;
-    Dataset data{.features = examples.features,
-                 .scaling = &subset.scaling,
-                 .labels = examples.labels.span(),
-                 .targets = examples.targets.empty() ? nullptr : &examples.targets[first_output],
-                 .target_stride = examples.outputs(),
-                 .weights = subset.weights};
-    if (model_.task == Task::multilabel && !class_weights_.empty()) {
-      data.positive_weights = std::span(class_weights_).subspan(first_output);
-    }
-    return data;
-  }
+  [[nodiscard]] Head head() const { return head_of(model_.task); }
 
   void build_members() {
     if (start_ == nullptr) {
@@ -207,8 +196,8 @@ class Training {
     for (Member& member : model_.members) {
       Layer& last = member.network.layers.back();
       member.history = {};
-      if (start_ == nullptr) {
-        start_at_class_rates(dataset(training_, first_output), training_.rows, head(),
+      if (start_ == nullptr && !streams()) {
+        start_at_class_rates(training_.dataset(first_output), training_.rows, head(),
                              member.network);
       }
       if (options_.C) {
@@ -228,9 +217,9 @@ class Training {
                             .context = context_,
                             .team = team_,
                             .head = head(),
-                            .training = dataset(training_, first_output),
+                            .training = training_.dataset(first_output),
                             .training_rows = training_.rows,
-                            .validation = dataset(validation_, first_output),
+                            .validation = validation_.dataset(first_output),
                             .validation_rows = validation_.rows,
                             .seed = member_seed(options_, m),
                             .member = m,

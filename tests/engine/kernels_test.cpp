@@ -139,6 +139,41 @@ TEST_P(Kernels, DropoutZeroesItsShareIndependently) {
   EXPECT_NEAR(kept_with_neighbors / (size * size), 1, 0.03);
 }
 
+template <class T>
+void check_array_functions(double tolerance) {
+  for (const std::size_t classes : {1, 3, 10, 33, 70}) {
+    constexpr std::size_t rows = 19;
+    const std::vector<float> values = normal_values(rows * classes, 6, 5);
+    const std::vector<T> z(values.begin(), values.end());
+    const std::vector<std::int32_t> labels(rows, static_cast<std::int32_t>(classes / 2));
+    std::vector<T> p(z.size());
+    std::vector<T> logs(z.size());
+    std::vector<T> sigmoids(z.size());
+    std::vector<T> losses(rows);
+    softmax<T>(z, classes, p);
+    log_softmax<T>(z, classes, logs);
+    sigmoid<T>(z, sigmoids);
+    cross_entropy<T>(z, classes, labels, losses);
+    for (std::size_t i = 0; i < z.size(); ++i) {
+      Exact total = 0;
+      for (std::size_t j = 0; j < classes; ++j)
+        total += std::exp(Exact{z[i / classes * classes + j]} - z[i]);
+      ASSERT_NEAR(static_cast<double>(p[i] * total), 1, tolerance);
+      ASSERT_NEAR(static_cast<double>(logs[i] + std::log(total)), 0, 2 * tolerance);
+      ASSERT_NEAR(static_cast<double>(sigmoids[i] / exact_activation(Activation::sigmoid, z[i])), 1,
+                  tolerance);
+      if (i % classes == classes / 2) {
+        ASSERT_NEAR(losses[i / classes], -logs[i], 2 * tolerance);
+      }
+    }
+  }
+}
+
+TEST_P(Kernels, ArrayFunctionsMatchLongDouble) {
+  check_array_functions<float>(3e-6);
+  check_array_functions<double>(1e-14);
+}
+
 struct OneRow {
   OneRow(Head head, const std::vector<float>& logits, float label) {
     const std::size_t count = logits.size();

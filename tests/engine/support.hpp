@@ -56,9 +56,11 @@ class OnEveryTarget : public testing::TestWithParam<std::int64_t> {
   void TearDown() override;
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define ON_EVERY_TARGET(Suite)                                                   \
   class Suite : public OnEveryTarget {};                                         \
   INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(OnEveryTarget::targets()), \
                            OnEveryTarget::name)
+// NOLINTEND(bugprone-macro-parentheses)
 
 }  // namespace polytome::test

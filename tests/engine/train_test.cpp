@@ -93,6 +93,19 @@ TEST(Train, BestWeightsAreRestoredOnEveryWayOut) {
   }
 }
 
+TEST(Train, ProgressOffersEachEpochsNetwork) {
+  const Blobs blobs(70, 4, 3);
+  std::vector<Network> networks;
+  const auto record = [&](const Progress& progress) {
+    if (progress.epoch_ended) networks.push_back((*progress.network)());
+    return true;
+  };
+  train(blobs.arrays(), {.hidden = {3}, .epochs = 4, .patience = 0}, {.on_progress = record});
+  ASSERT_EQ(networks.size(), 4);
+  EXPECT_EQ(networks[1].parameters,
+            parameters_of(train(blobs.arrays(), {.hidden = {3}, .epochs = 2, .patience = 0})));
+}
+
 TEST(Train, ThreeEpochsThenThreeMoreEqualSix) {
   const Blobs blobs(70, 4, 3);
   const auto options = [](std::int64_t epochs) {

@@ -78,7 +78,7 @@ POLYTOME_UNARY(expm1, hn::Expm1(tag, at_least(x, -50)))
 POLYTOME_UNARY(tanh, keeping_nan(x, hn::CopySign(hn::Tanh(tag, at_least(-abs(x), -20)), x.raw)))
 
 using Floats = Lanes<float>;
-inline constexpr std::size_t lanes = Floats::count;
+[[maybe_unused]] inline constexpr std::size_t lanes = Floats::count;
 
 /// The values of one vector of rows, by class, in a block laid out [class][row].
 template <class T>
@@ -89,6 +89,8 @@ struct Column {
 
   [[nodiscard]] HWY_INLINE Vector get(int j) const { return Vector::load(block[j]); }
   HWY_INLINE void set(int j, Vector value) const { value.store(block[j]); }
+  static HWY_INLINE Vector largest_in_row(Vector value) { return value; }
+  static HWY_INLINE Vector sum_in_row(Vector value) { return value; }
 };
 
 template <class T>

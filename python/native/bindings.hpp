@@ -1,0 +1,42 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <polytome/polytome.hpp>
+
+namespace polytome::python {
+
+namespace nb = nanobind;
+
+template <class T>
+using In = nb::ndarray<const T, nb::c_contig, nb::device::cpu>;
+template <class T>
+using Out = nb::ndarray<T, nb::c_contig, nb::device::cpu>;
+using Features = nb::ndarray<nb::ro, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
+
+template <class Array>
+auto span_of(const Array& array) {
+  return std::span(array.data(), array.size());
+}
+
+/// A NumPy array that owns a copy.
+template <class T>
+auto array_of(const std::vector<T>& values) {
+  return nb::ndarray<nb::numpy, T>(const_cast<T*>(values.data()), {values.size()})
+      .cast(nb::rv_policy::copy);
+}
+
+Matrix matrix_of(const Features& features);
+
+void bind_model(nb::module_& module);
+void bind_training(nb::module_& module);
+
+}  // namespace polytome::python

@@ -1,0 +1,161 @@
+#include <algorithm>
+
+#include "bindings.hpp"
+
+namespace polytome::python {
+namespace {
+
+using namespace nb::literals;
+
+/// Predicts some rows at a time, so that Ctrl-C is seen between them.
+template <class T>
+void run(const Model& model, const Features& features, std::span<T> Outputs::*which,
+         const Out<T>& out, std::size_t threads) {
+  constexpr std::size_t multiplications_per_piece = std::size_t{1} << 32;
+  const Matrix all = matrix_of(features);
+  const auto run_rows = [&](std::size_t first, std::size_t rows) {
+    Matrix piece{all.values, rows, all.columns};
+    std::visit([&](auto*& values) { values += first * all.columns; }, piece.values);
+    const std::size_t width = out.size() / all.rows;
+    Outputs outputs;
+    outputs.*which = span_of(out).subspan(first * width, rows * width);
+    const nb::gil_scoped_release release;
+    model.run(piece, outputs, threads);
+  };
+  const std::size_t parameters =
+      model.parts().members[0].network.parameters.size() * model.parts().members.size();
+  const std::size_t piece_rows =
+      std::max<std::size_t>(multiplications_per_piece / (parameters + 1000), 256);
+  for (std::size_t first = 0; first < all.rows; first += piece_rows) {
+    if (first > 0 && PyErr_CheckSignals() != 0) throw nb::python_error();
+    try {
+      run_rows(first, std::min(piece_rows, all.rows - first));
+    } catch (const DataError&) {
+      if (first > 0) run_rows(0, all.rows);  // Throws again, with the row counted from the start.
+      throw;
+    }
+  }
+}
+
+void bind_parts(nb::module_& module) {
+  nb::enum_<Activation>(module, "Activation")
+      .value("linear", Activation::linear)
+      .value("relu", Activation::relu)
+      .value("sigmoid", Activation::sigmoid)
+      .value("tanh", Activation::tanh)
+      .value("selu", Activation::selu);
+  nb::enum_<Task>(module, "Task")
+      .value("multiclass", Task::multiclass)
+      .value("binary", Task::binary)
+      .value("multilabel", Task::multilabel);
+  nb::enum_<Outcome>(module, "Outcome")
+      .value("untrained", Outcome::untrained)
+      .value("converged", Outcome::converged)
+      .value("not_converged", Outcome::not_converged)
+      .value("stopped_early", Outcome::stopped_early)
+      .value("completed", Outcome::completed)
+      .value("interrupted", Outcome::interrupted);
+
+  nb::class_<Layer>(module, "Layer")
+      .def(nb::init<std::size_t, std::size_t, Activation, double, double>())
+      .def_ro("inputs", &Layer::inputs)
+      .def_ro("units", &Layer::units)
+      .def_ro("activation", &Layer::activation)
+      .def_ro("dropout", &Layer::dropout)
+      .def_ro("l2", &Layer::l2);
+  module.def("glorot_parameters", [](std::vector<Layer> layers, std::uint64_t seed) {
+    return array_of(random_network(std::move(layers), Initializer::glorot, seed).parameters);
+  });
+
+  nb::class_<Member>(module, "Member")
+      .def_prop_ro("layers", [](const Member& member) { return member.network.layers; })
+      .def_prop_ro("parameters",
+                   [](const Member& member) { return array_of(member.network.parameters); })
+      .def_prop_ro("outcome", [](const Member& member) { return member.history.outcome; })
+      .def_prop_ro("kept_epoch", [](const Member& member) { return member.history.kept_epoch; })
+      .def_prop_ro("steps", [](const Member& member) { return member.optimizer.steps; })
+      .def("history", [](const Member& member) {
+        std::map<std::string, std::vector<double>> columns;
+        for (const Epoch& epoch : member.history.epochs) {
+          columns["loss"].push_back(epoch.loss);
+          columns["accuracy"].push_back(epoch.accuracy);
+          if (epoch.validation_loss) columns["val_loss"].push_back(*epoch.validation_loss);
+          if (epoch.validation_accuracy)
+            columns["val_accuracy"].push_back(*epoch.validation_accuracy);
+          if (epoch.learning_rate) columns["learning_rate"].push_back(*epoch.learning_rate);
+        }
+        return columns;
+      });
+}
+
+/// A model of one network on unscaled features, with the optimizer state of `earlier`, if any.
+Model assemble(Task task, std::vector<std::string> classes, std::vector<std::size_t> shape,
+               const std::vector<Layer>& layers, const In<float>& parameters,
+               const std::optional<Model>& earlier) {
+  const std::size_t features = layers.at(0).inputs;
+  Member member{.network = {layers, {parameters.data(), parameters.data() + parameters.size()}}};
+  if (earlier) member.optimizer = earlier->parts().members[0].optimizer;
+  return Model({.task = task,
+                .classes = std::move(classes),
+                .schema = {.shape = std::move(shape)},
+                .encoder = Encoder::identity(features),
+                .members = {std::move(member)}});
+}
+
+}  // namespace
+
+void bind_model(nb::module_& module) {
+  bind_parts(module);
+  const auto bytes_of = [](const Model& model) {
+    const std::string bytes = model.to_bytes();
+    return nb::bytes(bytes.data(), bytes.size());
+  };
+  nb::class_<Model> type(module, "Model");
+  type.def_static("load", &Model::load, nb::call_guard<nb::gil_scoped_release>())
+      .def_static("assemble", assemble, "task"_a, "classes"_a, "shape"_a, "layers"_a,
+                  "parameters"_a, "earlier"_a.none())
+      .def("save", &Model::save, nb::call_guard<nb::gil_scoped_release>())
+      .def("__getstate__", bytes_of)
+      .def("__setstate__",
+           [](Model& model, const nb::bytes& bytes) {
+             new (&model) Model(Model::from_bytes({bytes.c_str(), bytes.size()}));
+           })
+      .def("annotated",
+           [](const Model& model, std::string annotations) {
+             ModelParts parts = model.parts();
+             parts.annotations = std::move(annotations);
+             return Model(std::move(parts));
+           })
+      .def_prop_ro("task", &Model::task)
+      .def_prop_ro("classes", &Model::classes)
+      .def_prop_ro("feature_count", &Model::feature_count)
+      .def_prop_ro("logit_count", &Model::logit_count)
+      .def_prop_ro("feature_names",
+                   [](const Model& model) { return model.parts().schema.feature_names; })
+      .def_prop_ro("options", [](const Model& model) { return model.parts().options; })
+      .def_prop_ro("annotations", [](const Model& model) { return model.parts().annotations; })
+      .def_prop_ro("member_count", [](const Model& model) { return model.parts().members.size(); })
+      .def(
+          "member",
+          [](const Model& model, std::size_t index) -> const Member& {
+            return model.parts().members.at(index);
+          },
+          nb::rv_policy::reference_internal)
+      .def("unscaled_parameters", [](const Model& model, std::size_t member) {
+        return array_of(model.unscaled_parameters(member));
+      });
+
+  const auto define_output = [&]<class T>(const char* name, std::span<T> Outputs::*which) {
+    type.def(
+        name,
+        [which](const Model& model, const Features& features, const Out<T>& out,
+                std::size_t threads) { run(model, features, which, out, threads); },
+        "features"_a.noconvert(), "out"_a.noconvert(), "threads"_a);
+  };
+  define_output("logits", &Outputs::logits);
+  define_output("probabilities", &Outputs::probabilities);
+  define_output("log_probabilities", &Outputs::log_probabilities);
+  define_output("decisions", &Outputs::decisions);
+}
+
+}  // namespace polytome::python

@@ -1,0 +1,111 @@
+#include <chrono>
+
+#include "bindings.hpp"
+
+namespace polytome::python {
+namespace {
+
+using namespace nb::literals;
+
+/// Arrays, and the Python objects that own their memory.
+struct HeldArrays {
+  HeldArrays(const Features& features, const std::optional<In<std::int32_t>>& labels,
+             const std::optional<In<float>>& distributions,
+             const std::optional<In<float>>& indicators, const std::optional<In<float>>& weights,
+             std::vector<std::string> classes, std::vector<std::string> feature_names)
+      : arrays{.features = matrix_of(features),
+               .classes = std::move(classes),
+               .feature_names = std::move(feature_names)},
+        owners{nb::ndarray<nb::ro>(features)} {
+    hold(labels, arrays.labels);
+    hold(distributions, arrays.distributions);
+    hold(indicators, arrays.indicators);
+    hold(weights, arrays.weights);
+  }
+
+  template <class T>
+  void hold(const std::optional<In<T>>& array, std::span<const T>& view) {
+    if (!array) return;
+    view = span_of(*array);
+    owners.emplace_back(*array);
+  }
+
+  Arrays arrays;
+  std::vector<nb::ndarray<nb::ro>> owners;
+};
+
+/// Returns the model, and the exception (such as KeyboardInterrupt) that cut training short.
+std::pair<Model, nb::object> run_training(
+    const HeldArrays& data, const std::vector<std::pair<std::string, std::string>>& settings,
+    const HeldArrays* validation, const std::optional<Model>& start, bool keep_optimizer_state,
+    const nb::object& on_progress, bool every_epoch, const nb::object& on_note) {
+  using Clock = std::chrono::steady_clock;
+  Options options;
+  for (const auto& [name, text] : settings) options.set(name, text);
+  Context context{.start = start, .keep_optimizer_state = keep_optimizer_state};
+  if (validation != nullptr) context.validation = validation->arrays;
+
+  nb::object stopped_by = nb::none();
+  Clock::time_point last_call = Clock::now();
+  context.on_progress = [&](const Progress& progress) {
+    // Taking the GIL can cost more than a small epoch.
+    const bool due = Clock::now() - last_call > std::chrono::milliseconds(40);
+    if (!due && !(every_epoch && progress.epoch_ended)) return true;
+    const nb::gil_scoped_acquire acquire;
+    last_call = Clock::now();
+    try {
+      if (PyErr_CheckSignals() != 0) throw nb::python_error();
+      if (!on_progress.is_none()) on_progress(nb::cast(progress, nb::rv_policy::copy));
+    } catch (const nb::python_error& error) {
+      stopped_by = nb::borrow(error.value());
+    }
+    return stopped_by.is_none();
+  };
+  if (!on_note.is_none()) {
+    context.on_note = [&](std::string_view text) {
+      const nb::gil_scoped_acquire acquire;
+      on_note(text);
+    };
+  }
+  const auto without_gil = [&] {
+    const nb::gil_scoped_release release;
+    return train(data.arrays, options, context);
+  };
+  Model model = without_gil();
+  return {std::move(model), stopped_by};
+}
+
+}  // namespace
+
+void bind_training(nb::module_& module) {
+  using Floats = const std::optional<In<float>>&;
+  using Names = std::vector<std::string>;
+  nb::class_<HeldArrays>(module, "Arrays")
+      .def(nb::init<const Features&, const std::optional<In<std::int32_t>>&, Floats, Floats, Floats,
+                    Names, Names>(),
+           "features"_a.noconvert(), "labels"_a = nb::none(), "distributions"_a = nb::none(),
+           "indicators"_a = nb::none(), "weights"_a = nb::none(), "classes"_a = Names(),
+           "feature_names"_a = Names())
+      .def_prop_ro("rows", [](const HeldArrays& held) { return held.arrays.features.rows; });
+  nb::class_<Epoch>(module, "Epoch")
+      .def_ro("loss", &Epoch::loss)
+      .def_ro("accuracy", &Epoch::accuracy)
+      .def_ro("val_loss", &Epoch::validation_loss)
+      .def_ro("val_accuracy", &Epoch::validation_accuracy);
+  nb::class_<Progress>(module, "Progress")
+      .def_ro("epoch", &Progress::epoch)
+      .def_ro("epoch_ended", &Progress::epoch_ended)
+      .def_ro("scores", &Progress::scores)
+      .def("to_text", &Progress::to_text);
+
+  module.def("train", run_training, "data"_a, "settings"_a, "validation"_a.none(), "start"_a.none(),
+             "keep_optimizer_state"_a, "on_progress"_a.none(), "every_epoch"_a, "on_note"_a.none());
+  module.def(
+      "training_scores",
+      [](const Model& model, const HeldArrays& data) {
+        return training_scores(model, data.arrays);
+      },
+      nb::call_guard<nb::gil_scoped_release>());
+}
+
+}  // namespace polytome::python

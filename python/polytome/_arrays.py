@@ -1,0 +1,98 @@
+"""Users' arrays in the forms that the engine reads."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from polytome import _native
+
+_READ_IN_PLACE = (np.dtype(np.float32), np.dtype(np.float64), np.dtype(np.uint8))
+
+
+def real_array(values: Any, name: str, kept: Sequence[np.dtype[Any]]) -> np.ndarray:
+    """A contiguous array: `values` itself if it has one of the `kept` types, or else one copy."""
+    if hasattr(values, "toarray"):
+        raise TypeError(f"{name} is sparse, which is not supported; pass {name}.toarray()")
+    if np.ma.is_masked(values):
+        raise ValueError(f"{name} has masked values; fill them in")
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind == "c":
+            raise ValueError("Complex data not supported")
+        if array.dtype.kind in "mM":
+            raise ValueError("it holds dates or durations")
+        narrow = array.dtype.kind in "biuf" and np.can_cast(array.dtype, np.float32)
+        dtype = array.dtype if array.dtype in kept else np.float32 if narrow else np.float64
+        return np.require(array, dtype, ("C", "A"))
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"{name} must be an array of real numbers: {error}") from None
+
+
+def numeric_rows(values: Any, name: str = "X") -> np.ndarray:
+    """A non-empty array of any rank, of a type that the engine reads."""
+    if (
+        type(values) is np.ndarray
+        and values.dtype in _READ_IN_PLACE
+        and values.flags.c_contiguous
+        and values.flags.aligned
+    ):
+        array = values
+    else:
+        array = real_array(values, name, _READ_IN_PLACE)
+    if array.size == 0:
+        missing = "sample(s)" if len(array) == 0 else "feature(s)"
+        raise ValueError(
+            f"{name} has 0 {missing} (shape={array.shape}) while a minimum of 1 is required."
+        )
+    return array
+
+
+def feature_matrix(values: Any) -> np.ndarray:
+    array = numeric_rows(values)
+    if array.ndim != 2:
+        raise ValueError(
+            f"X must have rows and columns, but its shape is {array.shape}. Reshape your data: "
+            "X.reshape(1, -1) for one row, or X.reshape(len(X), -1) for one row per sample."
+        )
+    return array
+
+
+def float32_array(values: Any, name: str) -> np.ndarray:
+    with np.errstate(over="ignore"):  # The engine names the value that became infinite.
+        return real_array(values, name, _READ_IN_PLACE).astype(np.float32, copy=False)
+
+
+def row_weights(values: Any, rows: int) -> np.ndarray | None:
+    if values is None:
+        return None
+    weights = float32_array(values, "sample_weight")
+    if weights.ndim == 0:
+        return np.full(rows, weights)
+    if weights.shape != (rows,):
+        raise ValueError(f"sample_weight has shape {weights.shape}, but there are {rows} rows")
+    return weights
+
+
+def class_indices(values: Any, name: str) -> np.ndarray:
+    """Whole numbers of any type as int32."""
+    array = np.asarray(values)
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"{name} must hold class numbers, not {array.dtype}")
+    with np.errstate(invalid="ignore"):
+        indices = np.require(array, np.int32, ("C", "A"))
+    if array.dtype != np.int32 and (wrong := array[indices != array]).size:
+        raise ValueError(f"{name} must hold class numbers, but has {wrong[0]}")
+    return indices
+
+
+def layer_weights(
+    layers: Sequence[_native.Layer], parameters: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Views of each layer's weights, as (inputs, units), and biases."""
+    start = 0
+    for layer in layers:
+        middle = start + layer.inputs * layer.units
+        end = middle + layer.units
+        yield parameters[start:middle].reshape(layer.inputs, layer.units), parameters[middle:end]
+        start = end

@@ -1,0 +1,120 @@
+import enum
+import os
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+version: str
+
+def available_threads() -> int: ...
+def softmax(logits: np.ndarray, out: np.ndarray) -> None: ...
+def log_softmax(logits: np.ndarray, out: np.ndarray) -> None: ...
+def sigmoid(logits: np.ndarray, out: np.ndarray) -> None: ...
+def cross_entropy(logits: np.ndarray, targets: np.ndarray, out: np.ndarray) -> None: ...
+
+class Activation(enum.Enum):
+    linear = 0
+    relu = 1
+    sigmoid = 2
+    tanh = 3
+    selu = 4
+
+class Task(enum.Enum):
+    multiclass = 0
+    binary = 1
+    multilabel = 2
+
+class Outcome(enum.Enum):
+    untrained = 0
+    converged = 1
+    not_converged = 2
+    stopped_early = 3
+    completed = 4
+    interrupted = 5
+
+class Layer:
+    inputs: int
+    units: int
+    activation: Activation
+    dropout: float
+    l2: float
+    def __init__(
+        self, inputs: int, units: int, activation: Activation, dropout: float, l2: float, /
+    ) -> None: ...
+
+def glorot_parameters(layers: Sequence[Layer], seed: int, /) -> NDArray[np.float32]: ...
+
+class Member:
+    layers: list[Layer]
+    parameters: NDArray[np.float32]
+    outcome: Outcome
+    kept_epoch: int
+    steps: int
+    def history(self) -> dict[str, list[float]]: ...
+
+class Model:
+    task: Task
+    classes: list[str]
+    feature_count: int
+    logit_count: int
+    feature_names: list[str]
+    options: str
+    annotations: str
+    member_count: int
+    @staticmethod
+    def load(path: str | os.PathLike[str], /) -> Model: ...
+    @staticmethod
+    def assemble(
+        task: Task,
+        classes: Sequence[str],
+        shape: Sequence[int],
+        layers: Sequence[Layer],
+        parameters: NDArray[np.float32],
+        earlier: Model | None,
+    ) -> Model: ...
+    def save(self, path: str | os.PathLike[str], /) -> None: ...
+    def annotated(self, annotations: str, /) -> Model: ...
+    def member(self, index: int, /) -> Member: ...
+    def unscaled_parameters(self, member: int, /) -> NDArray[np.float64]: ...
+    def logits(self, features: np.ndarray, out: np.ndarray, threads: int) -> None: ...
+    def probabilities(self, features: np.ndarray, out: np.ndarray, threads: int) -> None: ...
+    def log_probabilities(self, features: np.ndarray, out: np.ndarray, threads: int) -> None: ...
+    def decisions(self, features: np.ndarray, out: np.ndarray, threads: int) -> None: ...
+
+class Arrays:
+    rows: int
+    def __init__(
+        self,
+        features: np.ndarray,
+        labels: np.ndarray | None = None,
+        distributions: np.ndarray | None = None,
+        indicators: np.ndarray | None = None,
+        weights: np.ndarray | None = None,
+        classes: Sequence[str] = ...,
+        feature_names: Sequence[str] = ...,
+    ) -> None: ...
+
+class Epoch:
+    loss: float
+    accuracy: float
+    val_loss: float | None
+    val_accuracy: float | None
+
+class Progress:
+    epoch: int
+    epoch_ended: bool
+    scores: Epoch
+    def to_text(self, seconds: float, width: int, /) -> str: ...
+
+def train(
+    data: Arrays,
+    settings: Sequence[tuple[str, str]],
+    validation: Arrays | None,
+    start: Model | None,
+    keep_optimizer_state: bool,
+    on_progress: Callable[[Progress], None] | None,
+    every_epoch: bool,
+    on_note: Callable[[str], None] | None,
+) -> tuple[Model, BaseException | None]: ...
+def training_scores(model: Model, data: Arrays, /) -> Epoch: ...

@@ -1,0 +1,145 @@
+// Highway compiles this file once per instruction set, and picks one at run time.
+#include "backend/cpu/array_kernels.hpp"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <type_traits>
+
+#include "backend/cpu/kernels.hpp"
+#include "backend/cpu/targets.hpp"
+#include "base/arithmetic.hpp"
+#include "base/buffer.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backend/cpu/array_kernels.cpp"
+#include <hwy/foreach_target.h>
+// These must follow foreach_target.h.
+#include <hwy/contrib/math/math-inl.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace polytome::cpu::HWY_NAMESPACE {
+namespace {
+
+#include "backend/cpu/lanes.inc"
+// The formulas use the lanes.
+#include "formulas/activations.inc"
+#include "formulas/losses.inc"
+
+/// One row, spread over all the lanes.
+template <class T>
+struct WideRow : Column<T> {
+  using Vector = Lanes<T>;
+
+  static HWY_INLINE Vector largest_in_row(Vector value) {
+    return hn::MaxOfLanes(typename Vector::Tag(), value.raw);
+  }
+  static HWY_INLINE Vector sum_in_row(Vector value) { return Vector(value.sum()); }
+};
+
+template <class T, class Row>
+HWY_INLINE void normalize(const ArrayJob<T>& job, std::size_t count, Row in, Row out) {
+  if (job.function == ArrayJob<T>::Function::softmax) {
+    softmax<Lanes<T>>(static_cast<int>(count), in, out);
+  } else {
+    log_softmax<Lanes<T>>(static_cast<int>(count), in, out);
+  }
+}
+
+template <class T>
+void run_wide_rows(const ArrayJob<T>& job) {
+  constexpr std::size_t width = Lanes<T>::count;
+  const std::size_t padded = round_up(job.classes, width);
+  Buffer<T> in(padded);
+  Buffer<T> out(padded);
+  std::fill_n(in.data(), padded, -std::numeric_limits<T>::infinity());
+  for (std::size_t r = 0; r < job.rows; ++r) {
+    std::copy_n(job.logits + r * job.classes, job.classes, in.data());
+    normalize(job, padded / width, WideRow<T>{{{in.data(), width}}},
+              WideRow<T>{{{out.data(), width}}});
+    std::copy_n(out.data(), job.classes, job.out + r * job.classes);
+  }
+}
+
+/// A row to each lane.
+template <class T>
+void run_narrow_rows(const ArrayJob<T>& job) {
+  using Vector = Lanes<T>;
+  constexpr std::size_t most_values = 2048;  // Many rows at once, so that stores land before loads.
+  const std::size_t classes = job.classes;
+  const std::size_t batch =
+      round_up(std::min(job.rows, divide_up(most_values, classes)), Vector::count);
+  Buffer<T> memory((3 * classes + 1) * batch);
+  const Strided<T> in{memory.data(), batch};
+  const Strided<T> out = in.at(classes, 0);
+  const Strided<T> targets = out.at(classes, 0);
+  T* losses = targets[classes];
+  for (std::size_t first = 0; first < job.rows; first += batch) {
+    const std::size_t rows = std::min(batch, job.rows - first);
+    for (std::size_t j = 0; j < classes; ++j) {
+      for (std::size_t r = 0; r < rows; ++r) in[j][r] = job.logits[(first + r) * classes + j];
+    }
+    if (job.function != ArrayJob<T>::Function::cross_entropy) {
+      for (std::size_t r = 0; r < rows; r += Vector::count) {
+        normalize(job, classes, column_at(in, r), column_at(out, r));
+      }
+      for (std::size_t j = 0; j < classes; ++j) {
+        for (std::size_t r = 0; r < rows; ++r) job.out[(first + r) * classes + j] = out[j][r];
+      }
+      continue;
+    }
+    for (std::size_t j = 0; j < classes; ++j) {
+      for (std::size_t r = 0; r < rows; ++r) {
+        targets[j][r] = job.labels == nullptr ? job.targets[(first + r) * classes + j]
+                                              : T(job.labels[first + r] == static_cast<int>(j));
+      }
+    }
+    for (std::size_t r = 0; r < rows; r += Vector::count) {
+      softmax_cross_entropy(static_cast<int>(classes), column_at(in, r), column_at(targets, r),
+                            Vector(0), column_at(out, r))
+          .loss.store(losses + r);
+    }
+    std::copy_n(losses, rows, job.out + first);
+  }
+}
+
+template <class T>
+void run_sigmoid(const ArrayJob<T>& job) {
+  using Vector = Lanes<T>;
+  const std::size_t whole = job.rows / Vector::count * Vector::count;
+  for (std::size_t i = 0; i < whole; i += Vector::count) {
+    sigmoid(Vector::load(job.logits + i)).store(job.out + i);
+  }
+  std::array<T, Vector::count> tail{};
+  std::copy(job.logits + whole, job.logits + job.rows, tail.begin());
+  sigmoid(Vector::load(tail.data())).store(tail.data());
+  std::copy_n(tail.begin(), job.rows - whole, job.out + whole);
+}
+
+template <class T>
+void run(const ArrayJob<T>& job) {
+  using Function = typename ArrayJob<T>::Function;
+  if (job.function == Function::sigmoid) return run_sigmoid(job);
+  const bool wide = job.function != Function::cross_entropy && job.classes >= 4 * Lanes<T>::count;
+  wide ? run_wide_rows(job) : run_narrow_rows(job);
+}
+
+void run_on_floats(const ArrayJob<float>& job) { run(job); }
+void run_on_doubles(const ArrayJob<double>& job) { run(job); }
+
+}  // namespace
+}  // namespace polytome::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace polytome::cpu {
+
+HWY_EXPORT(run_on_floats);
+HWY_EXPORT(run_on_doubles);
+
+void run_array_job(const ArrayJob<float>& job) { HWY_DYNAMIC_DISPATCH(run_on_floats)(job); }
+void run_array_job(const ArrayJob<double>& job) { HWY_DYNAMIC_DISPATCH(run_on_doubles)(job); }
+
+}  // namespace polytome::cpu
+#endif

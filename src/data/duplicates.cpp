@@ -1,0 +1,44 @@
+#include "data/duplicates.hpp"
+
+#include <xxhash.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace polytome {
+
+void merge_duplicates(const Examples& examples, std::vector<std::uint32_t>& rows,
+                      std::vector<float>& weights) {
+  // With 128 bits, equal hashes can be taken for equal rows.
+  using Key = std::pair<std::uint64_t, std::uint64_t>;
+  const auto key_of = [&](std::size_t row) {
+    const std::size_t columns = examples.features.columns;
+    const std::size_t outputs = examples.outputs();
+    const std::uint64_t seed =
+        examples.targets.empty()
+            ? examples.labels[row]
+            : XXH3_64bits(&examples.targets[row * outputs], outputs * sizeof(float));
+    const auto hash = [&](const auto* values) {
+      return XXH3_128bits_withSeed(values + row * columns, columns * sizeof *values, seed);
+    };
+    const XXH128_hash_t bits = std::visit(hash, examples.features.values);
+    return Key(bits.high64, bits.low64);
+  };
+  std::vector<std::pair<Key, std::uint32_t>> keyed;
+  keyed.reserve(rows.size());
+  for (const std::uint32_t row : rows) keyed.emplace_back(key_of(row), row);
+  std::ranges::sort(keyed);
+
+  weights.resize(examples.features.rows, 1);
+  rows.clear();
+  double total = 0;
+  for (std::size_t i = 0; i < keyed.size(); ++i) {
+    const auto& [key, row] = keyed[i];
+    total += weights[row];
+    if (i + 1 < keyed.size() && keyed[i + 1].first == key) continue;
+    weights[row] = static_cast<float>(std::exchange(total, 0));
+    rows.push_back(row);
+  }
+}
+
+}  // namespace polytome
