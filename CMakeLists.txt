@@ -21,7 +21,8 @@ include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
 
 # Without contraction, a result does not depend on which loop the compiler put it in.
-add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off -fno-math-errno)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off -fno-math-errno
+                    -fno-trapping-math)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   add_compile_options(-Wno-restrict)  # A false alarm on "text" + std::string.
 endif()
@@ -40,8 +41,9 @@ target_compile_definitions(polytome PRIVATE POLYTOME_VERSION="${PROJECT_VERSION}
 target_include_directories(polytome
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>
   PRIVATE src)
+target_include_directories(polytome SYSTEM PRIVATE ${plain_libraries_INCLUDE_DIRS})
 target_link_libraries(polytome PRIVATE
-  hwy::hwy fmt::fmt ZLIB::ZLIB Threads::Threads ${XXHASH_LIBRARY}
+  hwy::hwy fmt::fmt ZLIB::ZLIB Threads::Threads ${plain_libraries_LINK_LIBRARIES}
   $<BUILD_INTERFACE:Eigen3::Eigen>
   $<BUILD_INTERFACE:FastFloat::fast_float>
   $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

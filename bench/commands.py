@@ -7,8 +7,7 @@ import sys
 import time
 from pathlib import Path
 
-import numpy as np
-from common import COMMAND, FASHION, MODEL, SCRATCH, duration, fashion, line, table
+from common import COMMAND, FASHION, MODEL, SCRATCH, duration, fashion, fashion_csv, line, table
 
 
 def train(data: Path, options: str) -> tuple[float, float]:
@@ -29,12 +28,7 @@ def import_milliseconds() -> float:
 
 def run() -> None:
     print(f"\n`import polytome` adds {import_milliseconds():.0f} ms to NumPy's (target: under 50).")
-    rows = fashion()
-    csv = SCRATCH / "fashion.csv"
-    header = ",".join([*(f"pixel{i}" for i in range(784)), "label"])
-    values = np.column_stack([np.rint(rows.x * 255), rows.y]).astype(np.uint8)
-    np.savetxt(csv, values, "%d", ",", header=header, comments="")
-    limit = 1.3 * rows.x.nbytes / 1e6 + 50
+    limit = 1.3 * fashion().x.nbytes / 1e6 + 50
 
     table("`polytome train`", "Test accuracy", "Target", "Time", "Peak memory: IDX / CSV / limit")
     for options, target in (
@@ -42,7 +36,7 @@ def run() -> None:
         ("--hidden 25,15", 0.86),
         ("--hidden 256,128,100", 0.883),
     ):
-        _, csv_peak = train(csv, options)
+        _, csv_peak = train(fashion_csv(), options)
         seconds, idx_peak = train(FASHION / "train-images-idx3-ubyte.gz", options)
         test = FASHION / "t10k-images-idx3-ubyte.gz"
         scores = json.loads(subprocess.check_output([COMMAND, "evaluate", MODEL, test, "--json"]))

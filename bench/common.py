@@ -18,6 +18,7 @@ import numpy as np
 ROOT = Path(__file__).resolve().parent.parent
 COMMAND = Path(sys.executable).with_name("polytome")
 DRIVER = Path(sys.executable).parent.parent / "build/bench/polytome_bench"
+SHARED = ROOT.parent / "shared/data"
 FASHION = Path("/usr/share/datasets/fashion-mnist")
 _scratch = tempfile.TemporaryDirectory(prefix="polytome-bench-")
 SCRATCH = Path(_scratch.name)
@@ -51,6 +52,15 @@ def fashion() -> Rows:
     pixels = read("train-images-idx3-ubyte.gz", 16).reshape(-1, 784)
     labels = read("train-labels-idx1-ubyte.gz", 8)
     return Rows("Fashion-MNIST", pixels.astype(np.float32) / 255, labels.astype(np.int32))
+
+
+@cache
+def fashion_csv() -> Path:
+    rows, path = fashion(), SCRATCH / "fashion.csv"
+    header = ",".join([*(f"pixel{i}" for i in range(784)), "label"])
+    values = np.column_stack([np.rint(rows.x * 255), rows.y]).astype(np.uint8)
+    np.savetxt(path, values, "%d", ",", header=header, comments="")
+    return path
 
 
 @cache

@@ -1,6 +1,7 @@
 // Times the C++ library for the benchmarks, and prints JSON.
 //
 //   polytome_bench peak
+//   polytome_bench read FILE
 //   polytome_bench fit FEATURES.f32 LABELS.i32 MODEL [OPTION=VALUE]...
 #include <fmt/format.h>
 
@@ -11,6 +12,7 @@
 
 #include "base/buffer.hpp"
 #include "fma_peak.hpp"
+#include "readers/load.hpp"
 
 namespace {
 
@@ -46,6 +48,14 @@ nlohmann::json time_fit(const std::vector<std::string>& arguments) {
           {"loss", history.epochs.back().loss}};
 }
 
+nlohmann::json time_reading(const std::string& path) {
+  polytome::Team team(0);
+  const Clock::time_point start = Clock::now();
+  const polytome::Examples examples = polytome::load_examples(path, {}, nullptr, team, {});
+  const std::chrono::duration<double> seconds = Clock::now() - start;
+  return {{"seconds", seconds.count()}, {"rows", examples.rows()}};
+}
+
 }  // namespace
 
 int main(int argc, char** argv) try {
@@ -54,7 +64,8 @@ int main(int argc, char** argv) try {
                                     ? nlohmann::json{{"gflops", measure_fma_peak()},
                                                      {"simd", polytome::simd_target()},
                                                      {"cores", polytome::available_threads()}}
-                                    : time_fit(arguments);
+                                : arguments.at(0) == "read" ? time_reading(arguments.at(1))
+                                                            : time_fit(arguments);
   fmt::print("{}\n", result.dump());
   return 0;
 } catch (const std::exception& error) {

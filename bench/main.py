@@ -8,7 +8,7 @@ from pathlib import Path
 
 from common import ROOT, machine
 
-SUITES = ["epochs", "softmax_regression", "commands"]
+SUITES = ["epochs", "softmax_regression", "sparse", "reading", "commands"]
 
 
 def main() -> None:

@@ -22,6 +22,13 @@ void refuse_to_overwrite(const std::string& output, const std::vector<std::strin
   }
 }
 
+template <class CommandOptions>
+CommandOptions for_reading(CommandOptions options, const Arguments& arguments, Console& console) {
+  options.read = static_cast<const ReadOptions&>(arguments.options);
+  options.on_warning = [&console](std::string_view text) { console.note(text); };
+  return options;
+}
+
 int print(const std::string& text) {
   OutputFile("-").write(text);
   return 0;
@@ -46,7 +53,7 @@ int run_train(const Arguments& arguments) {
                       },
                   .on_note = [&](std::string_view text) { console.note(text); }};
   if (!arguments.validation.empty()) context.validation = arguments.validation;
-  const Model model = train(arguments.data, arguments.train, context);
+  const Model model = train(arguments.data, arguments.options, context);
 
   const int status = deferred_exit_status();
   const std::string& path = status == 0 ? arguments.output : interrupted_path;
@@ -65,16 +72,19 @@ int run_predict(const Arguments& arguments) {
   const Model model = Model::load(arguments.model);
   OutputFile file(arguments.output);
   exit_on_signal(file.temporary_path());
+  Console console(arguments.quiet);
   predict_file(
-      model, arguments.data, [&](std::string_view text) { file.write(text); }, arguments.predict);
+      model, arguments.data, [&](std::string_view text) { file.write(text); },
+      for_reading(arguments.predict, arguments, console));
   file.commit();
   return 0;
 }
 
 int run_evaluate(const Arguments& arguments) {
   exit_on_signal({});
-  const Evaluation result =
-      evaluate(Model::load(arguments.model), arguments.data, arguments.evaluate);
+  Console console(arguments.quiet);
+  const Evaluation result = evaluate(Model::load(arguments.model), arguments.data,
+                                     for_reading(arguments.evaluate, arguments, console));
   return print(arguments.json ? result.to_json() : result.to_text());
 }
 
@@ -88,7 +98,8 @@ int run_options(const Arguments& /*arguments*/) {
       "# Training options\n\n"
       "`polytome options` prints this page. In C++ and Python an option's name has underscores, as "
       "in\n"
-      "`batch_size`. An option that does not apply to the chosen model or optimizer is an error.\n";
+      "`batch_size`. An option that does not apply to the chosen model or optimizer is an error.\n"
+      "`predict` and `evaluate` take the options under Reading too.\n";
   std::string group;
   for (const OptionInfo& option : describe_options()) {
     if (std::exchange(group, option.group) != option.group) {

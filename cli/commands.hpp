@@ -14,7 +14,7 @@ struct Arguments {
   std::string output = "-";
   bool json = false;
   bool quiet = false;
-  Options train;
+  Options options;  // For predict and evaluate, only the ReadOptions.
   PredictOptions predict;
   EvaluateOptions evaluate;
 };

@@ -13,6 +13,8 @@ namespace {
 
 constexpr int failed = 1;
 constexpr int wrong_call = 2;
+constexpr const char* data_help =
+    "A CSV, .xlsx, .npy, LIBSVM or IDX file, perhaps in gzip or zstd, or - for standard input.";
 
 /// Puts each option's help under its name, wrapped to 80 columns.
 class Formatter : public CLI::Formatter {
@@ -42,8 +44,10 @@ std::string placeholder(const OptionInfo& option) {
   return option.accepts.starts_with("a whole") ? "N" : "X";
 }
 
-void add_training_options(CLI::App& command, Options& options) {
+/// Those of one group, or all.
+void add_options(CLI::App& command, Options& options, std::string_view group = "") {
   for (const OptionInfo& option : describe_options()) {
+    if (!group.empty() && option.group != group) continue;
     const std::string flag = flag_of(option.name);
     const auto set = [&options, name = option.name](const std::string& text) {
       options.set(name, text);
@@ -70,28 +74,24 @@ CLI::App* add_command(CLI::App& app, const char* name, const char* summary, cons
 
 void add_model_and_data(CLI::App& command, Arguments& arguments, std::size_t& threads) {
   command.add_option("MODEL", arguments.model, "A model file.")->required();
-  command
-      .add_option("DATA", arguments.data,
-                  "A CSV or IDX file, plain or gzip, or - for standard input.")
-      ->required();
+  command.add_option("DATA", arguments.data, data_help)->required();
   command.add_option("--threads", threads, "0, the default, uses every available core.")
       ->type_name("N")
       ->check(CLI::Range(0, 1024));
+  command.add_flag("-q,--quiet", arguments.quiet, "Print no warnings.");
+  add_options(command, arguments.options, "Reading");
 }
 
 CLI::App* add_train(CLI::App& app, Arguments& arguments) {
-  CLI::App* command =
-      add_command(app, "train", "Train a classifier and save it.",
-                  "  polytome train beans.csv -o beans.polytome\n"
-                  "  polytome train patients.csv --target diagnosis --C 0.5 -o linear.polytome\n"
-                  "  polytome train train-images-idx3-ubyte.gz --hidden 25,15 -o digits.polytome\n"
-                  "  polytome train songs.csv --target 'mood_*' -o moods.polytome\n\n"
-                  "Ctrl-C stops training and saves the best model so far as MODEL.interrupted.");
-  command
-      ->add_option("DATA", arguments.data,
-                   "A CSV file with a header, or an IDX image file with its labels file beside "
-                   "it; plain or gzip. - is standard input.")
-      ->required();
+  CLI::App* command = add_command(
+      app, "train", "Train a classifier and save it.",
+      "  polytome train beans.csv -o beans.polytome\n"
+      "  polytome train patients.csv --target diagnosis --C 0.5 -o linear.polytome\n"
+      "  polytome train train-images-idx3-ubyte.gz --hidden 25,15 -o digits.polytome\n"
+      "  polytome train songs.csv --target 'mood_*' -o moods.polytome\n"
+      "  polytome train tickets.xlsx --drop agent --type zip=category -o tickets.polytome\n\n"
+      "Ctrl-C stops training and saves the best model so far as MODEL.interrupted.");
+  command->add_option("DATA", arguments.data, data_help)->required();
   command->add_option("-o,--output", arguments.output, "Where to save the model. Required.")
       ->type_name("MODEL")
       ->required();
@@ -100,7 +100,7 @@ CLI::App* add_train(CLI::App& app, Arguments& arguments) {
                    "Labelled data for validation, in place of a split of the training rows.")
       ->type_name("DATA");
   command->add_flag("-q,--quiet", arguments.quiet, "Print only errors.");
-  add_training_options(*command, arguments.train);
+  add_options(*command, arguments.options);
   return command;
 }
 
@@ -143,6 +143,9 @@ CLI::App* add_evaluate(CLI::App& app, Arguments& arguments) {
                    "The column of true labels, if its name differs from training's.")
       ->type_name("COLUMN")
       ->allow_extra_args(false);
+  command->add_option("--label-separator", "What separates the labels in a column that lists them.")
+      ->type_name("TEXT")
+      ->each([&arguments](const std::string& text) { arguments.evaluate.label_separator = text; });
   return command;
 }
 

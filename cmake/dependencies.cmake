@@ -1,14 +1,14 @@
 set(setup_hint "On Debian or Ubuntu, scripts/install-packages installs everything needed.")
 
-foreach(package hwy Eigen3 CLI11 fmt nlohmann_json FastFloat ZLIB Threads)
+foreach(package hwy Eigen3 CLI11 fmt nlohmann_json FastFloat ZLIB Threads PkgConfig)
   find_package(${package} QUIET)
   if(NOT ${package}_FOUND)
     message(FATAL_ERROR "${package} was not found. ${setup_hint}")
   endif()
 endforeach()
 
-# Debian ships xxHash without a CMake package.
-find_library(XXHASH_LIBRARY xxhash)
-if(NOT XXHASH_LIBRARY)
-  message(FATAL_ERROR "xxHash was not found. ${setup_hint}")
+# These have no CMake package in Debian.
+pkg_check_modules(plain_libraries QUIET expat libutf8proc libxxhash libzstd minizip)
+if(NOT plain_libraries_FOUND)
+  message(FATAL_ERROR "One of Expat, utf8proc, xxHash, zstd and MiniZip was not found. ${setup_hint}")
 endif()

@@ -3,12 +3,22 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
+#include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
+#include "polytome/options.hpp"
+
+struct ArrowArrayStream;
+
 namespace polytome {
+
+/// Receives one line of text for the user.
+using OnNote = std::function<void(std::string_view)>;
 
 /// A borrowed, contiguous, row-major matrix. It is read in place, never copied.
 struct Matrix {
@@ -17,9 +27,31 @@ struct Matrix {
   std::size_t columns = 0;
 };
 
-/// Labelled rows in memory. Give exactly one of `labels`, `distributions` and `indicators`.
+/// A borrowed matrix in compressed sparse rows: row r's entries run from starts[r] to
+/// starts[r + 1], in any order.
+struct SparseMatrix {
+  const std::int64_t* starts = nullptr;
+  const std::int32_t* indices = nullptr;
+  const float* values = nullptr;
+  std::size_t rows = 0;
+  std::size_t columns = 0;
+};
+
+/// CSV text in memory.
+struct CsvText {
+  std::string_view text;
+  ReadOptions options;
+};
+
+/// A table of mixed columns. An Arrow C stream is read to its end; the caller releases it.
+using Frame = std::variant<ArrowArrayStream*, CsvText>;
+
+/// Labelled rows in memory. Give one of `features`, `sparse` and `frame`, and one of `labels`,
+/// `distributions` and `indicators`.
 struct Arrays {
-  Matrix features;
+  Matrix features;  ///< NaN means missing.
+  SparseMatrix sparse;
+  std::optional<Frame> frame;
   /// One class per row: an index into `classes` or, without `classes`, any integer.
   std::span<const std::int32_t> labels;
   /// [rows][classes] one-hot or soft targets.
@@ -30,11 +62,11 @@ struct Arrays {
   std::span<const float> weights;
   /// Optional: the names of the classes or labels.
   std::vector<std::string> classes;
-  /// Optional: the names by which the model finds its columns in a file.
+  /// Optional: the names of `features`, by which the model finds its columns in a file.
   std::vector<std::string> feature_names;
 };
 
-/// A CSV or IDX file, plain or gzip ("-" is standard input), or arrays.
+/// A file in a format of docs/data.md ("-" is standard input), or arrays.
 using Data = std::variant<std::filesystem::path, Arrays>;
 
 /// The files that reading `path` may open: itself and, for IDX images, their labels.

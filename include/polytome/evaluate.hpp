@@ -49,7 +49,10 @@ struct Evaluation {
 
 struct EvaluateOptions {
   std::vector<std::string> target;  ///< The label columns, where they differ from training's.
+  std::optional<std::string> label_separator;  ///< The same.
+  ReadOptions read;
   std::size_t threads = 0;
+  OnNote on_warning;  ///< Receives counts of unseen categories and unreadable cells.
 };
 
 /// Files are read in chunks, so they need not fit in memory.

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "polytome/data.hpp"
+#include "polytome/encoder.hpp"
 #include "polytome/network.hpp"
 
 namespace polytome {
@@ -54,23 +55,6 @@ struct Member {
   OptimizerState optimizer;
 };
 
-/// Networks see (x − center) · scale.
-struct Encoder {
-  std::vector<double> centers;
-  std::vector<float> scales;
-
-  static Encoder identity(std::size_t features) {
-    return {std::vector<double>(features), std::vector<float>(features, 1)};
-  }
-};
-
-/// The columns that a model reads.
-struct Schema {
-  std::vector<std::size_t> shape;          ///< Of one row: {features}, or an image's dimensions.
-  std::vector<std::string> feature_names;  ///< Empty where features go by position.
-  std::vector<std::string> target_names;   ///< Empty for a model trained on arrays.
-};
-
 /// Everything that a model file holds.
 struct ModelParts {
   Task task = Task::multiclass;
@@ -109,15 +93,18 @@ class Model {
   [[nodiscard]] const ModelParts& parts() const;
   [[nodiscard]] Task task() const { return parts().task; }
   [[nodiscard]] const std::vector<std::string>& classes() const { return parts().classes; }
-  [[nodiscard]] std::size_t feature_count() const { return parts().encoder.centers.size(); }
+  [[nodiscard]] std::size_t feature_count() const { return parts().schema.feature_count(); }
   /// The number of classes, or 1 for a binary model.
   [[nodiscard]] std::size_t logit_count() const;
 
-  /// A member's parameters with the encoder folded in, so that they apply to unscaled features.
+  /// What each line of weights in `unscaled_parameters` stands for; empty if it is each feature.
+  [[nodiscard]] std::vector<std::string> input_names() const;
+  /// A member's parameters with the scaling folded in, so that they apply to unscaled numbers.
   [[nodiscard]] std::vector<double> unscaled_parameters(std::size_t member = 0) const;
 
   /// Fills each of `outputs` that is not empty, in one pass.
   void run(const Matrix& features, const Outputs& outputs, std::size_t threads = 0) const;
+  void run(const SparseMatrix& features, const Outputs& outputs, std::size_t threads = 0) const;
 
   /// Shorthands for one output, on whole rows of floats that follow one another.
   void logits(std::span<const float> rows, std::span<float> out) const;
@@ -128,8 +115,11 @@ class Model {
   [[nodiscard]] std::string to_text() const;
   [[nodiscard]] std::string to_json() const;
 
- private:
+  /// For the library's own use.
   struct State;
+  [[nodiscard]] const State& state() const { return *state_; }
+
+ private:
   std::shared_ptr<const State> state_;
 };
 

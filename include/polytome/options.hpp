@@ -15,11 +15,27 @@ enum class Optimizer { lbfgs, adam, adamw, sgd, rmsprop };
 enum class Schedule { plateau, constant, cosine, linear };
 enum class Scale { automatic, none };
 enum class Device { cpu, cuda };
+enum class DecimalMark { point, comma };
+enum class DateOrder { dmy, mdy };
+
+/// How to read a file. A member left empty is found from the file's start.
+struct ReadOptions {
+  std::optional<std::string> encoding;
+  std::optional<std::string> delimiter;
+  std::optional<bool> header;
+  std::optional<DecimalMark> decimal;
+  std::optional<DateOrder> date_order;
+  std::optional<std::int64_t> index_base;
+};
 
 /// How to train. A member left empty takes its default; one that is set but does not apply to the
 /// chosen model is an error. docs/options.md describes each.
-struct Options {
+struct Options : ReadOptions {
   std::vector<std::string> target;
+  std::optional<std::string> label_separator;
+  std::vector<std::string> missing_label;
+  std::vector<std::string> type;
+  std::vector<std::string> drop;
   std::optional<std::string> weight;
   std::vector<std::string> class_weight;
   std::optional<Scale> scale;
@@ -47,6 +63,7 @@ struct Options {
   std::optional<double> rho;
   std::optional<double> epsilon;
   std::optional<bool> shuffle;
+  std::optional<bool> lazy;
   std::optional<bool> normalize_weights;
   std::optional<std::int64_t> patience;
   std::optional<double> min_delta;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "polytome/data.hpp"
+#include "polytome/encoder.hpp"
 #include "polytome/error.hpp"
 #include "polytome/evaluate.hpp"
 #include "polytome/functions.hpp"

@@ -18,7 +18,9 @@ struct PredictOptions {
   bool logits = false;            ///< Write logits in place of probabilities.
   std::size_t top = 0;            ///< Write only this many of the likeliest classes; 0 writes all.
   std::vector<std::string> keep;  ///< Input columns to copy to the output.
+  ReadOptions read;
   std::size_t threads = 0;
+  OnNote on_warning;  ///< Receives counts of unseen categories and unreadable cells.
 };
 
 /// Streams a file through the model and hands `write` the output in order, one line per row.
@@ -26,5 +28,25 @@ struct PredictOptions {
 std::size_t predict_file(const Model& model, const std::filesystem::path& data,
                          const std::function<void(std::string_view)>& write,
                          const PredictOptions& options = {});
+
+/// The results that were wanted, shaped as in Outputs.
+struct Predictions {
+  std::size_t rows = 0;
+  std::vector<float> logits;
+  std::vector<float> probabilities;
+  std::vector<float> log_probabilities;
+  std::vector<std::int32_t> decisions;
+};
+
+struct Wanted {
+  bool logits = false;
+  bool probabilities = false;
+  bool log_probabilities = false;
+  bool decisions = false;
+};
+
+/// A frame's columns are matched as a file's are.
+Predictions predict_frame(const Model& model, const Frame& frame, Wanted wanted,
+                          std::size_t threads = 0, const OnNote& on_warning = {});
 
 }  // namespace polytome

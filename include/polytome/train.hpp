@@ -41,8 +41,10 @@ struct Context {
   /// Called as training starts, after each epoch, and about 20 times a second in between. Return
   /// false to stop with the best model so far, whose outcome is then Outcome::interrupted.
   std::function<bool(const Progress&)> on_progress;
-  /// Receives what the user should know: the target taken, rows left out, how training ended.
-  std::function<void(std::string_view)> on_note;
+  /// Receives what training does: the target and column types taken, and how it ended.
+  OnNote on_note;
+  /// Receives what may be a mistake in the data, such as cells and columns that were left out.
+  OnNote on_warning;
 };
 
 Model train(const Data& data, const Options& options = {}, const Context& context = {});

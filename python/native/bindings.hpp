@@ -34,6 +34,26 @@ auto array_of(const std::vector<T>& values) {
       .cast(nb::rv_policy::copy);
 }
 
+/// A sparse matrix, and the arrays that own its memory.
+struct HeldSparse {
+  HeldSparse(const In<std::int64_t>& starts, const In<std::int32_t>& indices,
+             const In<float>& values, std::size_t columns);
+
+  SparseMatrix matrix;
+  std::vector<nb::ndarray<nb::ro>> owners;
+};
+
+/// A capsule with an Arrow stream, or CSV text with a header.
+struct HeldFrame {
+  explicit HeldFrame(nb::object source);
+
+  nb::object owner;
+  Frame frame;
+};
+
+/// Calls `callback`, unless that is None, with the GIL. It borrows the callback.
+OnNote note_to(const nb::object& callback);
+
 Matrix matrix_of(const Features& features);
 
 void bind_model(nb::module_& module);

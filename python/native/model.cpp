@@ -7,15 +7,24 @@ namespace {
 
 using namespace nb::literals;
 
+Matrix some_rows(Matrix matrix, std::size_t first) {
+  std::visit([&](auto*& values) { values += first * matrix.columns; }, matrix.values);
+  return matrix;
+}
+
+SparseMatrix some_rows(SparseMatrix matrix, std::size_t first) {
+  matrix.starts += first;
+  return matrix;
+}
+
 /// Predicts some rows at a time, so that Ctrl-C is seen between them.
-template <class T>
-void run(const Model& model, const Features& features, std::span<T> Outputs::*which,
-         const Out<T>& out, std::size_t threads) {
+template <class AnyMatrix, class T>
+void run(const Model& model, const AnyMatrix& all, std::span<T> Outputs::*which, const Out<T>& out,
+         std::size_t threads) {
   constexpr std::size_t multiplications_per_piece = std::size_t{1} << 32;
-  const Matrix all = matrix_of(features);
   const auto run_rows = [&](std::size_t first, std::size_t rows) {
-    Matrix piece{all.values, rows, all.columns};
-    std::visit([&](auto*& values) { values += first * all.columns; }, piece.values);
+    AnyMatrix piece = some_rows(all, first);
+    piece.rows = rows;
     const std::size_t width = out.size() / all.rows;
     Outputs outputs;
     outputs.*which = span_of(out).subspan(first * width, rows * width);
@@ -44,6 +53,12 @@ void bind_parts(nb::module_& module) {
       .value("sigmoid", Activation::sigmoid)
       .value("tanh", Activation::tanh)
       .value("selu", Activation::selu);
+  nb::enum_<ColumnType>(module, "ColumnType")
+      .value("number", ColumnType::number)
+      .value("boolean", ColumnType::boolean)
+      .value("category", ColumnType::category)
+      .value("date", ColumnType::date)
+      .value("text", ColumnType::text);
   nb::enum_<Task>(module, "Task")
       .value("multiclass", Task::multiclass)
       .value("binary", Task::binary)
@@ -91,15 +106,34 @@ void bind_parts(nb::module_& module) {
 /// A model of one network on unscaled features, with the optimizer state of `earlier`, if any.
 Model assemble(Task task, std::vector<std::string> classes, std::vector<std::size_t> shape,
                const std::vector<Layer>& layers, const In<float>& parameters,
-               const std::optional<Model>& earlier) {
+               const std::optional<Model>& earlier, bool sparse) {
   const std::size_t features = layers.at(0).inputs;
   Member member{.network = {layers, {parameters.data(), parameters.data() + parameters.size()}}};
   if (earlier) member.optimizer = earlier->parts().members[0].optimizer;
   return Model({.task = task,
                 .classes = std::move(classes),
                 .schema = {.shape = std::move(shape)},
-                .encoder = Encoder::identity(features),
+                .encoder = sparse ? Encoder{.sparse = true} : Encoder::identity(features),
                 .members = {std::move(member)}});
+}
+
+/// The training table's columns in order, used or not, without the targets.
+std::vector<std::string> column_names(const Model& model) {
+  const Schema& schema = model.parts().schema;
+  if (schema.roles.empty()) return schema.feature_names;
+  std::vector<std::string> names;
+  auto feature = schema.feature_names.begin();
+  auto unused = schema.unused_names.begin();
+  for (const char role : schema.roles) {
+    if (role != Schema::target) names.push_back(role == Schema::feature ? *feature++ : *unused++);
+  }
+  return names;
+}
+
+std::vector<ColumnType> column_types(const Model& model) {
+  std::vector<ColumnType> types(model.feature_count());
+  std::ranges::transform(model.parts().encoder.columns, types.begin(), &ColumnEncoding::type);
+  return types;
 }
 
 }  // namespace
@@ -113,7 +147,7 @@ void bind_model(nb::module_& module) {
   nb::class_<Model> type(module, "Model");
   type.def_static("load", &Model::load, nb::call_guard<nb::gil_scoped_release>())
       .def_static("assemble", assemble, "task"_a, "classes"_a, "shape"_a, "layers"_a,
-                  "parameters"_a, "earlier"_a.none())
+                  "parameters"_a, "earlier"_a.none(), "sparse"_a)
       .def("save", &Model::save, nb::call_guard<nb::gil_scoped_release>())
       .def("__getstate__", bytes_of)
       .def("__setstate__",
@@ -132,6 +166,17 @@ void bind_model(nb::module_& module) {
       .def_prop_ro("logit_count", &Model::logit_count)
       .def_prop_ro("feature_names",
                    [](const Model& model) { return model.parts().schema.feature_names; })
+      .def_prop_ro("column_names", column_names)
+      .def_prop_ro("column_types", column_types)
+      .def_prop_ro("input_names", &Model::input_names)
+      .def_prop_ro("reads_text",
+                   [](const Model& model) {
+                     return std::ranges::any_of(model.parts().encoder.columns,
+                                                [](const ColumnEncoding& column) {
+                                                  return column.type != ColumnType::number &&
+                                                         column.type != ColumnType::boolean;
+                                                });
+                   })
       .def_prop_ro("options", [](const Model& model) { return model.parts().options; })
       .def_prop_ro("annotations", [](const Model& model) { return model.parts().annotations; })
       .def_prop_ro("member_count", [](const Model& model) { return model.parts().members.size(); })
@@ -145,17 +190,36 @@ void bind_model(nb::module_& module) {
         return array_of(model.unscaled_parameters(member));
       });
 
-  const auto define_output = [&]<class T>(const char* name, std::span<T> Outputs::*which) {
+  const auto define_output = [&]<class T>(const std::string& name, std::span<T> Outputs::*which,
+                                          std::vector<T> Predictions::*result, Wanted wanted) {
     type.def(
-        name,
+        name.c_str(),
         [which](const Model& model, const Features& features, const Out<T>& out,
-                std::size_t threads) { run(model, features, which, out, threads); },
+                std::size_t threads) { run(model, matrix_of(features), which, out, threads); },
         "features"_a.noconvert(), "out"_a.noconvert(), "threads"_a);
+    type.def(
+        name.c_str(),
+        [which](const Model& model, const HeldSparse& features, const Out<T>& out,
+                std::size_t threads) { run(model, features.matrix, which, out, threads); },
+        "features"_a, "out"_a.noconvert(), "threads"_a);
+    type.def((name + "_of_frame").c_str(),
+             [result, wanted](const Model& model, const HeldFrame& held, std::size_t threads,
+                              const nb::object& on_warning) {
+               const OnNote warn = note_to(on_warning);
+               Predictions predictions;
+               {
+                 const nb::gil_scoped_release release;
+                 predictions = predict_frame(model, held.frame, wanted, threads, warn);
+               }
+               return array_of(predictions.*result);
+             });
   };
-  define_output("logits", &Outputs::logits);
-  define_output("probabilities", &Outputs::probabilities);
-  define_output("log_probabilities", &Outputs::log_probabilities);
-  define_output("decisions", &Outputs::decisions);
+  define_output("logits", &Outputs::logits, &Predictions::logits, {.logits = true});
+  define_output("probabilities", &Outputs::probabilities, &Predictions::probabilities,
+                {.probabilities = true});
+  define_output("log_probabilities", &Outputs::log_probabilities, &Predictions::log_probabilities,
+                {.log_probabilities = true});
+  define_output("decisions", &Outputs::decisions, &Predictions::decisions, {.decisions = true});
 }
 
 }  // namespace polytome::python

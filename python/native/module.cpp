@@ -56,6 +56,36 @@ void bind_functions(nb::module_& module) {
 
 }  // namespace
 
+HeldSparse::HeldSparse(const In<std::int64_t>& starts, const In<std::int32_t>& indices,
+                       const In<float>& values, std::size_t columns)
+    : matrix{starts.data(), indices.data(), values.data(), starts.size() - 1, columns},
+      owners{nb::ndarray<nb::ro>(starts), nb::ndarray<nb::ro>(indices),
+             nb::ndarray<nb::ro>(values)} {
+  if (starts.size() == 0 || static_cast<std::size_t>(starts.data()[matrix.rows]) >
+                                std::min(indices.size(), values.size())) {
+    throw nb::value_error("the sparse matrix is malformed: its rows run past its entries");
+  }
+}
+
+HeldFrame::HeldFrame(nb::object source) : owner(std::move(source)) {
+  if (nb::isinstance<nb::str>(owner)) {
+    frame = CsvText{nb::cast<std::string_view>(owner),
+                    {.delimiter = ",", .header = true, .decimal = DecimalMark::point}};
+    return;
+  }
+  void* stream = PyCapsule_GetPointer(owner.ptr(), "arrow_array_stream");
+  if (stream == nullptr) throw nb::python_error();
+  frame = static_cast<ArrowArrayStream*>(stream);
+}
+
+OnNote note_to(const nb::object& callback) {
+  if (callback.is_none()) return {};
+  return [&callback](std::string_view text) {
+    const nb::gil_scoped_acquire acquire;
+    callback(text);
+  };
+}
+
 Matrix matrix_of(const Features& features) {
   Matrix matrix{.rows = features.shape(0), .columns = features.shape(1)};
   if (features.dtype() == nb::dtype<float>()) {
@@ -77,6 +107,11 @@ NB_MODULE(_native, module) {  // NOLINT
   nb::register_exception_translator(translate);
   module.attr("version") = polytome::version();
   module.def("available_threads", polytome::available_threads);
+  nb::class_<HeldSparse>(module, "Sparse")
+      .def(nb::init<const In<std::int64_t>&, const In<std::int32_t>&, const In<float>&,
+                    std::size_t>())
+      .def("__len__", [](const HeldSparse& sparse) { return sparse.matrix.rows; });
+  nb::class_<HeldFrame>(module, "Frame").def(nb::init<nb::object>());
   bind_functions<float>(module);
   bind_functions<double>(module);
   bind_model(module);

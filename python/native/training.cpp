@@ -9,14 +9,19 @@ using namespace nb::literals;
 
 /// Arrays, and the Python objects that own their memory.
 struct HeldArrays {
-  HeldArrays(const Features& features, const std::optional<In<std::int32_t>>& labels,
+  HeldArrays(const nb::object& features, const std::optional<In<std::int32_t>>& labels,
              const std::optional<In<float>>& distributions,
              const std::optional<In<float>>& indicators, const std::optional<In<float>>& weights,
              std::vector<std::string> classes, std::vector<std::string> feature_names)
-      : arrays{.features = matrix_of(features),
-               .classes = std::move(classes),
-               .feature_names = std::move(feature_names)},
-        owners{nb::ndarray<nb::ro>(features)} {
+      : arrays{.classes = std::move(classes), .feature_names = std::move(feature_names)},
+        features_owner(features) {
+    if (nb::isinstance<HeldSparse>(features)) {
+      arrays.sparse = nb::cast<const HeldSparse&>(features).matrix;
+    } else if (nb::isinstance<HeldFrame>(features)) {
+      arrays.frame = nb::cast<const HeldFrame&>(features).frame;
+    } else {
+      arrays.features = matrix_of(nb::cast<Features>(features, false));
+    }
     hold(labels, arrays.labels);
     hold(distributions, arrays.distributions);
     hold(indicators, arrays.indicators);
@@ -31,6 +36,7 @@ struct HeldArrays {
   }
 
   Arrays arrays;
+  nb::object features_owner;
   std::vector<nb::ndarray<nb::ro>> owners;
 };
 
@@ -38,7 +44,8 @@ struct HeldArrays {
 std::pair<Model, nb::object> run_training(
     const HeldArrays& data, const std::vector<std::pair<std::string, std::string>>& settings,
     const HeldArrays* validation, const std::optional<Model>& start, bool keep_optimizer_state,
-    const nb::object& on_progress, bool every_epoch, const nb::object& on_note) {
+    const nb::object& on_progress, bool every_epoch, const nb::object& on_note,
+    const nb::object& on_warning) {
   using Clock = std::chrono::steady_clock;
   Options options;
   for (const auto& [name, text] : settings) options.set(name, text);
@@ -61,12 +68,8 @@ std::pair<Model, nb::object> run_training(
     }
     return stopped_by.is_none();
   };
-  if (!on_note.is_none()) {
-    context.on_note = [&](std::string_view text) {
-      const nb::gil_scoped_acquire acquire;
-      on_note(text);
-    };
-  }
+  context.on_note = note_to(on_note);
+  context.on_warning = note_to(on_warning);
   const auto without_gil = [&] {
     const nb::gil_scoped_release release;
     return train(data.arrays, options, context);
@@ -81,12 +84,11 @@ void bind_training(nb::module_& module) {
   using Floats = const std::optional<In<float>>&;
   using Names = std::vector<std::string>;
   nb::class_<HeldArrays>(module, "Arrays")
-      .def(nb::init<const Features&, const std::optional<In<std::int32_t>>&, Floats, Floats, Floats,
-                    Names, Names>(),
-           "features"_a.noconvert(), "labels"_a = nb::none(), "distributions"_a = nb::none(),
+      .def(nb::init<const nb::object&, const std::optional<In<std::int32_t>>&, Floats, Floats,
+                    Floats, Names, Names>(),
+           "features"_a, "labels"_a = nb::none(), "distributions"_a = nb::none(),
            "indicators"_a = nb::none(), "weights"_a = nb::none(), "classes"_a = Names(),
-           "feature_names"_a = Names())
-      .def_prop_ro("rows", [](const HeldArrays& held) { return held.arrays.features.rows; });
+           "feature_names"_a = Names());
   nb::class_<Epoch>(module, "Epoch")
       .def_ro("loss", &Epoch::loss)
       .def_ro("accuracy", &Epoch::accuracy)
@@ -99,7 +101,8 @@ void bind_training(nb::module_& module) {
       .def("to_text", &Progress::to_text);
 
   module.def("train", run_training, "data"_a, "settings"_a, "validation"_a.none(), "start"_a.none(),
-             "keep_optimizer_state"_a, "on_progress"_a.none(), "every_epoch"_a, "on_note"_a.none());
+             "keep_optimizer_state"_a, "on_progress"_a.none(), "every_epoch"_a, "on_note"_a.none(),
+             "on_warning"_a.none());
   module.def(
       "training_scores",
       [](const Model& model, const HeldArrays& data) {

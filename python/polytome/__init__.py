@@ -4,6 +4,7 @@ import importlib
 from types import ModuleType
 from typing import TYPE_CHECKING
 
+from polytome._classifier import DataWarning
 from polytome._functions import cross_entropy, log_softmax, sigmoid, softmax
 from polytome._linear import SoftmaxRegression
 from polytome._loading import load
@@ -11,6 +12,7 @@ from polytome._mlp import MLPClassifier
 from polytome._native import version as __version__
 
 __all__ = [
+    "DataWarning",
     "MLPClassifier",
     "SoftmaxRegression",
     "__version__",

@@ -10,10 +10,30 @@ from polytome import _native
 _READ_IN_PLACE = (np.dtype(np.float32), np.dtype(np.float64), np.dtype(np.uint8))
 
 
+def is_sparse(values: Any) -> bool:
+    return hasattr(values, "tocsr")
+
+
+def sparse_matrix(values: Any) -> _native.Sparse:
+    """Any of SciPy's formats. CSR with float32 values and int32 indices is read in place."""
+    if values.ndim != 2 or 0 in values.shape:
+        raise ValueError(f"X must have rows and columns, but its shape is {values.shape}")
+    rows = values.tocsr()
+    if not rows.has_canonical_format:
+        rows = rows.copy()
+        rows.sum_duplicates()
+    return _native.Sparse(
+        np.ascontiguousarray(rows.indptr, np.int64),
+        class_indices(rows.indices, "a sparse matrix's indices"),
+        float32_array(rows.data, "X"),
+        rows.shape[1],
+    )
+
+
 def real_array(values: Any, name: str, kept: Sequence[np.dtype[Any]]) -> np.ndarray:
     """A contiguous array: `values` itself if it has one of the `kept` types, or else one copy."""
-    if hasattr(values, "toarray"):
-        raise TypeError(f"{name} is sparse, which is not supported; pass {name}.toarray()")
+    if is_sparse(values):
+        raise TypeError(f"{name} must be dense; pass {name}.toarray()")
     if np.ma.is_masked(values):
         raise ValueError(f"{name} has masked values; fill them in")
     try:

@@ -5,6 +5,7 @@ import numbers
 import os
 import re
 import sys
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Literal, TypeVar
 
@@ -13,22 +14,31 @@ from numpy.typing import ArrayLike
 
 from polytome import _native
 from polytome._arrays import feature_matrix, layer_weights, row_weights
+from polytome._features import (
+    Features,
+    for_model,
+    for_training,
+    for_validation,
+    made_up_names,
+    type_options,
+)
 from polytome._scikit_learn import Estimator, NotFittedError, exception
 from polytome._targets import Classes, target_array
 from polytome._training import StatusLine, default_threads, settings_of
 
 Self = TypeVar("Self", bound="Classifier")
 ClassWeight = Mapping[Any, float] | Literal["balanced"] | None
+ColumnTypes = Mapping[str | int, str] | None
 RandomState = int | np.random.RandomState | np.random.Generator | None
 
 
-def _column_names(X: Any) -> list[str]:
-    names = list(getattr(X, "column_names", getattr(X, "columns", ())))
-    return names if all(isinstance(name, str) for name in names) else []
+class DataWarning(UserWarning):
+    """Cells or columns were left out, filled in or not known to the model."""
 
 
 class Classifier(Estimator):
     class_weight: ClassWeight
+    column_types: ColumnTypes
     n_jobs: int | None
     random_state: RandomState
     verbose: bool | Literal["auto"]
@@ -65,17 +75,22 @@ class Classifier(Estimator):
         if (X_val is None) != (y_val is None):
             raise ValueError("give both X_val and y_val, or neither")
         fresh = not (self.warm_start and self.__sklearn_is_fitted__())
-        names = _column_names(X) if fresh else self._model.feature_names
-        features = feature_matrix(X) if fresh else self._features(X)
-        targets = target_array(y, len(features))
+        features, names, types = self._training_features(X, fresh=fresh)
+        targets = target_array(y, _length(features))
         classes = Classes.of_targets(targets, y) if fresh else self._classes
         data = _arrays(features, targets, sample_weight, classes, names)
         validation = None
         if X_val is not None:
-            rows = feature_matrix(_in_order(X_val, names))
-            validation = _arrays(rows, target_array(y_val, len(rows)), sample_weight_val, classes)
-        options = self._options(fresh=fresh, partial=False, validated=X_val is not None)
-        self._train(data, validation, classes, options, fresh=fresh, partial=False)
+            rows = for_validation(X_val, features, names) if fresh else self._features(X_val)
+            validation = _arrays(
+                rows,
+                target_array(y_val, _length(rows)),
+                sample_weight_val,
+                classes,
+                names if fresh else (),
+            )
+        options = self._options(fresh=fresh, partial=False, validated=X_val is not None) | types
+        self._train(data, validation, classes, options, len(targets), fresh=fresh, partial=False)
         return self
 
     def partial_fit(
@@ -87,8 +102,8 @@ class Classifier(Estimator):
     ) -> Self:
         """Trains for one more epoch on these rows. The first call needs every one of `classes`."""
         fresh = not self.__sklearn_is_fitted__()
-        features = feature_matrix(X) if fresh else self._features(X)
-        targets = target_array(y, len(features))
+        features, names, types = self._training_features(X, fresh=fresh)
+        targets = target_array(y, _length(features))
         if isinstance(self.class_weight, str):
             raise ValueError("partial_fit cannot balance classes; give class_weight as a dict")
         if targets.ndim == 2 or classes is None:
@@ -100,44 +115,56 @@ class Classifier(Estimator):
             known = given if fresh else self._classes
             if set(given.values.tolist()) != set(known.values.tolist()):
                 raise ValueError(f"classes {given.names} differ from the earlier {known.names}")
-        names = _column_names(X) if fresh else []
         data = _arrays(features, targets, sample_weight, known, names)
         options = self._options(fresh=fresh, partial=True, validated=False)
-        options |= {"epochs": 1, "patience": 0, "schedule": "constant"}
-        self._train(
-            data, None, known, self._streamed(options, len(features)), fresh=fresh, partial=True
-        )
+        options |= {"epochs": 1, "patience": 0, "schedule": "constant"} | types
+        options = self._streamed(options, len(targets))
+        self._train(data, None, known, options, len(targets), fresh=fresh, partial=True)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
         """The likeliest class of each row or, for multi-label, a 0/1 matrix."""
-        features = self._features(X)
-        multilabel = self._classes.multilabel
-        shape = (len(features), len(self.classes_)) if multilabel else (len(features),)
-        out = np.empty(shape, np.int32)
-        self._model.decisions(features, out, self._threads(features))
-        return out.astype(np.int64) if multilabel else self.classes_[out]
+        self._require_fitted()
+        if self._classes.multilabel:
+            return self._run("decisions", X, len(self.classes_), np.int32).astype(np.int64)
+        labels: np.ndarray = self.classes_[self._run("decisions", X, 1, np.int32)[:, 0]]
+        return labels
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """float32 probabilities, with a column for each of `classes_`."""
-        features = self._features(X)
-        out = np.empty((len(features), len(self.classes_)), np.float32)
-        self._model.probabilities(features, out, self._threads(features))
-        return out
+        self._require_fitted()
+        return self._run("probabilities", X, len(self.classes_))
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """The probabilities' logarithms, finite even where a probability rounds to 0."""
-        features = self._features(X)
-        out = np.empty((len(features), len(self.classes_)), np.float32)
-        self._model.log_probabilities(features, out, self._threads(features))
-        return out
+        self._require_fitted()
+        return self._run("log_probabilities", X, len(self.classes_))
 
     def decision_function(self, X: Any) -> np.ndarray:
         """The logits: a column per class or, with two classes, one value per row."""
-        features = self._features(X)
-        out = np.empty((len(features), self._model.logit_count), np.float32)
-        self._model.logits(features, out, self._threads(features))
+        self._require_fitted()
+        out = self._run("logits", X, self._model.logit_count)
         return out[:, 0] if self._model.task is _native.Task.binary else out
+
+    @property
+    def column_types_(self) -> dict[str, str]:
+        """The type that each column was taken to have; "identifier" for one that was left out."""
+        self._require_fitted()
+        model = self._model
+        names = model.feature_names or made_up_names(model.feature_count)
+        used = {name: kind.name for name, kind in zip(names, model.column_types, strict=True)}
+        return {name: used.get(name, "identifier") for name in model.column_names or names}
+
+    @property
+    def input_names_(self) -> list[str]:
+        """What each of the first layer's inputs is, such as "age" or "city=Oslo"."""
+        self._require_fitted()
+        model = self._model
+        return (
+            model.input_names
+            or model.feature_names
+            or [f"x{j}" for j in range(model.feature_count)]
+        )
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The accuracy; for multi-label, the share of rows with every known label right."""
@@ -177,21 +204,40 @@ class Classifier(Estimator):
                 f"This {type(self).__name__} is not fitted yet; call fit first"
             )
 
-    def _features(self, X: Any) -> np.ndarray:
-        self._require_fitted()
-        if type(X) is not np.ndarray:
-            X = _in_order(X, self._model.feature_names)
-        features = feature_matrix(X)
-        if features.shape[1] != self.n_features_in_:
-            raise ValueError(
-                f"X has {features.shape[1]} features, but {type(self).__name__} is expecting "
-                f"{self.n_features_in_} features as input"
-            )
-        return features
+    def _features(self, X: Any) -> Features:
+        if type(X) is np.ndarray and X.dtype.kind == "f" and X.shape[1:] == self._matrix_shape:
+            return feature_matrix(X)
+        return for_model(X, self._model, type(self).__name__)
 
-    def _threads(self, features: np.ndarray | None = None) -> int:
-        if features is not None and len(features) <= 32:
-            return 1
+    def _training_features(
+        self, X: Any, *, fresh: bool
+    ) -> tuple[Features, list[str], dict[str, object]]:
+        """Also a matrix's column names, and the options for a frame's types."""
+        if not fresh:
+            return self._features(X), [], {}
+        types = type_options(X, self.column_types)
+        return *for_training(X, typed=bool(types)), {"type": types}
+
+    def _run(self, result: str, X: Any, width: int, dtype: type = np.float32) -> np.ndarray:
+        features = self._features(X)
+        if isinstance(features, _native.Frame):
+            remarks: list[str] = []
+            run = getattr(self._model, f"{result}_of_frame")
+            try:
+                out: np.ndarray = run(features, self._threads(), remarks.append).reshape(-1, width)
+            except ValueError as error:
+                raise ValueError(self._respell(str(error))) from None
+            self._warn(remarks)
+            return out
+        out = np.empty((len(features), width), dtype)
+        getattr(self._model, result)(features, out, 1 if len(out) <= 32 else self._threads())
+        return out
+
+    def _warn(self, remarks: list[str]) -> None:
+        for text in remarks:
+            warnings.warn(self._respell(text), DataWarning, stacklevel=4)
+
+    def _threads(self) -> int:
         if self.n_jobs is None:
             return default_threads()
         if not isinstance(self.n_jobs, numbers.Integral) or self.n_jobs == 0:
@@ -225,6 +271,7 @@ class Classifier(Estimator):
         validation: _native.Arrays | None,
         classes: Classes,
         options: dict[str, object],
+        rows: int,
         *,
         fresh: bool,
         partial: bool,
@@ -236,6 +283,7 @@ class Classifier(Estimator):
         }
         line = StatusLine(sys.stderr)
         auto = self.verbose == "auto"
+        remarks: list[str] = []
         try:
             model, stopped_by = _native.train(
                 data,
@@ -250,6 +298,7 @@ class Classifier(Estimator):
                 on_note=(lambda text: line.print(self._respell(text)))
                 if self.verbose and not auto
                 else None,
+                on_warning=remarks.append,
             )
         except ValueError as error:
             raise ValueError(self._respell(str(error))) from None
@@ -257,12 +306,13 @@ class Classifier(Estimator):
             line.clear()
         carried_on = partial and not fresh
         earlier = self.history_ if carried_on else {}
-        self._adopt(model, classes, data.rows + (self._rows_seen if carried_on else 0))
+        self._adopt(model, classes, rows + (self._rows_seen if carried_on else 0))
         for name, values in earlier.items():
             values += self.history_.get(name, [])
             self.history_[name] = values
         if stopped_by is not None:
             raise stopped_by
+        self._warn(remarks)
         self._after_training()
 
     def _after_training(self) -> None:
@@ -270,7 +320,12 @@ class Classifier(Estimator):
 
     def _respell(self, message: str) -> str:
         """Puts this estimator's parameters in place of the engine's options."""
-        names = {"seed": "random_state", "threads": "n_jobs", **self._parameter_names}
+        names = {
+            "seed": "random_state",
+            "threads": "n_jobs",
+            "type": "type in column_types",
+            **self._parameter_names,
+        }
         return re.sub(r"`(\w+)`", lambda match: names.get(match[1], match[1]), message)
 
     def _adopt(self, model: _native.Model, classes: Classes, rows_seen: int) -> None:
@@ -278,9 +333,11 @@ class Classifier(Estimator):
         self._classes = classes
         self._rows_seen = rows_seen
         self.classes_ = classes.values
-        self.n_features_in_ = model.feature_count
+        columns = model.column_names
+        self.n_features_in_ = len(columns) or model.feature_count
+        self._matrix_shape = None if model.reads_text else (model.feature_count,)
         for name, values in (
-            ("feature_names_in_", model.feature_names),
+            ("feature_names_in_", [] if columns == made_up_names(len(columns)) else columns),
             ("label_names_", classes.names if classes.multilabel else []),
         ):
             vars(self).pop(name, None)
@@ -301,18 +358,12 @@ class Classifier(Estimator):
         return list(layer_weights(self._model.member(member).layers, parameters))
 
 
-def _in_order(X: Any, names: list[str]) -> Any:
-    """A frame's columns in the order of training."""
-    found = _column_names(X)
-    if not names or not found or found == names:
-        return X
-    if missing := sorted(set(names) - set(found)):
-        raise ValueError(f"X lacks columns that the model needs: {missing}")
-    return X.select(names) if hasattr(X, "select") else X[names]
+def _length(features: Features) -> int | None:
+    return None if isinstance(features, _native.Frame) else len(features)
 
 
 def _arrays(
-    features: np.ndarray,
+    features: Features,
     targets: np.ndarray,
     weights: ArrayLike | None,
     classes: Classes,
@@ -320,7 +371,7 @@ def _arrays(
 ) -> _native.Arrays:
     return _native.Arrays(
         features,
-        weights=row_weights(weights, len(features)),
-        feature_names=names,
+        weights=row_weights(weights, len(targets)),
+        feature_names=names if isinstance(features, np.ndarray) else (),
         **classes.encode(targets),
     )

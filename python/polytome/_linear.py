@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from polytome import _native
-from polytome._classifier import Classifier, ClassWeight, RandomState
+from polytome._classifier import Classifier, ClassWeight, ColumnTypes, RandomState
 from polytome._scikit_learn import exception
 
 
@@ -19,6 +19,8 @@ class SoftmaxRegression(Classifier):
     tol : stop when the estimated distance to the optimum is this share of the objective.
     max_iter : the most iterations of the solver.
     class_weight : a dict of weights by class, or "balanced".
+    column_types : a dict from columns, by name or position, to "number", "boolean", "category",
+        "date", "text" or "identifier" (left out), in place of the inferred types.
     scale : "auto" standardizes the columns, so that the penalty treats them alike.
     warm_start : begin `fit` at the last solution.
     learning_rate_init, batch_size, random_state : for `partial_fit` only, which uses Adam.
@@ -39,6 +41,7 @@ class SoftmaxRegression(Classifier):
         tol: float = 1e-5,
         max_iter: int = 1000,
         class_weight: ClassWeight = None,
+        column_types: ColumnTypes = None,
         scale: Literal["auto", "none"] = "none",
         warm_start: bool = False,
         learning_rate_init: float = 0.01,
@@ -51,6 +54,7 @@ class SoftmaxRegression(Classifier):
         self.tol = tol
         self.max_iter = max_iter
         self.class_weight = class_weight
+        self.column_types = column_types
         self.scale = scale
         self.warm_start = warm_start
         self.learning_rate_init = learning_rate_init
@@ -61,7 +65,7 @@ class SoftmaxRegression(Classifier):
 
     @property
     def coef_(self) -> np.ndarray:
-        """(classes, features), or (1, features) for two classes."""
+        """(classes, inputs), or (1, inputs) for two classes; see `input_names_`."""
         return self._weights(0)[0][0].T
 
     @property

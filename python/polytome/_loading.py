@@ -22,6 +22,8 @@ def load(path: str | os.PathLike[str]) -> SoftmaxRegression | MLPClassifier:
     parameters = {names.get(name, name): value for name, value in options.items()}
     parameters = {name: value for name, value in parameters.items() if name in known}
     parameters["class_weight"] = _class_weight(options.get("class_weight"), classes)
+    if "type" in options:
+        parameters["column_types"] = dict(entry.rsplit("=", 1) for entry in options["type"])
     estimator = kind(
         **parameters | kind._parameters_for(options, model) | facts.get("parameters", {})
     )

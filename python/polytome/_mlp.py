@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from polytome import _native
-from polytome._classifier import Classifier, ClassWeight, RandomState
+from polytome._classifier import Classifier, ClassWeight, ColumnTypes, RandomState
 
 _ACTIVATIONS = {"logistic": "sigmoid", "identity": "linear"}
 # scikit-learn divides alpha by the batch size, which is 200 by its default.
@@ -33,6 +33,8 @@ class MLPClassifier(Classifier):
     momentum, nesterovs_momentum : for "sgd".
     beta_1, beta_2, epsilon : for Adam; `epsilon` also for "rmsprop".
     class_weight : a dict of weights by class, or "balanced".
+    column_types : a dict from columns, by name or position, to "number", "boolean", "category",
+        "date", "text" or "identifier" (left out), in place of the inferred types.
     per_label : for multi-label, train one network per label.
     scale : "auto" standardizes the columns; "none" leaves them.
     warm_start : begin `fit` at the last weights.
@@ -78,6 +80,7 @@ class MLPClassifier(Classifier):
         beta_2: float = 0.999,
         epsilon: float = 1e-7,
         class_weight: ClassWeight = None,
+        column_types: ColumnTypes = None,
         per_label: bool = False,
         scale: Literal["auto", "none"] = "auto",
         warm_start: bool = False,
@@ -106,6 +109,7 @@ class MLPClassifier(Classifier):
         self.beta_2 = beta_2
         self.epsilon = epsilon
         self.class_weight = class_weight
+        self.column_types = column_types
         self.per_label = per_label
         self.scale = scale
         self.warm_start = warm_start

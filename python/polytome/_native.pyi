@@ -20,6 +20,22 @@ class Activation(enum.Enum):
     tanh = 3
     selu = 4
 
+class ColumnType(enum.Enum):
+    number = 0
+    boolean = 1
+    category = 2
+    date = 3
+    text = 4
+
+class Sparse:
+    def __init__(
+        self, starts: np.ndarray, indices: np.ndarray, values: np.ndarray, columns: int, /
+    ) -> None: ...
+    def __len__(self) -> int: ...
+
+class Frame:
+    def __init__(self, arrow_stream_or_csv: object, /) -> None: ...
+
 class Task(enum.Enum):
     multiclass = 0
     binary = 1
@@ -59,6 +75,10 @@ class Model:
     feature_count: int
     logit_count: int
     feature_names: list[str]
+    column_names: list[str]
+    column_types: list[ColumnType]
+    input_names: list[str]
+    reads_text: bool
     options: str
     annotations: str
     member_count: int
@@ -72,21 +92,37 @@ class Model:
         layers: Sequence[Layer],
         parameters: NDArray[np.float32],
         earlier: Model | None,
+        sparse: bool,
     ) -> Model: ...
     def save(self, path: str | os.PathLike[str], /) -> None: ...
     def annotated(self, annotations: str, /) -> Model: ...
     def member(self, index: int, /) -> Member: ...
     def unscaled_parameters(self, member: int, /) -> NDArray[np.float64]: ...
-    def logits(self, features: np.ndarray, out: np.ndarray, threads: int) -> None: ...
-    def probabilities(self, features: np.ndarray, out: np.ndarray, threads: int) -> None: ...
-    def log_probabilities(self, features: np.ndarray, out: np.ndarray, threads: int) -> None: ...
-    def decisions(self, features: np.ndarray, out: np.ndarray, threads: int) -> None: ...
+    def logits(self, features: np.ndarray | Sparse, out: np.ndarray, threads: int) -> None: ...
+    def logits_of_frame(
+        self, frame: Frame, threads: int, on_warning: Callable[[str], None], /
+    ) -> np.ndarray: ...
+    def probabilities(
+        self, features: np.ndarray | Sparse, out: np.ndarray, threads: int
+    ) -> None: ...
+    def probabilities_of_frame(
+        self, frame: Frame, threads: int, on_warning: Callable[[str], None], /
+    ) -> np.ndarray: ...
+    def log_probabilities(
+        self, features: np.ndarray | Sparse, out: np.ndarray, threads: int
+    ) -> None: ...
+    def log_probabilities_of_frame(
+        self, frame: Frame, threads: int, on_warning: Callable[[str], None], /
+    ) -> np.ndarray: ...
+    def decisions(self, features: np.ndarray | Sparse, out: np.ndarray, threads: int) -> None: ...
+    def decisions_of_frame(
+        self, frame: Frame, threads: int, on_warning: Callable[[str], None], /
+    ) -> np.ndarray: ...
 
 class Arrays:
-    rows: int
     def __init__(
         self,
-        features: np.ndarray,
+        features: np.ndarray | Sparse | Frame,
         labels: np.ndarray | None = None,
         distributions: np.ndarray | None = None,
         indicators: np.ndarray | None = None,
@@ -116,5 +152,6 @@ def train(
     on_progress: Callable[[Progress], None] | None,
     every_epoch: bool,
     on_note: Callable[[str], None] | None,
+    on_warning: Callable[[str], None] | None,
 ) -> tuple[Model, BaseException | None]: ...
 def training_scores(model: Model, data: Arrays, /) -> Epoch: ...

@@ -51,6 +51,7 @@ class Estimator:
         utils = importlib.import_module("sklearn.utils")
         return utils.Tags(
             estimator_type="classifier",
+            input_tags=utils.InputTags(sparse=True, allow_nan=True),
             target_tags=utils.TargetTags(required=True),
             classifier_tags=utils.ClassifierTags(multi_label=True),
         )

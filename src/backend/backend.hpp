@@ -68,8 +68,16 @@ class Backend {
   virtual void features(const Dataset& data, Rows rows, std::span<float> out) = 0;
 };
 
+/// With sparse inputs there is no `gradient`, `second_moments` or `features`.
+enum class InputForm {
+  dense,
+  sparse,
+  lazy  // Sparse, and a step updates only the first-layer weights that its batch uses.
+};
+
 /// `batch_size` is the most rows that a step will have, or 0 where there will be no steps.
 std::unique_ptr<Backend> make_cpu_backend(std::span<const Layer> layers, Head head,
-                                          std::size_t batch_size, Team& team);
+                                          std::size_t batch_size, Team& team,
+                                          InputForm form = InputForm::dense);
 
 }  // namespace polytome

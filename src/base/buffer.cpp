@@ -29,6 +29,10 @@ Memory::~Memory() {
   }
 }
 
+void Memory::forget(std::size_t bytes) {
+  if (is_mapped(bytes_)) madvise(data_, bytes / huge_page * huge_page, MADV_DONTNEED);
+}
+
 void Memory::grow(std::size_t bytes) {
   if (is_mapped(bytes)) bytes = round_up(bytes, huge_page);
   if (is_mapped(bytes_)) {

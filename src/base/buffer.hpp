@@ -24,6 +24,8 @@ class Memory {
 
   /// Keeps the contents; new bytes are zero.
   void grow(std::size_t bytes);
+  /// Lets the system take back the first `bytes`, which are never read again.
+  void forget(std::size_t bytes);
   [[nodiscard]] void* data() const { return data_; }
   [[nodiscard]] std::size_t size() const { return bytes_; }
 
@@ -59,6 +61,10 @@ class Buffer {
     resize(size_ + count);
     return data() + size_ - count;
   }
+
+  void append(std::span<const T> values) { std::ranges::copy(values, extend(values.size())); }
+  /// The first `count` elements are never read again.
+  void forget(std::size_t count) { memory_.forget(std::min(count, size_) * sizeof(T)); }
 
   [[nodiscard]] T* data() { return static_cast<T*>(memory_.data()); }
   [[nodiscard]] const T* data() const { return static_cast<const T*>(memory_.data()); }

@@ -2,16 +2,45 @@
 
 #include <fast_float/fast_float.h>
 #include <fmt/format.h>
+#include <utf8proc.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
+#include <cstdlib>
+#include <memory>
+#include <numeric>
 
 namespace polytome {
+namespace {
+
+/// Text that is not UTF-8 comes back as it is.
+std::string mapped(std::string_view text, int options) {
+  utf8proc_uint8_t* result = nullptr;
+  const auto size =
+      utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text),
+                   &result, static_cast<utf8proc_option_t>(options | UTF8PROC_COMPOSE));
+  const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> owner(result, std::free);
+  return size < 0 ? std::string(text) : std::string(result, result + size);
+}
+
+/// The length of the first character, or less than 0 if it is not UTF-8.
+utf8proc_ssize_t first_character(std::string_view text, utf8proc_int32_t& code) {
+  return utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text),
+                          &code);
+}
+
+char lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+
+}  // namespace
 
 std::string_view trimmed(std::string_view text) {
-  const auto is_padding = [](char c) { return c == ' ' || c == '\t'; };
-  while (!text.empty() && is_padding(text.front())) text.remove_prefix(1);
-  while (!text.empty() && is_padding(text.back())) text.remove_suffix(1);
+  constexpr std::string_view no_break_space = "\u00a0";
+  const auto is_padding = [](char c) { return c == ' ' || c == '\t' || c == '\0'; };
+  while (!text.empty() && (is_padding(text.front()) || text.starts_with(no_break_space))) {
+    text.remove_prefix(is_padding(text.front()) ? 1 : no_break_space.size());
+  }
+  while (!text.empty() && (is_padding(text.back()) || text.ends_with(no_break_space))) {
+    text.remove_suffix(is_padding(text.back()) ? 1 : no_break_space.size());
+  }
   return text;
 }
 
@@ -25,16 +54,56 @@ std::optional<double> parse_number(std::string_view text) {
 }
 
 bool equal_ignoring_case(std::string_view a, std::string_view b) {
-  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
   return std::ranges::equal(a, b, {}, lower, lower);
 }
 
+bool is_ascii(std::string_view text) {
+  return std::accumulate(text.begin(), text.end(), 0, std::bit_or()) >> 7 == 0;
+}
+
 bool is_utf8(std::string_view text) {
-  try {
-    return !nlohmann::json(text).dump().empty();
-  } catch (const nlohmann::json::type_error&) {
-    return false;
+  if (is_ascii(text)) return true;
+  for (utf8proc_int32_t code = 0; !text.empty();) {
+    const auto length = first_character(text, code);
+    if (length < 0) return false;
+    text.remove_prefix(length);
   }
+  return true;
+}
+
+std::string composed(std::string_view text) {
+  return is_ascii(text) ? std::string(text) : mapped(text, UTF8PROC_STABLE);
+}
+
+void fold_words(std::string_view text, std::string& out) {
+  std::string folded;
+  if (!is_ascii(text)) text = folded = mapped(text, UTF8PROC_COMPAT | UTF8PROC_CASEFOLD);
+  out = ' ';
+  while (!text.empty()) {
+    const char c = lower(text[0]);
+    bool in_word = (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9');
+    std::size_t length = 1;
+    if (utf8proc_int32_t code = 0; (c & 0x80) != 0) {
+      length = std::max<utf8proc_ssize_t>(first_character(text, code), 1);
+      // Letters, marks, numbers, and symbols such as emoji.
+      const utf8proc_category_t kind = utf8proc_category(code);
+      in_word = kind <= UTF8PROC_CATEGORY_NO || kind == UTF8PROC_CATEGORY_SO;
+    }
+    if (in_word) {
+      (out += c).append(text.substr(1, length - 1));
+    } else if (out.back() != ' ') {
+      out += ' ';
+    }
+    text.remove_prefix(length);
+  }
+  if (out.back() != ' ') out += ' ';
+}
+
+std::string loose_key(std::string_view text) {
+  std::string key = mapped(text, UTF8PROC_COMPAT | UTF8PROC_CASEFOLD);
+  if (key.ends_with('.')) key.pop_back();
+  std::erase_if(key, [](char c) { return c == ' ' || c == '_'; });
+  return key;
 }
 
 std::string printable(std::string_view text, std::size_t most) {
@@ -66,6 +135,9 @@ std::string quote_some(std::span<const std::string> texts, std::size_t most) {
 }
 
 std::string count_of(std::size_t count, std::string_view noun) {
+  if (count != 1 && noun.ends_with("ry")) {
+    return fmt::format("{} {}ies", with_commas(count), noun.substr(0, noun.size() - 1));
+  }
   const char* plural = noun.ends_with('s') ? "es" : "s";
   return fmt::format("{} {}{}", with_commas(count), noun, count == 1 ? "" : plural);
 }

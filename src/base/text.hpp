@@ -8,7 +8,7 @@
 
 namespace polytome {
 
-/// Without the spaces and tabs around it.
+/// Without the spaces (no-break ones too), tabs and NULs around it.
 std::string_view trimmed(std::string_view text);
 
 /// The whole text as a number, "inf" and "nan" included, whatever the locale.
@@ -16,7 +16,17 @@ std::optional<double> parse_number(std::string_view text);
 
 bool equal_ignoring_case(std::string_view a, std::string_view b);
 
+bool is_ascii(std::string_view text);
 bool is_utf8(std::string_view text);
+
+/// With accents joined to their letters (NFC), so that text that looks the same is the same.
+std::string composed(std::string_view text);
+
+/// The words of the text, case-folded (NFKC), with one space before, between and after them.
+void fold_words(std::string_view text, std::string& out);
+
+/// A key under which "Body mass", "body_mass" and "BODYMASS" are the same.
+std::string loose_key(std::string_view text);
 
 /// Users' text made safe for a terminal: control characters and stray bytes are escaped, and text
 /// longer than `most` characters is cut short.

@@ -7,20 +7,25 @@
 
 namespace polytome {
 
-void require_finite(const Matrix& features, Rows rows) {
+void require_finite(const Matrix& features, Rows rows, bool may_be_missing) {
   const auto check = [&](const auto* values) {
     for (const std::size_t row : rows) {
       for (std::size_t column = 0; column < features.columns; ++column) {
         const double value = values[row * features.columns + column];
-        if (std::abs(value) <= limits::magnitude) continue;
-        fail(
-            "the feature at row {}, column {} (counted from 0) is {}; features must be finite "
-            "and within ±{:g}",
-            row, column, std::isnan(value) ? "NaN" : fmt::format("{}", value), limits::magnitude);
+        if (std::isnan(value) ? !may_be_missing : std::abs(value) > limits::magnitude) {
+          refuse_feature(row, column, value);
+        }
       }
     }
   };
   std::visit(check, features.values);
+}
+
+void refuse_feature(std::size_t row, std::size_t column, double value) {
+  fail(
+      "the feature at row {}, column {} (counted from 0) is {}; features must be finite and within "
+      "±{:g}, also when scaled",
+      row, column, std::isnan(value) ? "NaN" : fmt::format("{}", value), limits::magnitude);
 }
 
 }  // namespace polytome

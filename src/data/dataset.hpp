@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "polytome/data.hpp"
+#include "data/sparse.hpp"
 
 namespace polytome {
 
@@ -18,12 +18,22 @@ struct Scaling {
   std::vector<float> high;  // All three are empty where values pass unchanged.
   std::vector<float> low;
   std::vector<float> scale;
+  std::vector<float> fills;  // What NaN becomes; empty where it is an error.
+};
+
+/// What networks read: one of the two.
+struct Inputs {
+  Matrix dense;
+  SparseMatrix sparse;
+
+  [[nodiscard]] std::size_t rows() const { return is_given(sparse) ? sparse.rows : dense.rows; }
 };
 
 /// What a back end trains on. Everything is borrowed, and features keep their type until a batch
 /// is gathered.
 struct Dataset {
   Matrix features;
+  SparseMatrix sparse;  // In place of `features`, for a network with sparse inputs.
   const Scaling* scaling = nullptr;
   std::span<const std::int32_t> labels;  // A class per row; empty where there are `targets`.
   const float* targets = nullptr;        // [rows][target_stride], one per output
@@ -40,7 +50,10 @@ struct Dataset {
   }
 };
 
-/// Throws a DataError that names the first value in `rows` that is NaN, infinite or too large.
-void require_finite(const Matrix& features, Rows rows);
+/// Throws a DataError that names the first value in `rows` that is infinite, too large or, unless
+/// `may_be_missing`, NaN.
+void require_finite(const Matrix& features, Rows rows, bool may_be_missing);
+
+[[noreturn]] void refuse_feature(std::size_t row, std::size_t column, double value);
 
 }  // namespace polytome

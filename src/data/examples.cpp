@@ -7,37 +7,11 @@
 #include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "data/column_types.hpp"
 #include "data/labels.hpp"
 
 namespace polytome {
 namespace {
-
-void check_features(const Arrays& arrays, const ModelParts* model) {
-  const Matrix& features = arrays.features;
-  if (features.rows == 0 || features.columns == 0) {
-    fail("the features are empty: {} by {}", count_of(features.rows, "row"),
-         count_of(features.columns, "column"));
-  }
-  if (features.rows > limits::rows || features.columns > limits::columns) {
-    fail("the features exceed the limit of {} rows by {} columns", with_commas(limits::rows),
-         with_commas(limits::columns));
-  }
-  const auto& names = arrays.feature_names;
-  if (!names.empty() && names.size() != features.columns) {
-    fail("there are {} for {}", count_of(names.size(), "feature name"),
-         count_of(features.columns, "column"));
-  }
-  if (model == nullptr) return;
-  if (features.columns != model->encoder.centers.size()) {
-    fail("the rows have {}, but the model reads {}", count_of(features.columns, "feature"),
-         model->encoder.centers.size());
-  }
-  if (!names.empty() && !model->schema.feature_names.empty() &&
-      names != model->schema.feature_names) {
-    fail("the features are named {}, but the model reads {}", quote_some(names),
-         quote_some(model->schema.feature_names));
-  }
-}
 
 void check_weights(std::span<const float> weights, std::size_t rows) {
   if (!weights.empty() && weights.size() != rows) {
@@ -51,9 +25,9 @@ void check_weights(std::span<const float> weights, std::size_t rows) {
 }
 
 void take_labels(const Arrays& arrays, const ModelParts* model, Examples& examples) {
-  if (arrays.labels.size() != arrays.features.rows) {
+  if (arrays.labels.size() != examples.rows()) {
     fail("there are {} for {}", count_of(arrays.labels.size(), "label"),
-         count_of(arrays.features.rows, "row"));
+         count_of(examples.rows(), "row"));
   }
   std::vector<std::string> names = arrays.classes;
   std::vector<std::int32_t> values;  // of the classes, where they have no names
@@ -84,14 +58,14 @@ void take_labels(const Arrays& arrays, const ModelParts* model, Examples& exampl
   }
 }
 
-void take_targets(const Arrays& arrays, const ModelParts* model, Examples& examples) {
+void take_fractions(const Arrays& arrays, const ModelParts* model, Examples& examples) {
   const bool independent = !arrays.indicators.empty();
   examples.targets = independent ? arrays.indicators : arrays.distributions;
   examples.task = independent ? Task::multilabel : Task::multiclass;
-  const std::size_t width = examples.targets.size() / arrays.features.rows;
-  if (width * arrays.features.rows != examples.targets.size()) {
+  const std::size_t width = examples.targets.size() / examples.rows();
+  if (width * examples.rows() != examples.targets.size()) {
     fail("{} do not divide into {}", count_of(examples.targets.size(), "target value"),
-         count_of(arrays.features.rows, "row"));
+         count_of(examples.rows(), "row"));
   }
   for (std::size_t i = 0; i < examples.targets.size(); ++i) {
     const float target = examples.targets[i];
@@ -132,26 +106,58 @@ bool Examples::is_labelled(std::size_t row) const {
                               [](float target) { return std::isnan(target); });
 }
 
-Examples examples_of(const Arrays& arrays, const ModelParts* model) {
-  check_features(arrays, model);
-  check_weights(arrays.weights, arrays.features.rows);
+void take_matrix(const Arrays& arrays, const ModelParts* model, Examples& examples) {
+  const bool sparse = is_given(arrays.sparse);
+  const std::size_t rows = sparse ? arrays.sparse.rows : arrays.features.rows;
+  const std::size_t columns = sparse ? arrays.sparse.columns : arrays.features.columns;
+  if (rows == 0 || columns == 0) {
+    fail("the features are empty: {} by {}", count_of(rows, "row"), count_of(columns, "column"));
+  }
+  if (rows > limits::rows || (!sparse && columns > limits::columns)) {
+    fail("the features exceed the limit of {} rows by {} columns", with_commas(limits::rows),
+         with_commas(limits::columns));
+  }
+  if (sparse) check_sparse(arrays.sparse);
+  const auto& names = arrays.feature_names;
+  if (!names.empty() && names.size() != columns) {
+    fail("there are {} for {}", count_of(names.size(), "feature name"),
+         count_of(columns, "column"));
+  }
+  examples.schema = {.shape = {columns}, .feature_names = names};
+  examples.table = {
+      .source = "the data", .rows = rows, .numbers = arrays.features, .sparse = arrays.sparse};
+  if (model == nullptr) return;
+  require_matrix_fits(*model, columns);
+  if (!names.empty() && model->schema.has_names() && names != model->schema.feature_names) {
+    fail("the features are named {}, but the model reads {}", quote_some(names),
+         quote_some(model->schema.feature_names));
+  }
+}
+
+void require_matrix_fits(const ModelParts& model, std::size_t columns) {
+  if (std::ranges::any_of(model.encoder.columns, is_textual, &ColumnEncoding::type)) {
+    fail("the model reads categories, dates or text, so it needs a frame or a file, not a matrix");
+  }
+  if (columns != model.schema.feature_count()) {
+    fail("the rows have {}, but the model reads {}", count_of(columns, "feature"),
+         model.schema.feature_count());
+  }
+}
+
+void take_targets(const Arrays& arrays, const ModelParts* model, Examples& examples) {
+  check_weights(arrays.weights, examples.rows());
   const bool has_labels = !arrays.labels.empty();
   const std::size_t kinds = (has_labels ? 1 : 0) + (arrays.distributions.empty() ? 0 : 1) +
                             (arrays.indicators.empty() ? 0 : 1);
   if (kinds != 1) fail<UsageError>("give exactly one of labels, distributions and indicators");
 
-  Examples examples{
-      .source = "the data",
-      .schema = {.shape = {arrays.features.columns}, .feature_names = arrays.feature_names},
-      .features = arrays.features,
-      .weights = arrays.weights};
-  (has_labels ? take_labels : take_targets)(arrays, model, examples);
+  examples.weights = arrays.weights;
+  (has_labels ? take_labels : take_fractions)(arrays, model, examples);
   if (examples.classes.size() > limits::classes) {
     fail("there are {} classes; the limit is {}", with_commas(examples.classes.size()),
          with_commas(limits::classes));
   }
   if (model != nullptr) examples.task = model->task;
-  return examples;
 }
 
 }  // namespace polytome

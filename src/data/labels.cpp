@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "base/text.hpp"
+#include "data/numbers.hpp"
 
 namespace polytome {
 
@@ -19,7 +20,8 @@ std::optional<double> label_value(std::string_view spelling) {
 
 LabelIndex::LabelIndex(std::vector<std::string> known_classes) : names_(std::move(known_classes)) {
   for (std::size_t i = 0; i < names_.size(); ++i) {
-    by_spelling_.emplace(names_[i], i);
+    by_spelling_.insert_or_assign(names_[i], i);
+    by_spelling_.emplace(composed(names_[i]), i);
     if (const auto value = label_value(names_[i])) by_value_.emplace(*value, i);
   }
 }
@@ -31,9 +33,16 @@ std::int32_t LabelIndex::operator()(std::string_view spelling) {
   const auto value = label_value(spelling);
   const auto same_value = value ? by_value_.find(*value) : by_value_.end();
   if (same_value != by_value_.end()) return same_value->second;
-  const auto index = static_cast<std::int32_t>(names_.size());
-  by_spelling_.emplace(names_.emplace_back(spelling), index);
-  return index;
+  // Spreadsheets write True as TRUE.
+  for (std::size_t i = 0; i < std::min<std::size_t>(names_.size(), 3); ++i) {
+    if (equal_ignoring_case(spelling, names_[i]) &&
+        (equal_ignoring_case(spelling, "true") || equal_ignoring_case(spelling, "false"))) {
+      return static_cast<std::int32_t>(i);
+    }
+  }
+  const auto [entry, fresh] = by_spelling_.emplace(composed(spelling), names_.size());
+  if (fresh) names_.push_back(entry->first);
+  return entry->second;
 }
 
 SortedClasses sort_into_classes(std::span<const std::string> spellings) {
@@ -63,15 +72,21 @@ SortedClasses sort_into_classes(std::span<const std::string> spellings) {
   return classes;
 }
 
+std::optional<std::string> find_lookalikes(std::span<const std::string> names) {
+  std::unordered_map<std::string, const std::string*> seen;
+  for (const std::string& name : names) {
+    const auto [entry, fresh] = seen.emplace(loose_key(name), &name);
+    if (!fresh) return quote(*entry->second) + " and " + quote(name);
+  }
+  return std::nullopt;
+}
+
 std::optional<float> parse_indicator(std::string_view cell) {
   if (cell == "0" || cell == "1") return static_cast<float>(cell[0] - '0');
-  const auto is_any = [&](std::initializer_list<std::string_view> words) {
-    return std::ranges::any_of(words, [&](auto word) { return equal_ignoring_case(cell, word); });
-  };
-  if (is_any({"", "NA", "NaN", "null", "?"})) return std::numeric_limits<float>::quiet_NaN();
-  if (is_any({"true", "yes"}) || parse_number(cell) == 1.0) return 1.0F;
-  if (is_any({"false", "no"}) || parse_number(cell) == 0.0) return 0.0F;
-  return std::nullopt;
+  const NumberCell number = read_number(cell, std::nullopt);
+  const bool fits =
+      number.kind == NumberCell::Kind::missing || number.value == 0 || number.value == 1;
+  return fits ? std::optional(static_cast<float>(number.value)) : std::nullopt;
 }
 
 }  // namespace polytome

@@ -49,6 +49,9 @@ struct SortedClasses {
 /// sorts by value; otherwise sorts the text.
 SortedClasses sort_into_classes(std::span<const std::string> spellings);
 
+/// "'Oslo' and 'oslo'", if two names differ only in letter case, spaces or a final dot.
+std::optional<std::string> find_lookalikes(std::span<const std::string> names);
+
 /// A multi-label cell: 0, 1, or NaN for a blank or NA. Nothing if it is none of these.
 std::optional<float> parse_indicator(std::string_view cell);
 

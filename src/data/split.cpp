@@ -36,7 +36,7 @@ std::vector<std::vector<std::uint32_t>> strata_of(const Examples& examples, Rows
 
 Split stratified_split(const Examples& examples, Rows rows, double fraction, std::uint64_t seed) {
   Random random(seed, Stream::split);
-  std::vector<bool> held_out(examples.features.rows);
+  std::vector<bool> held_out(examples.rows());
   double owed = 0.5;  // Rounding carries over, so that many small classes add up to their share.
   for (std::vector<std::uint32_t>& stratum : strata_of(examples, rows)) {
     if (stratum.size() < 2) continue;

@@ -1,49 +1,76 @@
 #pragma once
 
-#include <cstddef>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "base/buffer.hpp"
-#include "polytome/data.hpp"
+#include "data/chunk.hpp"
 
 namespace polytome {
 
-/// What a reader knows before the first row.
-struct Header {
-  std::string source;  // The file, as messages name it.
-  std::vector<std::string> columns;
-  /// For images: the dimensions of the leading columns, whose names are only for messages.
-  std::vector<std::size_t> image_shape;
-  std::string why_no_labels;  // Where the format's labels could not be found.
-};
-
-/// The columns that a reader should deliver, as indices into Header::columns.
-struct Selection {
-  std::vector<std::size_t> numbers;
-  std::vector<std::size_t> texts;
-};
-
-/// Consecutive rows of a table. Its memory is reused from chunk to chunk.
-struct Chunk {
-  std::size_t rows = 0;
-  Matrix numbers;                       // [rows][Selection::numbers]
-  std::vector<std::string_view> texts;  // [rows][Selection::texts]
-  std::vector<std::size_t> places;      // Each row's number in the file, from 1.
-
-  // What the views above point into.
-  Buffer<char> bytes;
-  std::vector<std::size_t> offsets;
-  Buffer<double> doubles;
-  Buffer<char> spelled;
-
-  [[nodiscard]] std::string_view text(std::size_t row, std::size_t slot) const {
-    return texts[row * (texts.size() / rows) + slot];
+class TextColumn {
+ public:
+  void add(std::string_view cell) {
+    bytes_.append(cell);
+    starts_.push_back(bytes_.size());
   }
+  std::string_view operator[](std::size_t row) const {
+    return {bytes_.data() + starts_[row], starts_[row + 1] - starts_[row]};
+  }
+
+ private:
+  Buffer<char> bytes_;
+  std::vector<std::size_t> starts_{0};
 };
 
-/// "data.csv, row 7, column 'age'". A CSV file's rows are its lines, so the header is row 1.
-std::string cell_name(const Header& header, std::size_t place, std::size_t column);
+/// A matrix that grows by rows. Doubles are kept as float32 differences from an origin, which hold
+/// the digits that a timestamp would lose; bytes stay bytes.
+class NumberStore {
+ public:
+  void append(const Matrix& rows);
+  /// The first rows are never read again.
+  void forget(std::size_t rows) { floats_.forget(rows * all_.columns); }
+
+  [[nodiscard]] const Matrix& matrix() const { return all_; }
+  [[nodiscard]] std::span<const double> origin() const { return origin_; }
+
+ private:
+  Matrix all_;
+  std::vector<double> origin_;
+  Buffer<float> floats_;
+  Buffer<std::uint8_t> bytes_;
+};
+
+struct TableColumn {
+  std::string name;
+  std::size_t position = 0;  // in the header
+  ColumnHint hint;
+  std::optional<ColumnType> type;  // Given by the user, or settled.
+  bool in_texts = false;
+  std::size_t slot = 0;  // among the numbers or the texts
+};
+
+/// All the rows' features before encoding, from a reader or borrowed from arrays.
+struct Table {
+  /// Takes the chunk's features. Its first text slots are this table's.
+  void append(const Chunk& chunk);
+  /// Makes `store` the table's numbers.
+  void adopt(NumberStore numbers_store);
+  /// The views of the texts are kept in `views`.
+  Cells cells(std::size_t first, std::size_t count, std::vector<std::string_view>& views) const;
+  [[nodiscard]] double number(std::size_t row, std::size_t slot) const {
+    return Cells{.numbers = numbers, .origin = store.origin()}.number(row, slot);
+  }
+
+  std::string source;
+  std::size_t rows = 0;
+  std::vector<TableColumn> columns;  // Empty for unnamed arrays, images and sparse data.
+  Matrix numbers;
+  SparseMatrix sparse;
+  std::vector<TextColumn> texts;
+  std::vector<std::size_t> places;  // Kept only where there are texts.
+
+  NumberStore store;
+  SparseRows entries;
+};
 
 }  // namespace polytome

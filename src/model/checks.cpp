@@ -7,6 +7,7 @@
 #include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "data/transformer.hpp"
 #include "model/json.hpp"
 
 namespace polytome {
@@ -29,17 +30,72 @@ void check_names(const std::vector<std::string>& names, std::string_view what) {
   }
 }
 
-void check_inputs(const Schema& schema, const Encoder& encoder) {
-  const std::size_t features = encoder.centers.size();
-  double values = 1;
-  for (const std::size_t extent : schema.shape) values *= static_cast<double>(extent);
-  require(!schema.shape.empty() && values == static_cast<double>(features) &&
-              encoder.scales.size() == features &&
-              (schema.feature_names.empty() || schema.feature_names.size() == features),
-          "the schema and the encoder disagree on the number of features");
-  require(all_finite(encoder.centers) && all_finite(encoder.scales), "the encoder is not finite");
+void check_schema(const Schema& schema, bool is_sparse_matrix) {
+  double features = 1;
+  for (const std::size_t extent : schema.shape) features *= static_cast<double>(extent);
+  require(
+      !schema.shape.empty() && features >= 1 &&
+          features <= (is_sparse_matrix ? limits::feature_index + 1 : limits::columns) &&
+          (schema.feature_names.empty() || schema.feature_names.size() == schema.feature_count()),
+      "the schema's shape and names do not fit");
+  const auto count = [&](char role) -> std::size_t {
+    return std::ranges::count(schema.roles, role);
+  };
+  require(schema.roles.empty() ||
+              (count(Schema::feature) == schema.feature_names.size() &&
+               count(Schema::feature) == schema.feature_count() &&
+               count(Schema::target) == schema.target_names.size() &&
+               count(Schema::unused) == schema.unused_names.size() &&
+               count(Schema::feature) + count(Schema::target) + count(Schema::unused) ==
+                   schema.roles.size()),
+          "the schema's roles do not fit its columns");
+  require(schema.label_separator != "" && is_utf8(schema.label_separator.value_or("")) &&
+              (schema.index_base.value_or(0) == 0 || schema.index_base == 1),
+          "the schema's label separator or index base cannot be used");
   check_names(schema.feature_names, "feature name");
   check_names(schema.target_names, "target name");
+  check_names(schema.unused_names, "column name");
+  require(std::ranges::all_of(schema.missing_labels, is_utf8), "a missing label is not UTF-8 text");
+}
+
+bool ascends(const std::vector<std::uint32_t>& keys) {
+  return std::ranges::adjacent_find(keys, std::greater_equal()) == keys.end();
+}
+
+void check_column(const ColumnEncoding& column) {
+  const bool category = column.type == ColumnType::category;
+  const bool text = column.type == ColumnType::text;
+  const std::size_t keys = column.categories.size() + column.ngrams.size();
+  require(column.type != ColumnType::identifier && (category || column.categories.empty()) &&
+              (text || column.ngrams.empty()) && !(column.indicator && (category || text)) &&
+              (column.weights.size() == keys || (category && column.weights.empty())) &&
+              all_finite(column.weights) && ascends(column.ngrams),
+          "a column's encoding does not fit its type");
+  check_names(column.categories, "category");
+}
+
+/// Returns the number of inputs.
+std::size_t check_encoder(const Schema& schema, const Encoder& encoder) {
+  const bool is_sparse_matrix = encoder.sparse && encoder.columns.empty();
+  check_schema(schema, is_sparse_matrix);
+  const std::size_t features = schema.feature_count();
+  const auto is_none_or = [](const auto& values, std::size_t count) {
+    return values.empty() || values.size() == count;
+  };
+  const bool fits =
+      is_sparse_matrix
+          ? encoder.centers.empty() && encoder.fills.empty() && ascends(encoder.kept) &&
+                (encoder.kept.empty() || encoder.kept.back() < features) &&
+                is_none_or(encoder.scales, encoder.kept.empty() ? features : encoder.kept.size())
+          : encoder.kept.empty() && encoder.centers.size() == features &&
+                encoder.scales.size() == features && is_none_or(encoder.fills, features) &&
+                is_none_or(encoder.columns, features) &&
+                encoder.fills.size() >= encoder.columns.size();
+  require(fits, "the schema and the encoder disagree on the number of features");
+  require(all_finite(encoder.centers) && all_finite(encoder.scales) && all_finite(encoder.fills),
+          "the encoder is not finite");
+  std::ranges::for_each(encoder.columns, check_column);
+  return count_inputs(schema, encoder);
 }
 
 void check_member(const Member& member, std::size_t features, std::size_t members) {
@@ -66,9 +122,9 @@ std::size_t check_layers(std::span<const Layer> layers, std::size_t copies) {
   std::size_t parameters = 0;
   std::size_t inputs = layers.front().inputs;
   for (const Layer& layer : layers) {
-    if (std::min(layer.inputs, layer.units) == 0 ||
-        std::max(layer.inputs, layer.units) > limits::units) {
-      fail<UsageError>("a layer has from 1 to {} inputs and units, not {} and {}",
+    if (std::min(layer.inputs, layer.units) == 0 || layer.units > limits::units ||
+        layer.inputs > limits::feature_index + 1) {
+      fail<UsageError>("a layer has some inputs and from 1 to {} units, not {} and {}",
                        with_commas(limits::units), layer.inputs, layer.units);
     }
     if (layer.inputs != inputs) {
@@ -92,11 +148,11 @@ std::size_t check_layers(std::span<const Layer> layers, std::size_t copies) {
 }
 
 void check_parts(const ModelParts& parts) {
-  check_inputs(parts.schema, parts.encoder);
+  const std::size_t inputs = check_encoder(parts.schema, parts.encoder);
   check_names(parts.classes, "class");
   std::size_t logits = 0;
   for (const Member& member : parts.members) {
-    check_member(member, parts.encoder.centers.size(), parts.members.size());
+    check_member(member, inputs, parts.members.size());
     logits += member.network.layers.back().units;
   }
   const std::size_t classes = parts.classes.size();

@@ -1,9 +1,6 @@
 #include "model/json.hpp"
 
-#include "base/fail.hpp"
 #include "base/limits.hpp"
-#include "base/text.hpp"
-#include "options/spelling.hpp"
 
 namespace polytome {
 namespace {
@@ -14,14 +11,6 @@ constexpr std::array<std::pair<const char*, OptionalScore>, 3> optional_scores{
     {{"validation_loss", &Epoch::validation_loss},
      {"validation_accuracy", &Epoch::validation_accuracy},
      {"learning_rate", &Epoch::learning_rate}}};
-
-template <class Enum>
-Enum word_from(const nlohmann::json& json) {
-  const auto word = json.get<std::string>();
-  const auto value = parse_word<Enum>(word);
-  if (!value) fail("{} is not known", quote(word));
-  return *value;
-}
 
 std::size_t count_from(const nlohmann::json& json) {
   if (!json.is_number_unsigned()) fail("a count is not a whole number");
@@ -50,13 +39,28 @@ nlohmann::json parse_json(std::string_view text) {
 }
 
 Json json_of(const Schema& schema) {
-  return {{"shape", schema.shape},
-          {"feature_names", schema.feature_names},
-          {"target_names", schema.target_names}};
+  Json json{{"shape", schema.shape},
+            {"feature_names", schema.feature_names},
+            {"target_names", schema.target_names},
+            {"unused_names", schema.unused_names},
+            {"roles", schema.roles},
+            {"header", schema.header},
+            {"missing_labels", schema.missing_labels}};
+  if (schema.label_separator) json["label_separator"] = *schema.label_separator;
+  if (schema.index_base) json["index_base"] = *schema.index_base;
+  return json;
 }
 
 Schema schema_from(const nlohmann::json& json) {
-  Schema schema{.feature_names = json.at("feature_names"), .target_names = json.at("target_names")};
+  Schema schema{.feature_names = json.at("feature_names"),
+                .target_names = json.at("target_names"),
+                .unused_names = json.value("unused_names", std::vector<std::string>()),
+                .roles = json.value("roles", ""),
+                .header = json.value("header", true),
+                .missing_labels = json.value("missing_labels", std::vector<std::string>())};
+  if (json.contains("label_separator"))
+    schema.label_separator = json.at("label_separator").get<std::string>();
+  if (json.contains("index_base")) schema.index_base = count_from(json.at("index_base"));
   for (const auto& extent : json.at("shape")) schema.shape.push_back(count_from(extent));
   return schema;
 }

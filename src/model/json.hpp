@@ -3,6 +3,9 @@
 #include <nlohmann/json.hpp>
 #include <string_view>
 
+#include "base/fail.hpp"
+#include "base/text.hpp"
+#include "options/spelling.hpp"
 #include "polytome/model.hpp"
 
 namespace polytome {
@@ -12,6 +15,14 @@ using Json = nlohmann::ordered_json;
 
 /// Throws a DataError for text that is not JSON or is nested too deeply.
 nlohmann::json parse_json(std::string_view text);
+
+template <class Enum>
+Enum word_from(const nlohmann::json& json) {
+  const auto word = json.get<std::string>();
+  const auto value = parse_word<Enum>(word);
+  if (!value) fail("{} is not known", quote(word));
+  return *value;
+}
 
 Json json_of(const Schema& schema);
 Json json_of(const Member& member);

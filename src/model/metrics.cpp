@@ -8,16 +8,6 @@
 
 namespace polytome {
 
-void Predictions::compute(const Model& model, const Matrix& features, std::size_t threads) {
-  const bool multilabel = model.task() == Task::multilabel;
-  log_probabilities.resize(features.rows * model.classes().size());
-  logits.resize(multilabel ? log_probabilities.size() : 0);
-  decisions.resize(multilabel ? log_probabilities.size() : features.rows);
-  model.run(features,
-            {.logits = logits, .log_probabilities = log_probabilities, .decisions = decisions},
-            threads);
-}
-
 void Metrics::add(const Predictions& predictions, std::span<const std::int32_t> labels) {
   for (std::size_t r = 0; r < labels.size(); ++r) {
     if (labels[r] == no_label) {

@@ -5,24 +5,19 @@
 #include <string>
 #include <vector>
 
-#include "base/buffer.hpp"
 #include "polytome/evaluate.hpp"
+#include "polytome/predict.hpp"
 
 namespace polytome {
-
-/// What the metrics need of a model's predictions for some rows.
-struct Predictions {
-  void compute(const Model& model, const Matrix& features, std::size_t threads);
-
-  std::vector<float> logits;
-  std::vector<float> log_probabilities;
-  std::vector<std::int32_t> decisions;
-};
 
 /// Gathers predictions and the truth, some rows at a time.
 class Metrics {
  public:
   explicit Metrics(const Model& model) : task_(model.task()), classes_(model.classes().size()) {}
+
+  [[nodiscard]] Wanted wanted() const {
+    return {.logits = task_ == Task::multilabel, .log_probabilities = true, .decisions = true};
+  }
 
   /// Labels past the model's classes are unseen ones; no_label rows are left out.
   void add(const Predictions& predictions, std::span<const std::int32_t> labels);

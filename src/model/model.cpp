@@ -1,11 +1,13 @@
 #include "polytome/model.hpp"
 
-#include "backend/cpu/predictor.hpp"
+#include "base/arithmetic.hpp"
 #include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
-#include "data/encoder.hpp"
+#include "data/examples.hpp"
 #include "model/checks.hpp"
+#include "model/state.hpp"
+#include "model/widen.hpp"
 
 namespace polytome {
 namespace {
@@ -25,16 +27,38 @@ Matrix whole_rows(std::span<const float> values, std::size_t features, std::size
   return {values.data(), values.size() / features, features};
 }
 
+void check_sizes(const Model& model, std::size_t rows, std::size_t columns,
+                 const Outputs& outputs) {
+  require_matrix_fits(model.parts(), columns);
+  const std::size_t classes = model.classes().size();
+  if (rows > limits::rows) fail("there are more than {} rows", with_commas(limits::rows));
+  check_room(outputs.logits.size(), rows, model.logit_count(), "the logits");
+  check_room(outputs.probabilities.size(), rows, classes, "the probabilities");
+  check_room(outputs.log_probabilities.size(), rows, classes, "the log-probabilities");
+  check_room(outputs.decisions.size(), rows, model.task() == Task::multilabel ? classes : 1,
+             "the decisions");
+}
+
 }  // namespace
 
-struct Model::State {
-  explicit State(ModelParts checked)
-      : parts(std::move(checked)),
-        predictor(parts.members, parts.task, scaling_of(parts.encoder)) {}
-
-  ModelParts parts;
-  cpu::Predictor predictor;
-};
+void Model::State::run(const Cells& cells, const CellSource& source, const Outputs& outputs,
+                       std::size_t threads) const {
+  if (transformer.passes(cells))
+    return predictor.run({cells.numbers, cells.sparse}, outputs, threads);
+  const std::size_t piece = transformer.piece_rows();
+  Team team(predictor.worth_sharing(cells.rows) ? threads : 1);
+  team.run(divide_up(cells.rows, piece), [&](std::size_t task, std::size_t /*worker*/) {
+    const std::size_t first = task * piece;
+    const std::size_t rows = std::min(piece, cells.rows - first);
+    const auto part = [&](auto all) {
+      return all.subspan(all.size() / cells.rows * first, all.size() / cells.rows * rows);
+    };
+    predictor.run(transformer.apply(cells.some(first, rows), source),
+                  {part(outputs.logits), part(outputs.probabilities),
+                   part(outputs.log_probabilities), part(outputs.decisions)},
+                  1);
+  });
+}
 
 Model::Model(ModelParts parts) {
   check_parts(parts);
@@ -45,31 +69,40 @@ const ModelParts& Model::parts() const { return state_->parts; }
 
 std::size_t Model::logit_count() const { return task() == Task::binary ? 1 : classes().size(); }
 
+std::vector<std::string> Model::input_names() const {
+  std::vector<std::string> names;
+  for (auto& input : state_->transformer.describe_inputs())
+    names.push_back(std::move(input.second));
+  return names;
+}
+
 std::vector<double> Model::unscaled_parameters(std::size_t member) const {
   const Network& network = parts().members.at(member).network;
   const Encoder& encoder = parts().encoder;
+  const std::size_t inputs = network.layers[0].inputs;
   const std::size_t units = network.layers[0].units;
   std::vector<double> parameters(network.parameters.begin(), network.parameters.end());
-  for (std::size_t i = 0; i < feature_count() * units; ++i) {
-    parameters[i] *= encoder.scales[i / units];
-    parameters[feature_count() * units + i % units] -= parameters[i] * encoder.centers[i / units];
+  const bool is_table = !encoder.columns.empty();
+  const std::span<const std::size_t> numbers = state_->transformer.number_features();
+  for (std::size_t i = 0; i < (is_table ? numbers.size() : encoder.scales.size()) * units; ++i) {
+    const std::size_t j = is_table ? numbers[i / units] : i / units;
+    parameters[i] *= encoder.scales[j];
+    if (!encoder.centers.empty())
+      parameters[inputs * units + i % units] -= parameters[i] * encoder.centers[j];
   }
-  return parameters;
+  if (encoder.kept.empty()) return parameters;
+  return with_every_feature<double>(parameters, network.layers, encoder.kept, feature_count());
 }
 
 void Model::run(const Matrix& features, const Outputs& outputs, std::size_t threads) const {
-  if (features.columns != feature_count()) {
-    fail("the rows have {}, but the model reads {}", count_of(features.columns, "feature"),
-         feature_count());
-  }
-  const std::size_t rows = features.rows;
-  if (rows > limits::rows) fail("there are more than {} rows", with_commas(limits::rows));
-  check_room(outputs.logits.size(), rows, logit_count(), "the logits");
-  check_room(outputs.probabilities.size(), rows, classes().size(), "the probabilities");
-  check_room(outputs.log_probabilities.size(), rows, classes().size(), "the log-probabilities");
-  check_room(outputs.decisions.size(), rows, task() == Task::multilabel ? classes().size() : 1,
-             "the decisions");
-  state_->predictor.run(features, outputs, threads);
+  check_sizes(*this, features.rows, features.columns, outputs);
+  state_->run({.rows = features.rows, .numbers = features}, {}, outputs, threads);
+}
+
+void Model::run(const SparseMatrix& features, const Outputs& outputs, std::size_t threads) const {
+  check_sizes(*this, features.rows, features.columns, outputs);
+  check_sparse(features);
+  state_->run({.rows = features.rows, .sparse = features}, {}, outputs, threads);
 }
 
 void Model::logits(std::span<const float> rows, std::span<float> out) const {

@@ -1,11 +1,9 @@
 // The model file's contents, as docs/model-file.md specifies them.
-#include <cstring>
-
 #include "base/fail.hpp"
-#include "base/input_file.hpp"
+#include "base/filters.hpp"
 #include "base/text.hpp"
 #include "model/checks.hpp"
-#include "model/json.hpp"
+#include "model/encoder_file.hpp"
 #include "model/safetensors.hpp"
 #include "model/summary.hpp"
 #include "options/spelling.hpp"
@@ -29,26 +27,9 @@ std::string moments_tensor(std::size_t member, std::string_view part) {
 
 /// The stages around the networks. Each has a kind, so that new kinds need no new format.
 std::map<std::string, std::string> stage_kinds(Task task) {
-  return {{"encoder", "affine"},
-          {"combiner", "concatenate"},
+  return {{"combiner", "concatenate"},
           {"calibration", "none"},
           {"decision", task == Task::multiclass ? "largest_logit" : "positive_logit"}};
-}
-
-template <class T>
-void append_tensor(const TensorFile& file, const std::string& name,
-                   const std::vector<std::size_t>& shape, std::vector<T>& values) {
-  const auto found = file.tensors.find(name);
-  if (found == file.tensors.end()) fail("it lacks the tensor {}", name);
-  const Tensor& tensor = found->second;
-  std::size_t count = 1;
-  for (const std::size_t extent : shape) count *= extent;
-  if (tensor.type != Tensor::type_name<T>() || tensor.shape != shape ||
-      tensor.bytes.size() != count * sizeof(T)) {
-    fail("the tensor {} has the wrong type or shape", name);
-  }
-  values.resize(values.size() + count);
-  std::memcpy(&values[values.size() - count], tensor.bytes.data(), tensor.bytes.size());
 }
 
 Member read_member(const TensorFile& file, std::size_t m, const nlohmann::json& json) {
@@ -57,13 +38,12 @@ Member read_member(const TensorFile& file, std::size_t m, const nlohmann::json& 
   const std::size_t parameters = check_layers(network.layers);
   for (std::size_t l = 0; l < network.layers.size(); ++l) {
     const Layer& layer = network.layers[l];
-    append_tensor(file, layer_tensor(m, l, "weights"), {layer.inputs, layer.units},
-                  network.parameters);
-    append_tensor(file, layer_tensor(m, l, "biases"), {layer.units}, network.parameters);
+    file.append_to(network.parameters, layer_tensor(m, l, "weights"), {layer.inputs, layer.units});
+    file.append_to(network.parameters, layer_tensor(m, l, "biases"), {layer.units});
   }
   if (json.contains("optimizer")) {
-    append_tensor(file, moments_tensor(m, "first"), {parameters}, member.optimizer.first_moments);
-    append_tensor(file, moments_tensor(m, "second"), {parameters}, member.optimizer.second_moments);
+    file.append_to(member.optimizer.first_moments, moments_tensor(m, "first"), {parameters});
+    file.append_to(member.optimizer.second_moments, moments_tensor(m, "second"), {parameters});
   }
   return member;
 }
@@ -93,9 +73,11 @@ ModelParts read_parts(const TensorFile& file) {
     parts.members.push_back(read_member(file, parts.members.size(), member));
   }
   if (parts.members.empty()) fail("it has no networks");
-  const std::size_t features = parts.members[0].network.layers[0].inputs;
-  append_tensor(file, "encoder.centers", {features}, parts.encoder.centers);
-  append_tensor(file, "encoder.scales", {features}, parts.encoder.scales);
+  const nlohmann::json encoder = parse_json(text("encoder"));
+  parts.encoder = read_encoder(encoder, file);
+  if (const std::string kind = encoder.at("kind"); kind != encoder_kind(parts.encoder)) {
+    fail<NewerFormat>("its encoder is {}", quote(kind));
+  }
   return parts;
 }
 
@@ -132,8 +114,7 @@ std::string Model::to_bytes() const {
   for (const auto& [stage, kind] : stage_kinds(model.task)) {
     file.metadata[stage] = Json{{"kind", kind}}.dump();
   }
-  file.tensors["encoder.centers"] = Tensor::of<double>(model.encoder.centers, {feature_count()});
-  file.tensors["encoder.scales"] = Tensor::of<float>(model.encoder.scales, {feature_count()});
+  write_encoder(model.encoder, file);
 
   Json members = Json::array();
   for (std::size_t m = 0; m < model.members.size(); ++m) {
@@ -167,8 +148,8 @@ void Model::save(const std::filesystem::path& path) const {
 Model Model::load(const std::filesystem::path& path) {
   InputFile file(path);
   std::string_view bytes = file.peek(signature_size);
+  if (unpack(file)) fail("{} is compressed, but a model must be a plain file", file.name());
   if (has_checksummed_header(bytes)) {
-    if (file.compressed()) fail("{} is compressed; unpack the model with gunzip", file.name());
     for (std::size_t wanted = bytes.size(); bytes.size() == wanted;) bytes = file.peek(wanted *= 2);
   }
   return read_model(bytes, file.name());

@@ -10,9 +10,8 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "data/columns.hpp"
+#include "model/chunk_predictor.hpp"
 #include "model/json.hpp"
-#include "readers/reader.hpp"
 
 namespace polytome {
 namespace {
@@ -40,23 +39,20 @@ void append_csv(std::string_view text, std::string& out) {
 class RowWriter {
  public:
   struct Scratch {
-    std::vector<float> scores;
-    std::vector<std::int32_t> decisions;
     std::vector<std::size_t> ranking;
     std::string text;
   };
 
-  RowWriter(const Model& model, const Header& header, std::vector<std::size_t> kept,
+  RowWriter(const Model& model, const Header& header, std::span<const std::size_t> kept,
             const PredictOptions& options)
       : model_(model),
-        header_(header),
         options_(options),
-        kept_(std::move(kept)),
+        kept_(kept.size()),
         top_(std::min(options.top, model.classes().size())),
         // A binary model's one logit is the second class's.
         first_class_(options.logits && top_ == 0 && model.task() == Task::binary ? 1 : 0) {
     if (top_ > 0 && options.logits) fail<UsageError>("`top` and `logits` do not go together");
-    for (const std::size_t column : kept_) names_.push_back(header.columns[column]);
+    for (const std::size_t column : kept) names_.push_back(header.columns[column]);
     names_.emplace_back("prediction");
     for (std::size_t rank = 1; rank <= top_; ++rank) {
       names_.push_back(fmt::format("class_{}", rank));
@@ -82,22 +78,19 @@ class RowWriter {
     return csv() ? line + '\n' : line;
   }
 
-  void write(const Chunk& chunk, Scratch& scratch) const {
+  void write(const Chunk& chunk, const Predictions& predictions, Scratch& scratch) const {
     const std::size_t width = model_.classes().size() - first_class_;
     const std::size_t decisions = model_.task() == Task::multilabel ? width : 1;
-    scratch.scores.resize(chunk.rows * width);
-    scratch.decisions.resize(chunk.rows * decisions);
-    Outputs outputs{.decisions = scratch.decisions};
-    (options_.logits ? outputs.logits : outputs.probabilities) = scratch.scores;
-    model_.run(chunk.numbers, outputs, 1);
-
+    const std::span<const float> all =
+        options_.logits ? predictions.logits : predictions.probabilities;
     std::string& out = scratch.text;
     out.clear();
     for (std::size_t r = 0; r < chunk.rows; ++r) {
       const std::string* lead = leads_.data();
-      for (std::size_t k = 0; k < kept_.size(); ++k) append_kept(chunk, r, k, out += *lead++);
-      append_prediction(&scratch.decisions[r * decisions], out += *lead++);
-      const auto scores = std::span(scratch.scores).subspan(r * width, width);
+      for (std::size_t k = kept_; k > 0; --k)
+        append_kept(chunk.text(r, chunk.text_slots - k), out += *lead++);
+      append_prediction(&predictions.decisions[r * decisions], out += *lead++);
+      const auto scores = all.subspan(r * width, width);
       if (top_ == 0) {
         for (const float score : scores) append_number(score, out += *lead++);
       } else {
@@ -125,13 +118,8 @@ class RowWriter {
     out.append(digits.data(), fmt::format_to(digits.data(), FMT_COMPILE("{}"), value));
   }
 
-  void append_kept(const Chunk& chunk, std::size_t r, std::size_t k, std::string& out) const {
-    const std::string_view text = chunk.text(r, k);
+  void append_kept(std::string_view text, std::string& out) const {
     if (csv()) return append_csv(text, out);
-    if (!is_utf8(text)) {
-      fail("{}: {} is not UTF-8 text; save the file as UTF-8",
-           cell_name(header_, chunk.places[r], kept_[k]), quote(text));
-    }
     out += cell(text);
   }
 
@@ -157,9 +145,8 @@ class RowWriter {
   }
 
   const Model& model_;
-  const Header& header_;
   const PredictOptions& options_;
-  std::vector<std::size_t> kept_;
+  std::size_t kept_;  // the chunks' last text slots
   std::size_t top_;
   std::size_t first_class_;
   std::vector<std::string> names_;
@@ -172,22 +159,27 @@ class RowWriter {
 std::size_t predict_file(const Model& model, const std::filesystem::path& data,
                          const std::function<void(std::string_view)>& write,
                          const PredictOptions& options) {
-  const auto reader = open_reader(data);
+  const Notes notes{.on_warning = options.on_warning};
+  const auto reader = open_reader(data, request_for(model.parts().schema, options.read));
   const Header& header = reader->header();
-  Selection selection{.texts = find_columns(header, options.keep)};
-  selection.numbers = match_features(header, model.parts(), selection.texts);
-  const RowWriter writer(model, header, selection.texts, options);
-  Team team(options.threads);
-  std::vector<RowWriter::Scratch> scratch(team.size());
+  const std::vector<std::size_t> kept = find_columns(header, options.keep);
+  ChunkPredictor predictor(model, *reader, match_features(header, model.parts(), kept, notes),
+                           options.read, options.threads);
+  std::ranges::copy(kept, std::back_inserter(predictor.selection().texts));
+  const RowWriter writer(model, header, kept, options);
+  std::vector<RowWriter::Scratch> scratch(predictor.workers());
   std::size_t rows = 0;
-  read_chunks(
-      *reader, selection, team,
-      [&](const Chunk& chunk, std::size_t worker) { writer.write(chunk, scratch[worker]); },
-      [&](const Chunk& chunk, std::size_t worker) {
+  predictor.run(
+      {.logits = options.logits, .probabilities = !options.logits, .decisions = true},
+      [&](const Chunk& chunk, const Predictions& predictions, std::size_t worker) {
+        writer.write(chunk, predictions, scratch[worker]);
+      },
+      [&](const Chunk& chunk, const Predictions& /*predictions*/, std::size_t worker) {
         if (rows == 0) write(writer.header_line());
         write(scratch[worker].text);
         rows += chunk.rows;
-      });
+      },
+      notes);
   if (rows == 0) write(writer.header_line());
   return rows;
 }

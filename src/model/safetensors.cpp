@@ -29,6 +29,19 @@ std::string checksum_of(std::string_view bytes) {
 
 }  // namespace
 
+std::string_view TensorFile::bytes_of(const std::string& name, std::string_view type,
+                                      std::size_t element_size,
+                                      const std::vector<std::size_t>& shape) const {
+  const auto found = tensors.find(name);
+  if (found == tensors.end()) fail("it lacks the tensor {}", name);
+  const Tensor& tensor = found->second;
+  for (const std::size_t extent : shape) element_size *= extent;
+  if (tensor.type != type || tensor.shape != shape || tensor.bytes.size() != element_size) {
+    fail("the tensor {} has the wrong type or shape", name);
+  }
+  return tensor.bytes;
+}
+
 bool has_checksummed_header(std::string_view start) {
   return start.size() >= signature_size && start.substr(length_size).starts_with(opening);
 }
@@ -41,7 +54,7 @@ std::string serialize(const TensorFile& file) {
   header += '}';
   std::vector<std::string_view> pieces;
   std::size_t offset = 0;
-  for (const char* type : {"F64", "F32"}) {  // Wider first, so that every tensor is aligned.
+  for (const char* type : {"F64", "F32", "U32"}) {  // Wider first, so that every tensor is aligned.
     for (const auto& [name, tensor] : file.tensors) {
       if (tensor.type != type) continue;
       const Json entry{{"dtype", type},

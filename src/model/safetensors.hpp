@@ -11,7 +11,7 @@
 namespace polytome {
 
 struct Tensor {
-  std::string type;  // "F32" or "F64"
+  std::string type;  // "F64", "F32" or "U32"
   std::vector<std::size_t> shape;
   std::string_view bytes;
 
@@ -24,6 +24,7 @@ struct Tensor {
 
   template <class T>
   static const char* type_name() {
+    if (std::is_integral_v<T>) return "U32";
     return sizeof(T) == 8 ? "F64" : "F32";
   }
 };
@@ -32,6 +33,27 @@ struct Tensor {
 struct TensorFile {
   std::map<std::string, std::string> metadata;
   std::map<std::string, Tensor> tensors;
+
+  /// Throws a DataError unless there is such a tensor.
+  [[nodiscard]] std::string_view bytes_of(const std::string& name, std::string_view type,
+                                          std::size_t element_size,
+                                          const std::vector<std::size_t>& shape) const;
+
+  template <class T>
+  void append_to(std::vector<T>& values, const std::string& name,
+                 const std::vector<std::size_t>& shape) const {
+    const std::string_view bytes = bytes_of(name, Tensor::type_name<T>(), sizeof(T), shape);
+    const std::size_t before = values.size();
+    values.resize(before + bytes.size() / sizeof(T));
+    bytes.copy(reinterpret_cast<char*>(values.data() + before), bytes.size());
+  }
+
+  /// A tensor with one axis, of any length. An absent one is empty.
+  template <class T>
+  void read_vector(const std::string& name, std::vector<T>& values) const {
+    const auto found = tensors.find(name);
+    if (found != tensors.end()) append_to(values, name, {found->second.bytes.size() / sizeof(T)});
+  }
 };
 
 /// How many leading bytes `has_checksummed_header` looks at.

@@ -6,7 +6,8 @@
 #include <numeric>
 
 #include "base/text.hpp"
-#include "model/json.hpp"
+#include "data/column_types.hpp"
+#include "model/encoder_file.hpp"
 #include "options/spelling.hpp"
 
 namespace polytome {
@@ -95,10 +96,18 @@ std::string Model::to_text() const {
   line("Task", spell(model.task));
   line(model.task == Task::multilabel ? "Labels" : "Classes",
        fmt::format("{}: {}", with_commas(model.classes.size()), quote_some(model.classes, 20)));
-  line("Features", schema.feature_names.empty()
-                       ? fmt::format("{}, by position", fmt::join(schema.shape, " x "))
-                       : fmt::format("{}: {}", with_commas(feature_count()),
-                                     quote_some(schema.feature_names, 20)));
+  if (schema.feature_names.empty()) {
+    line("Features", fmt::format("{}, {}", fmt::join(schema.shape, " x "),
+                                 model.encoder.sparse ? "sparse" : "by position"));
+  }
+  std::vector<ColumnType> types(schema.feature_names.size());
+  if (!types.empty())
+    std::ranges::transform(model.encoder.columns, types.begin(), &ColumnEncoding::type);
+  const char* title = "Features";
+  for (const std::string& group : describe_types(schema.feature_names, types)) {
+    line(std::exchange(title, ""), group);
+  }
+  line("Left out", quote_some(schema.unused_names));
   if (model.task != Task::multilabel) line("Target", quote_some(schema.target_names));
   line("Training", describe_outcome(model));
   std::vector<std::string> options;
@@ -116,17 +125,20 @@ std::string Model::to_json() const {
   const ModelParts& model = parts();
   Json members = Json::array();
   for (const Member& member : model.members) members.push_back(json_of(member));
-  const Json json{
-      {"format_version", format_version},
-      {"model", is_linear(model) ? "linear" : "mlp"},
-      {"task", spell(model.task)},
-      {"classes", model.classes},
-      {"features", feature_count()},
-      {"parameters", parameter_count(model)},
-      {"schema", json_of(model.schema)},
-      {"encoder", {{"centers", model.encoder.centers}, {"scales", model.encoder.scales}}},
-      {"options", parse_json(model.options)},
-      {"members", std::move(members)}};
+  Json encoder = json_of(model.encoder);
+  encoder["centers"] = model.encoder.centers;
+  encoder["scales"] = model.encoder.scales;
+  encoder["fills"] = model.encoder.fills;
+  const Json json{{"format_version", format_version},
+                  {"model", is_linear(model) ? "linear" : "mlp"},
+                  {"task", spell(model.task)},
+                  {"classes", model.classes},
+                  {"features", feature_count()},
+                  {"parameters", parameter_count(model)},
+                  {"schema", json_of(model.schema)},
+                  {"encoder", std::move(encoder)},
+                  {"options", parse_json(model.options)},
+                  {"members", std::move(members)}};
   return json.dump(2) + '\n';
 }
 

@@ -126,6 +126,10 @@ std::optional<std::string_view> unmet(Scope scope, const Options& options,
   const bool rmsprop = optimizer == Optimizer::rmsprop;
   switch (scope) {
     case Scope::any: return std::nullopt;
+    case Scope::table:
+      return unless((occasion.from_file || occasion.from_frame) && !occasion.start,
+                    "a new model of a file or a frame");
+    case Scope::reading:
     case Scope::file: return unless(occasion.from_file, "data in a file");
     case Scope::fresh: return unless(!occasion.start, "a new model");
     case Scope::network: return unless(!linear && !occasion.start, "a new network (`model` mlp)");
@@ -151,7 +155,13 @@ void choose_model(Options& options, const Occasion& occasion) {
     fail<UsageError>("`model` is linear, but the model to carry on from has hidden layers");
   }
   if (!options.model) {
-    const bool implied = options.C || options.optimizer == Optimizer::lbfgs;
+    const auto needs_network = [&](const OptionRow& row) {
+      return row.scope >= Scope::network && row.scope != Scope::linear &&
+             row.scope != Scope::full_batch && is_set(options, row);
+    };
+    const bool suits = occasion.sparse && !options.optimizer &&
+                       std::ranges::none_of(option_table(), needs_network);
+    const bool implied = options.C || options.optimizer == Optimizer::lbfgs || suits;
     const bool linear =
         occasion.start ? occasion.start == ModelKind::linear : implied && options.hidden.empty();
     options.model = linear ? ModelKind::linear : ModelKind::mlp;
@@ -233,10 +243,23 @@ Options resolve(Options options, const Occasion& occasion) {
   return options;
 }
 
+void check_read_options(const ReadOptions& options) {
+  if (const auto& text = options.delimiter;
+      text && *text != "tab" && (text->size() != 1 || text->find_first_of("\" .\r\n") == 0)) {
+    fail<UsageError>(
+        "`delimiter` takes tab, or one character other than a space, a dot or a quote");
+  }
+  if (options.index_base.value_or(0) != 0 && options.index_base != 1) {
+    fail<UsageError>("`index_base` takes 0 or 1");
+  }
+}
+
 std::string options_json(const Options& options) {
   auto json = nlohmann::ordered_json::object();
   for (const OptionRow& row : option_table()) {
-    if (!is_set(options, row) || row.name == "threads" || row.name == "device") continue;
+    if (!is_set(options, row) || row.scope == Scope::reading || row.name == "threads" ||
+        row.name == "device")
+      continue;
     json[std::string(row.name)] =
         std::visit([&](auto member) { return json_of(options.*member); }, row.member);
   }

@@ -9,13 +9,17 @@ namespace polytome {
 /// What, besides the options, decides which of them apply.
 struct Occasion {
   bool from_file = false;
+  bool from_frame = false;
   bool has_validation = false;
+  bool sparse = false;
   std::optional<ModelKind> start;  // The kind of the model that training carries on from.
 };
 
 /// Checks the options that are set, and gives a value to each other one that applies, except those
 /// that follow from the data. The model is then linear or mlp.
 Options resolve(Options options, const Occasion& occasion);
+
+void check_read_options(const ReadOptions& options);
 
 /// The options that are set and that shape the model, as a JSON object.
 std::string options_json(const Options& options);

@@ -33,6 +33,13 @@ inline constexpr auto spellings<Scale> = words("auto", "none");
 template <>
 inline constexpr auto spellings<Device> = words("cpu", "cuda");
 template <>
+inline constexpr auto spellings<DecimalMark> = words("point", "comma");
+template <>
+inline constexpr auto spellings<DateOrder> = words("dmy", "mdy");
+template <>
+inline constexpr auto spellings<ColumnType> = words("number", "boolean", "category", "date", "text",
+                                                    "identifier");
+template <>
 inline constexpr auto spellings<Task> = words("multiclass", "binary", "multilabel");
 template <>
 inline constexpr auto spellings<Outcome> = words("untrained", "converged", "not_converged",

@@ -5,6 +5,14 @@
 #include "base/limits.hpp"
 
 namespace polytome {
+namespace {
+
+template <class T>
+constexpr T Options::*from_reading(T ReadOptions::*member) {
+  return member;
+}
+
+}  // namespace
 
 std::span<const OptionRow> option_table() {
   constexpr double endless = std::numeric_limits<double>::infinity();
@@ -17,17 +25,41 @@ std::span<const OptionRow> option_table() {
     {"target", &Options::target, "Data", Scope::file, "", none,
      "The column of labels; several 0/1 columns, or a pattern with *, mean multi-label. By "
      "default the column named label, target or class, or the label_* columns, or else the last."},
+    {"label_separator", &Options::label_separator, "Data", Scope::file, "", none,
+     "Multi-label: the target is one column that lists each row's labels, with this between them."},
+    {"missing_label", &Options::missing_label, "Data", Scope::file, "", none,
+     "A spelling, such as NA, that means that a row has no label. A blank always does."},
+    {"type", &Options::type, "Data", Scope::table, "", none,
+     "COLUMN=TYPE, in place of the inferred type: number, boolean, category, date, text, or "
+     "identifier, which is left out. COLUMN may have *."},
+    {"drop", &Options::drop, "Data", Scope::table, "", none,
+     "A column to leave out. It may have *."},
     {"weight", &Options::weight, "Data", Scope::file, "", none,
      "A column of row weights."},
     {"class_weight", &Options::class_weight, "Data", Scope::any, "", none,
      "CLASS=WEIGHT, or 'balanced' to give each class the same total weight. For multi-label, it "
      "weighs each label's positive rows."},
     {"scale", &Options::scale, "Data", Scope::fresh, "auto", none,
-     "auto standardizes each column, and divides the bytes of images by 255."},
+     "auto standardizes each number column, divides the bytes of images by 255, and brings sparse "
+     "features within -1 to 1."},
+
+    {"encoding", from_reading(&Options::encoding), "Reading", Scope::reading, "", none,
+     "The text's encoding, if it is not UTF-8: a name that iconv knows, such as cp1252 or utf-16."},
+    {"delimiter", from_reading(&Options::delimiter), "Reading", Scope::reading, "", none,
+     "The character between cells, or tab. By default a comma, semicolon, tab or pipe is found."},
+    {"header", from_reading(&Options::header), "Reading", Scope::reading, "", none,
+     "Whether the table's first row names its columns. By default this is found."},
+    {"decimal", from_reading(&Options::decimal), "Reading", Scope::reading, "", none,
+     "The decimal mark, for cells such as 1,234 where the file does not show it."},
+    {"date_order", from_reading(&Options::date_order), "Reading", Scope::reading, "", none,
+     "Day or month first, for dates such as 01/02/2024 where the file does not show it."},
+    {"index_base", from_reading(&Options::index_base), "Reading", Scope::reading, "", {0, 1},
+     "The index of a LIBSVM file's first feature. By default the model's or, in training, 1 unless "
+     "the file has a 0."},
 
     {"model", &Options::model, "Model", Scope::any, "auto", none,
      "linear is softmax regression and mlp is a dense network. auto is an early-stopped network, "
-     "unless another option implies linear."},
+     "unless another option implies linear or the inputs are sparse."},
     {"hidden", &Options::hidden, "Model", Scope::network, "256,128", {1, limits::units},
      "The widths of the hidden layers. Implies mlp."},
     {"activation", &Options::activation, "Model", Scope::network, "relu", none,
@@ -40,7 +72,7 @@ std::span<const OptionRow> option_table() {
      "The inverse strength of the penalty, as in scikit-learn; inf means none. Implies linear."},
 
     {"optimizer", &Options::optimizer, "Training", Scope::any, "", none,
-     "lbfgs is the full-batch solver, for linear models only and their default. The others take "
+     "lbfgs is the full-batch solver (on sparse inputs, Newton's method), for linear models only and their default. The others take "
      "minibatches; adam is the default for networks."},
     {"tolerance", &Options::tolerance, "Training", Scope::full_batch, "1e-5", share,
      "Stop when the estimated distance to the optimum is this share of the objective."},
@@ -82,6 +114,8 @@ std::span<const OptionRow> option_table() {
      "Keeps Adam and RMSprop from dividing by zero, placed as in Keras."},
     {"shuffle", &Options::shuffle, "Training", Scope::minibatch, "true", none,
      "Visit the rows in a new order each epoch."},
+    {"lazy", &Options::lazy, "Training", Scope::minibatch, "true", none,
+     "With sparse inputs, a step updates only the weights of the features in its batch."},
     {"normalize_weights", &Options::normalize_weights, "Training", Scope::minibatch, "true", none,
      "Divide the weighted loss by the sum of the weights; false divides by the rows, as Keras does."},
 

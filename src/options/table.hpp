@@ -11,6 +11,8 @@ namespace polytome {
 enum class Scope {
   any,
   file,        // on a file, not arrays
+  reading,     // the same; it says how the file is written, and is not kept in the model
+  table,       // that make a new model from a file or a frame
   fresh,       // that make a new model
   network,     // that make a new network with hidden layers
   linear,      // of softmax regression
@@ -40,7 +42,7 @@ struct OptionRow {
 
   std::string_view name;
   MemberOf<std::string, bool, std::int64_t, double, Scale, ModelKind, Activation, Optimizer,
-           Schedule, Device>
+           Schedule, Device, DecimalMark, DateOrder>
       member;
   std::string_view group;
   Scope scope;

@@ -3,31 +3,20 @@
 #include <fast_float/fast_float.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <unordered_set>
 
 #include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
-#include "readers/csv_records.hpp"
+#include "readers/csv_layout.hpp"
 
 namespace polytome {
 namespace {
 
-constexpr char delimiter = ',';
-
-/// Drops a byte-order mark, and tells whether lines end as on the classic Mac.
-RecordSplitter splitter_for(InputFile file) {
-  if (std::array<char, 3> mark{}; file.peek(3) == "\xef\xbb\xbf") file.read(mark.data(), 3);
-  const std::string_view start = file.peek(chunk_bytes);
-  const bool only_returns = start.find('\n') == std::string_view::npos &&
-                            start.find('\r') < start.size() - 1 && !start.empty();
-  return {std::move(file), delimiter, only_returns ? '\r' : '\n'};
-}
-
-/// Reads a cell that is nothing but a usable number. A line end follows `end`.
-bool read_plain_number(char*& cursor, const char* end, double& value) {
+/// Reads a cell that is nothing but a usable number, whose decimal mark, if any, is `mark`. A line
+/// end follows `end`.
+inline bool read_plain_number(char*& cursor, const char* end, char delimiter, char mark,
+                              double& value) {
   // Pixels and counts are short integers, which need none of a full parser's work.
   const char* stop = cursor;
   std::uint64_t whole = 0;
@@ -37,7 +26,8 @@ bool read_plain_number(char*& cursor, const char* end, double& value) {
   if (stop > cursor && stop - cursor < 16 && (*stop == delimiter || stop == end)) {
     value = static_cast<double>(static_cast<std::int64_t>(whole));
   } else {
-    const auto result = fast_float::from_chars(cursor, end, value);
+    const auto result = fast_float::from_chars_advanced(
+        cursor, end, value, fast_float::parse_options(fast_float::chars_format::general, mark));
     stop = result.ptr;
     if (result.ec != std::errc() || (*stop != delimiter && stop != end) ||
         !(std::abs(value) <= limits::magnitude)) {
@@ -50,151 +40,109 @@ bool read_plain_number(char*& cursor, const char* end, double& value) {
 
 class CsvReader final : public Reader {
  public:
-  CsvReader(std::string source, RecordSplitter records) : records_(std::move(records)) {
-    header_.source = std::move(source);
-    read_header();
-    check_header();
+  CsvReader(InputFile file, CsvLayout layout)
+      : dialect_(layout.dialect),
+        records_(std::move(file), dialect_, layout.first_line, std::move(layout.header_record)) {
+    header_ = std::move(layout.header);
   }
 
   void select(const Selection& selection) override {
-    slots_.resize(header_.columns.size());
-    numbers_ = selection.numbers.size();
-    texts_ = selection.texts.size();
-    for (std::size_t i = 0; i < numbers_; ++i) slots_[selection.numbers[i]].number = i;
-    for (std::size_t i = 0; i < texts_; ++i) slots_[selection.texts[i]].text = i;
+    Reader::select(selection);
+    plans_.resize(header_.columns.size());
+    for (std::uint32_t slot = 0; slot < selection.numbers.size(); ++slot) {
+      Plan& plan = plans_[selection.numbers[slot]];
+      const auto decimal = header_.hints[selection.numbers[slot]].decimal;
+      plan.number = slot;
+      if (decimal == DecimalMark::point) plan.mark = '.';
+      if (decimal == DecimalMark::comma && dialect_.delimiter != ',') plan.mark = ',';
+    }
+    for (std::uint32_t slot = 0; slot < selection.texts.size(); ++slot) {
+      Plan& plan = plans_[selection.texts[slot]];
+      if (plan.text != unused) copies_.emplace_back(plan.text, slot);
+      plan.text = slot;
+      plan.bare_na_is_blank = header_.hints[selection.texts[slot]].quoted &&
+                              slot - selection.first_label < selection.labels;
+    }
+    std::ranges::reverse(copies_);
   }
 
   bool fetch(Chunk& chunk) override { return records_.next(chunk, least_chunk_rows, chunk_bytes); }
 
   void decode(Chunk& chunk) const override {
-    chunk.doubles.resize(chunk.rows * numbers_);
-    chunk.numbers = {chunk.doubles.data(), chunk.rows, numbers_};
-    chunk.texts.resize(chunk.rows * texts_);
-    for (std::size_t r = 0; r < chunk.rows; ++r) decode_row(chunk, r);
+    chunk.prepare(selection_);
+    for (std::size_t r = 0; r < chunk.rows; ++r) {
+      decode_row(chunk, r);
+      std::string_view* texts = chunk.views.data() + r * chunk.text_slots;
+      for (const auto& [to, from] : copies_) texts[to] = texts[from];
+    }
   }
 
  private:
-  static constexpr std::size_t unused = -1;
+  static constexpr std::uint32_t unused = -1;
 
-  struct Slots {
-    std::size_t number = unused;
-    std::size_t text = unused;
+  /// What becomes of one column's cells.
+  struct Plan {
+    std::uint32_t number = unused;
+    std::uint32_t text = unused;
+    char mark = '\n';  // No cell of a number has this, so every mark takes the careful path.
+    bool bare_na_is_blank = false;
   };
-
-  void read_header() {
-    Chunk chunk;
-    if (!records_.next(chunk, 1, 0)) fail("{} is empty", header_.source);
-    const char* end = &chunk.bytes[chunk.offsets[1]];
-    for (char* cursor = &chunk.bytes[chunk.offsets[0]]; cursor <= end; ++cursor) {
-      header_.columns.emplace_back(next_cell(cursor, end, delimiter));
-      if (header_.columns.size() > limits::columns) {
-        fail("{} has more than {} columns", header_.source, with_commas(limits::columns));
-      }
-    }
-    // Spreadsheets leave empty columns at the right.
-    while (header_.columns.size() > 1 && header_.columns.back().empty()) header_.columns.pop_back();
-  }
-
-  void check_header() const {
-    const std::vector<std::string>& names = header_.columns;
-    if (names.size() == 1 && names[0].find_first_of(";\t|") != std::string::npos) {
-      fail("{}: the header {} has no commas; save the file with commas between its columns",
-           header_.source, quote(names[0]));
-    }
-    // Years, wavelengths and pandas's 0, 1, 2 are names: they only ever rise, or only ever fall.
-    std::vector<double> values;
-    for (const std::string& name : names) {
-      if (const auto value = parse_number(name)) values.push_back(*value);
-    }
-    const bool ordered = std::ranges::adjacent_find(values, std::greater_equal()) == values.end() ||
-                         std::ranges::adjacent_find(values, std::less_equal()) == values.end();
-    const bool names_its_target = std::ranges::any_of(names, [](const std::string& name) {
-      return equal_ignoring_case(name, "label") || equal_ignoring_case(name, "target") ||
-             equal_ignoring_case(name, "class");
-    });
-    const bool counts_up = !values.empty() && ordered && values.front() == 0 &&
-                           values.back() == static_cast<double>(values.size() - 1);
-    if (!values.empty() && values.size() + 1 >= names.size() && !names_its_target && !counts_up &&
-        !(ordered && values.size() >= 8)) {
-      fail("{}: the first row holds numbers, not column names; add a header row", header_.source);
-    }
-    std::unordered_set<std::string_view> seen;
-    for (const std::string& name : names) {
-      if (!is_utf8(name)) {
-        fail("{}: the column name {} is not UTF-8 text; save the file as UTF-8", header_.source,
-             quote(name));
-      }
-      if (!seen.insert(name).second) {
-        fail("{}: two columns are named {}; rename one", header_.source, quote(name));
-      }
-    }
-  }
 
   void decode_row(Chunk& chunk, std::size_t r) const {
     char* cursor = &chunk.bytes[chunk.offsets[2 * r]];
     const char* end = &chunk.bytes[chunk.offsets[2 * r + 1]];
-    double* numbers = chunk.doubles.data() + r * numbers_;
-    for (std::size_t column = 0; column < slots_.size(); ++column, ++cursor) {
-      if (cursor > end) fail_ragged(chunk.places[r], column);
-      const Slots slots = slots_[column];
-      if (slots.number != unused && slots.text == unused &&
-          read_plain_number(cursor, end, numbers[slots.number])) {
+    const char delimiter = dialect_.delimiter;
+    double* numbers = chunk.doubles.data() + r * chunk.numbers.columns;
+    for (const Plan& plan : plans_) {
+      if (cursor > end) {
+        if (!dialect_.from_sheet) fail_ragged(chunk.places[r], &plan - plans_.data());
+        put_cell(chunk, r, plan, "");
         continue;
       }
-      const std::string_view cell = next_cell(cursor, end, delimiter);
-      if (slots.text != unused) chunk.texts[r * texts_ + slots.text] = cell;
-      if (slots.number == unused) continue;
-      const double value = parse_number(cell).value_or(NAN);
-      if (!(std::abs(value) <= limits::magnitude)) {
-        check_cell_count(chunk.places[r], column + 1, cursor + 1, end);
-        fail_number(chunk.places[r], column, cell, value);
+      if (plan.number == unused || plan.text != unused ||
+          !read_plain_number(cursor, end, delimiter, plan.mark, numbers[plan.number])) {
+        const bool bare = plan.bare_na_is_blank && !is_quoted(cursor, end);
+        const std::string_view cell = next_cell(cursor, end, delimiter);
+        put_cell(chunk, r, plan, bare && cell == "NA" ? "" : cell);
       }
-      numbers[slots.number] = value;
+      ++cursor;
     }
-    if (cursor <= end) check_cell_count(chunk.places[r], slots_.size(), cursor, end);
+    // Empty cells past the last column do no harm.
+    bool spills = false;
+    std::size_t cells = plans_.size();
+    for (; cursor <= end; ++cursor, ++cells) spills |= !next_cell(cursor, end, delimiter).empty();
+    if (spills) fail_ragged(chunk.places[r], cells);
   }
 
-  /// Counts on from `cells`. Empty cells past the last column do no harm.
-  void check_cell_count(std::size_t place, std::size_t cells, char* cursor, const char* end) const {
-    bool spills = false;
-    for (; cursor <= end; ++cursor, ++cells) {
-      spills = (!next_cell(cursor, end, delimiter).empty() && cells >= slots_.size()) || spills;
+  void put_cell(Chunk& chunk, std::size_t r, const Plan& plan, std::string_view cell) const {
+    if (plan.number != unused) put_number(chunk, r, plan.number, cell);
+    if (plan.text == unused) return;
+    if (!is_utf8(cell)) {
+      refuse_encoding(cell_name(header_, chunk.places[r], selection_.texts[plan.text]), cell);
     }
-    if (spills || cells < slots_.size()) fail_ragged(place, cells);
+    chunk.views[r * chunk.text_slots + plan.text] = cell;
   }
 
   [[noreturn]] void fail_ragged(std::size_t place, std::size_t cells) const {
-    fail("{}, row {}: {}, but the header has {}; {}", header_.source, place,
-         count_of(cells, "cell"), slots_.size(),
-         cells < slots_.size() ? "complete or remove the row"
-                               : "put quotes around text that holds a comma");
+    fail(
+        "{}, row {}: {}, but the {} has {}; {}", header_.source, place, count_of(cells, "cell"),
+        header_.named ? "header" : "first row", plans_.size(),
+        cells < plans_.size() || dialect_.from_sheet
+            ? "complete or remove the row"
+            : fmt::format("put quotes around text that holds {}", quote({&dialect_.delimiter, 1})));
   }
 
-  [[noreturn]] void fail_number(std::size_t place, std::size_t column, std::string_view cell,
-                                double value) const {
-    const std::string where = cell_name(header_, place, column);
-    if (cell.empty()) fail("{}: the cell is blank; fill it in or remove the row", where);
-    if (std::isnan(value)) {
-      fail(
-          "{}: {} is not a number; correct the cell or, if the column holds the classes, name it "
-          "with `target`",
-          where, quote(cell));
-    }
-    fail("{}: {} is too large; features must be finite and within ±{:g}", where, quote(cell),
-         limits::magnitude);
-  }
-
+  Dialect dialect_;
   RecordSplitter records_;
-  std::vector<Slots> slots_;
-  std::size_t numbers_ = 0;
-  std::size_t texts_ = 0;
+  std::vector<Plan> plans_;
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> copies_;  // text slots: to, from
 };
 
 }  // namespace
 
-std::unique_ptr<Reader> open_csv(InputFile file) {
-  std::string source = file.name();
-  return std::make_unique<CsvReader>(std::move(source), splitter_for(std::move(file)));
+std::unique_ptr<Reader> open_csv(InputFile file, const ReadRequest& request, bool from_sheet) {
+  CsvLayout layout = find_layout(file, request, from_sheet);
+  return std::make_unique<CsvReader>(std::move(file), std::move(layout));
 }
 
 }  // namespace polytome

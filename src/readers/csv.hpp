@@ -5,6 +5,8 @@
 
 namespace polytome {
 
-std::unique_ptr<Reader> open_csv(InputFile file);
+/// UTF-8 text with no byte-order mark. `from_sheet` is as in Dialect.
+std::unique_ptr<Reader> open_csv(InputFile file, const ReadRequest& request,
+                                 bool from_sheet = false);
 
 }  // namespace polytome

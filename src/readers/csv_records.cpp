@@ -30,23 +30,33 @@ const char* closing_quote(const char* text, const char* end) {
 
 }  // namespace
 
-RecordSplitter::RecordSplitter(InputFile file, char delimiter, char line_end)
-    : file_(std::move(file)), delimiter_(delimiter), line_end_(line_end) {}
+bool is_blank(std::string_view record, char delimiter) {
+  for (std::size_t i = 0; i < record.size(); ++i) {
+    const char c = record[i];
+    if (record.substr(i).starts_with("\"\"")) {
+      ++i;
+    } else if (c != delimiter && c != ' ' && c != '\t' && c != '\r' && c != '\x1a') {
+      return false;
+    }
+  }
+  return true;
+}
 
-const char* RecordSplitter::find_end(const char* begin, const char* end, std::size_t& lines) const {
+const char* record_end(const char* begin, const char* end, const Dialect& dialect,
+                       std::size_t& lines) {
   lines = 1;
-  const char* line_end = find(begin, end, line_end_);
-  for (const char* at = begin; line_end != nullptr;) {
+  const char* line_end = find(begin, end, dialect.line_end);
+  for (const char* at = begin; line_end != nullptr && dialect.quotes;) {
     const char* quote = find(at, line_end, '"');
     if (quote == nullptr) break;
     at = quote + 1;
-    if (!opens_cell(begin, quote, delimiter_)) continue;
+    if (!opens_cell(begin, quote, dialect.delimiter)) continue;
     const char* closing = closing_quote(at, end);
     if (closing == nullptr) return nullptr;
     at = closing + 1;
     if (closing > line_end) {
-      lines += std::count(line_end, closing, line_end_);
-      line_end = find(at, end, line_end_);
+      lines += dialect.from_sheet ? 0 : std::count(line_end, closing, dialect.line_end);
+      line_end = find(at, end, dialect.line_end);
     }
   }
   return line_end;
@@ -64,7 +74,7 @@ void RecordSplitter::read_more(Buffer<char>& bytes, std::size_t record_start) {
   const std::size_t got = file_.read(bytes.extend(wanted), wanted);
   bytes.resize(bytes.size() - wanted + got);
   at_end_ = got < wanted;
-  if (at_end_) *bytes.extend(1) = line_end_;
+  if (at_end_) *bytes.extend(1) = dialect_.line_end;
 }
 
 bool RecordSplitter::next(Chunk& chunk, std::size_t least_rows, std::size_t least_bytes) {
@@ -72,20 +82,21 @@ bool RecordSplitter::next(Chunk& chunk, std::size_t least_rows, std::size_t leas
   bytes.resize(carried_.size());
   std::ranges::copy(carried_, bytes.data());
   chunk.offsets.clear();
-  chunk.places.clear();
+  chunk.row_places.clear();
   std::size_t start = 0;
   std::size_t used = 0;  // the end of the last record with content
-  while (chunk.places.size() < least_rows || used < least_bytes) {
+  while (chunk.row_places.size() < least_rows || used < least_bytes) {
     const char* begin = bytes.data() + start;
     std::size_t lines = 0;
-    const char* end =
-        start == bytes.size() ? nullptr : find_end(begin, bytes.data() + bytes.size(), lines);
+    const char* end = start == bytes.size()
+                          ? nullptr
+                          : record_end(begin, bytes.data() + bytes.size(), dialect_, lines);
     if (end == nullptr) {
       if (at_end_ && start < bytes.size()) {
         fail("{}, row {}: a quote is never closed; write a quote within a cell as \"\"",
              file_.name(), line_);
       }
-      if (at_end_ || (chunk.places.size() >= least_rows && used >= least_bytes / 2)) break;
+      if (at_end_ || (chunk.row_places.size() >= least_rows && used >= least_bytes / 2)) break;
       if (start > used) {  // Empty records take no room.
         std::memmove(bytes.data() + used, begin, bytes.size() - start);
         bytes.resize(bytes.size() - (start - used));
@@ -95,29 +106,31 @@ bool RecordSplitter::next(Chunk& chunk, std::size_t least_rows, std::size_t leas
       continue;
     }
     const auto length = static_cast<std::size_t>(end - begin);
-    const auto is_filler = [&](char c) {
-      return c == delimiter_ || c == ' ' || c == '\t' || c == '\r';
-    };
-    if (!std::all_of(begin, end, is_filler)) {
+    const std::string_view record(begin, length - (length > 0 && end[-1] == '\r' ? 1 : 0));
+    if (!is_blank(record, dialect_.delimiter) && record != header_) {
       chunk.offsets.push_back(start);
-      chunk.offsets.push_back(start + length - (end[-1] == '\r' ? 1 : 0));
-      chunk.places.push_back(line_);
+      chunk.offsets.push_back(start + record.size());
+      chunk.row_places.push_back(line_);
       used = start + length + 1;
     }
     start += length + 1;
     line_ += lines;
   }
   carried_.assign(bytes.data() + start, bytes.data() + bytes.size());
-  chunk.rows = chunk.places.size();
+  chunk.rows = chunk.row_places.size();
   return chunk.rows > 0;
+}
+
+bool is_quoted(const char* cell, const char* end) {
+  while (cell < end && *cell == ' ') ++cell;
+  return cell < end && *cell == '"';
 }
 
 std::string_view next_cell(char*& cursor, const char* end, char delimiter) {
   while (cursor < end && *cursor == ' ') ++cursor;
   const char* const begin = cursor;
   char* out = cursor;
-  if (const char* closing =
-          cursor < end && *cursor == '"' ? closing_quote(cursor + 1, end) : nullptr) {
+  if (const char* closing = is_quoted(cursor, end) ? closing_quote(cursor + 1, end) : nullptr) {
     for (++cursor; cursor < closing; cursor += *cursor == '"' ? 2 : 1) *out++ = *cursor;
     for (++cursor; cursor < end && *cursor != delimiter; ++cursor) *out++ = *cursor;
   } else {

@@ -2,40 +2,27 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
-#include <cmath>
 #include <optional>
 
 #include "base/fail.hpp"
+#include "base/filters.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "readers/elements.hpp"
 
 namespace polytome {
 namespace {
 
-template <class T>
-double read_big_endian(const char* bytes) {
-  std::array<char, sizeof(T)> reversed{};
-  std::reverse_copy(bytes, bytes + sizeof(T), reversed.begin());
-  return static_cast<double>(std::bit_cast<T>(reversed));
-}
-
-struct ElementType {
-  char code;
-  std::size_t size;
-  double (*read)(const char*);
-};
-
-constexpr std::array<ElementType, 6> element_types{{{0x08, 1, read_big_endian<std::uint8_t>},
-                                                    {0x09, 1, read_big_endian<std::int8_t>},
-                                                    {0x0b, 2, read_big_endian<std::int16_t>},
-                                                    {0x0c, 4, read_big_endian<std::int32_t>},
-                                                    {0x0d, 4, read_big_endian<float>},
-                                                    {0x0e, 8, read_big_endian<double>}}};
-
-const ElementType* find_type(char code) {
-  const auto* found = std::ranges::find(element_types, code, &ElementType::code);
-  return found == element_types.end() ? nullptr : found;
+std::optional<ElementType> find_type(char code) {
+  switch (code) {
+    case 0x08: return element_type('u', 1, true);
+    case 0x09: return element_type('i', 1, true);
+    case 0x0b: return element_type('i', 2, true);
+    case 0x0c: return element_type('i', 4, true);
+    case 0x0d: return element_type('f', 4, true);
+    case 0x0e: return element_type('f', 8, true);
+    default: return std::nullopt;
+  }
 }
 
 /// An IDX file, positioned at its first element.
@@ -47,7 +34,7 @@ struct IdxArray {
     type = find_type(word[2]);
     for (int dimension = static_cast<unsigned char>(word[3]); dimension > 0; --dimension) {
       read(word.data(), word.size());
-      shape.push_back(static_cast<std::size_t>(read_big_endian<std::uint32_t>(word.data())));
+      shape.push_back(static_cast<std::size_t>(element_type('u', 4, true)->read(word.data())));
       if (shape.size() > 1) row_size *= shape.back();
       if (row_size == 0 || row_size > limits::columns) {
         fail("{}: an image must have from 1 to {} values", file.name(),
@@ -71,7 +58,7 @@ struct IdxArray {
   }
 
   InputFile file;
-  const ElementType* type = nullptr;
+  std::optional<ElementType> type;
   std::size_t rows = 0;
   std::vector<std::size_t> shape;  // of one row
   std::size_t row_size = 1;
@@ -112,6 +99,8 @@ class IdxReader final : public Reader {
           "{} has no labels file beside it; NAME-images-idx3-ubyte needs NAME-labels-idx1-ubyte",
           header_.source);
     }
+    header_.hints.resize(header_.columns.size());
+    header_.named = false;
   }
 
   void select(const Selection& selection) override {
@@ -119,9 +108,11 @@ class IdxReader final : public Reader {
     if (selection.numbers.size() != images_.row_size || selection.numbers.back() + 1 != label) {
       fail("{}: the features of an IDX file are all of its pixels", header_.source);
     }
-    texts_ = selection.texts;
-    if (std::ranges::count(texts_, label) == 0) return;
-    labels_.emplace(InputFile(labels_path_));
+    Reader::select(selection);
+    if (std::ranges::count(selection.texts, label) == 0) return;
+    InputFile labels(labels_path_);
+    unpack(labels);
+    labels_.emplace(std::move(labels));
     if (labels_->row_size != 1 || labels_->rows != images_.rows) {
       fail("{} has {}, but {} has {}", header_.source, count_of(images_.rows, "image"),
            labels_->file.name(), count_of(labels_->rows * labels_->row_size, "label"));
@@ -143,38 +134,26 @@ class IdxReader final : public Reader {
       const std::size_t label_bytes = chunk.rows * labels_->type->size;
       labels_->read(chunk.bytes.extend(label_bytes), label_bytes);
     }
-    chunk.places.resize(chunk.rows);
-    for (std::size_t& place : chunk.places) place = ++fetched_;
+    number_rows(chunk, fetched_);
     return true;
   }
 
   void decode(Chunk& chunk) const override {
     const std::size_t pixels = images_.row_size;
-    if (images_.type == element_types.data()) {
+    if (images_.type->is_byte) {
+      chunk.prepare({.texts = selection_.texts});
       chunk.numbers = {reinterpret_cast<const std::uint8_t*>(chunk.bytes.data()), chunk.rows,
                        pixels};
     } else {
-      chunk.doubles.resize(chunk.rows * pixels);
-      chunk.numbers = {chunk.doubles.data(), chunk.rows, pixels};
+      chunk.prepare(selection_);
       for (std::size_t i = 0; i < chunk.doubles.size(); ++i) {
-        chunk.doubles[i] = value(chunk, i / pixels, i % pixels);
-        if (!(std::abs(chunk.doubles[i]) <= limits::magnitude)) {
-          fail("{}: the value {} cannot be used; features must be finite and within ±{:g}",
-               cell_name(header_, chunk.places[i / pixels], i % pixels), chunk.doubles[i],
-               limits::magnitude);
-        }
+        chunk.doubles[i] = images_.type->read(&chunk.bytes[i * images_.type->size]);
       }
+      check_numbers(chunk);
     }
-
-    constexpr std::size_t longest_number = 24;
-    chunk.spelled.resize(chunk.rows * texts_.size() * longest_number);
-    chunk.texts.clear();
-    char* out = chunk.spelled.data();
-    for (std::size_t r = 0; r < chunk.rows; ++r) {
-      for (const std::size_t column : texts_) {
-        char* end = fmt::format_to(out, "{}", value(chunk, r, column));
-        chunk.texts.emplace_back(std::exchange(out, end), end);
-      }
+    for (std::size_t i = 0; i < chunk.views.size(); ++i) {
+      const std::size_t column = selection_.texts[i % chunk.text_slots];
+      chunk.views[i] = chunk.hold(spell_number(value(chunk, i / chunk.text_slots, column)));
     }
   }
 
@@ -190,7 +169,6 @@ class IdxReader final : public Reader {
   IdxArray images_;
   std::filesystem::path labels_path_;
   std::optional<IdxArray> labels_;
-  std::vector<std::size_t> texts_;
   std::size_t fetched_ = 0;
 };
 
@@ -205,7 +183,7 @@ std::vector<std::filesystem::path> files_of(const std::filesystem::path& path) {
 }
 
 bool looks_like_idx(std::string_view start) {
-  return start.size() == 4 && start[0] == 0 && start[1] == 0 && find_type(start[2]) != nullptr &&
+  return start.size() == 4 && start[0] == 0 && start[1] == 0 && find_type(start[2]) &&
          start[3] >= 1 && start[3] <= 8;
 }
 

@@ -1,134 +1,211 @@
 #include "readers/load.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/fail.hpp"
-#include "base/limits.hpp"
 #include "base/text.hpp"
-#include "data/targets.hpp"
-#include "readers/reader.hpp"
+#include "data/column_types.hpp"
+#include "data/gathered_targets.hpp"
+#include "readers/feature_columns.hpp"
 
 namespace polytome {
 namespace {
 
-/// For each column whose first values lie close together and far from zero, such as timestamps: one
-/// of those values. Otherwise 0. Only the first rows count, so that chunking changes no bit.
-std::vector<double> choose_origin(const double* values, std::size_t rows, std::size_t columns) {
-  std::vector<double> origin(columns);
-  for (std::size_t j = 0; j < columns; ++j) {
-    double spread = 0;
-    for (std::size_t r = 1; r < std::min(rows, least_chunk_rows); ++r) {
-      spread = std::max(spread, std::abs(values[r * columns + j] - values[j]));
-    }
-    if (spread < std::abs(values[j]) / 16) origin[j] = values[j];
+/// Names the columns that the table has kept, and gives every other its role.
+void describe_columns(const Header& header, std::span<const std::size_t> targets,
+                      Examples& examples) {
+  Schema& schema = examples.schema;
+  schema.header = header.named;
+  for (const std::size_t j : targets) schema.target_names.push_back(header.columns[j]);
+  if (header.sparse || !header.image_shape.empty()) {
+    schema.shape = header.sparse ? std::vector{examples.table.sparse.columns} : header.image_shape;
+    return;
   }
-  return origin;
-}
-
-void append_features(const Matrix& numbers, Examples& examples) {
-  const std::size_t count = numbers.rows * numbers.columns;
-  Matrix& all = examples.features;
-  if (const auto* const* bytes = std::get_if<const std::uint8_t*>(&numbers.values)) {
-    std::copy_n(*bytes, count, examples.byte_features.extend(count));
-    all.values = examples.byte_features.data();
-  } else {
-    const double* values = std::get<const double*>(numbers.values);
-    if (all.rows == 0) examples.origin = choose_origin(values, numbers.rows, numbers.columns);
-    float* out = examples.float_features.extend(count);
-    for (std::size_t r = 0; r < numbers.rows; ++r) {
-      for (const double origin : examples.origin) *out++ = static_cast<float>(*values++ - origin);
-    }
-    all.values = examples.float_features.data();
+  std::string roles(header.columns.size(), Schema::unused);
+  for (const std::size_t j : targets) roles[j] = Schema::target;
+  schema.feature_names.clear();
+  for (const TableColumn& column : examples.table.columns) {
+    roles[column.position] = Schema::feature;
+    schema.feature_names.push_back(column.name);
   }
-  all.rows += numbers.rows;
-  all.columns = numbers.columns;
-  if (all.rows > limits::rows) {
-    fail("{} has more than {} rows", examples.source, with_commas(limits::rows));
+  schema.shape = {schema.feature_names.size()};
+  for (std::size_t j = 0; j < roles.size(); ++j) {
+    if (header.columns[j].empty()) continue;
+    schema.roles += roles[j];
+    if (roles[j] == Schema::unused) schema.unused_names.push_back(header.columns[j]);
   }
 }
 
-/// Replaces the numbers of spellings by sorted classes.
-void settle_classes(const std::vector<std::string>& spellings, Examples& examples,
-                    const Notes& note) {
-  SortedClasses classes = sort_into_classes(spellings);
-  std::size_t labelled = 0;
-  for (std::int32_t& label : examples.labels.span()) {
-    if (label == no_label) continue;
-    label = classes.of_spelling[label];
-    ++labelled;
+void tell_types(const Examples& examples, const Notes& notes) {
+  if (!notes.on_note) return;
+  std::vector<ColumnType> types;
+  for (const TableColumn& column : examples.table.columns) types.push_back(*column.type);
+  for (const std::string& line : describe_types(examples.schema.feature_names, types)) {
+    notes.tell("{}", line);
   }
-  const std::size_t count = classes.names.size();
-  const bool all_differ = count == labelled && count > (classes.has_fractions ? 2 : 20);
-  if (all_differ || (classes.has_fractions && count > 20 && 2 * count > labelled)) {
-    fail(
-        "{}: the target {} has {} different values in {}, so it holds measurements or "
-        "identifiers, not classes; choose another with `target`",
-        examples.source, quote(examples.schema.target_names[0]), with_commas(count),
-        count_of(labelled, "row"));
-  }
-  for (std::size_t i = 0; i < spellings.size(); ++i) {
-    const std::string& name = classes.names[classes.of_spelling[i]];
-    if (spellings[i] == name) continue;
-    note(fmt::format("Labels that are the same number, such as {} and {}, are one class",
-                     quote(name), quote(spellings[i])));
-    break;
-  }
-  if (std::ranges::count(spellings, "NA") > 0) {
-    note("The label 'NA' is taken as a class; leave a cell blank where the label is missing");
-  }
-  examples.classes = std::move(classes.names);
-  examples.task = count == 2 ? Task::binary : Task::multiclass;
 }
 
-Examples load_file(const std::filesystem::path& path, const Options& options,
-                   const ModelParts* model, Team& team, const Notes& note) {
-  const auto reader = open_reader(path);
-  const Header& header = reader->header();
-  const Columns columns = model != nullptr
-                              ? match_columns(header, *model, options.target, options.weight)
-                              : choose_columns(header, options.target, options.weight, note);
-  const bool multilabel =
-      model != nullptr ? model->task == Task::multilabel : columns.targets.size() > 1;
-  if (columns.targets.size() > limits::classes) {
-    fail("{} has more than {} target columns", header.source, with_commas(limits::classes));
-  }
-  Examples examples{.source = header.source, .schema = schema_of(header, columns)};
-  TargetParser parser(header, columns,
-                      model != nullptr ? model->classes : std::vector<std::string>());
-  read_chunks(*reader, columns.selection(), team, {}, [&](const Chunk& chunk, std::size_t) {
-    append_features(chunk.numbers, examples);
-    if (multilabel) {
-      parser.indicators(chunk, examples.owned_targets.extend(chunk.rows * columns.targets.size()));
+/// A LIBSVM file counts from 1 unless it has a 0.
+void settle_indices(const ReadOptions& options, Examples& examples) {
+  Table& table = examples.table;
+  const std::span<std::int32_t> indices = table.entries.indices.span();
+  if (indices.empty()) fail("{} has no features", table.source);
+  const auto [lowest, highest] = std::ranges::minmax(indices);
+  const std::int64_t base = options.index_base.value_or(lowest == 0 ? 0 : 1);
+  if (lowest < base) fail("{} has the index 0, but `index_base` is 1", table.source);
+  for (std::int32_t& index : indices) index -= static_cast<std::int32_t>(base);
+  table.sparse.columns = highest - base + 1;
+  examples.schema.index_base = base;
+}
+
+/// One reading of a file, or of a frame whose labels come separately.
+class Loader {
+ public:
+  Loader(std::unique_ptr<Reader> reader, bool has_targets, const Options& options,
+         const ModelParts* model, const Notes& notes)
+      : reader_(std::move(reader)),
+        header_(reader_->header()),
+        options_(options),
+        model_(model),
+        notes_(notes) {
+    if (model == nullptr) {
+      columns_ = choose_columns(header_, options, has_targets);
+    } else if (has_targets) {
+      const bool lists =
+          label_separator(header_, model, options.label_separator, false).has_value();
+      columns_ = match_columns(header_, *model, options.target, options.weight, lists, notes);
     } else {
-      parser.labels(chunk, examples.labels.extend(chunk.rows));
+      columns_.features = match_features(header_, *model, {}, notes);
     }
-    if (columns.weight) parser.weights(chunk, examples.owned_weights.extend(chunk.rows));
-  });
-  if (examples.features.rows == 0) fail("{} has a header but no rows", header.source);
-  examples.targets = examples.owned_targets.span();
-  examples.weights = examples.owned_weights.span();
-
-  if (model != nullptr) {
-    examples.task = model->task;
-    examples.classes = parser.names();
-  } else if (multilabel) {
-    examples.task = Task::multilabel;
-    examples.classes = examples.schema.target_names;
-  } else {
-    settle_classes(parser.names(), examples, note);
   }
-  return examples;
+
+  /// `as_text` lists features to read as text, whatever their first rows suggest. Returns any more
+  /// that need it; the data must then be read again.
+  std::vector<std::size_t> read(std::span<const std::size_t> as_text, Team& team) {
+    std::vector<TableColumn> planned;
+    if (model_ == nullptr) planned = plan_columns(header_, columns_.features, options_);
+    for (const std::size_t j : as_text) planned.at(j).in_texts = true;
+    const FeatureColumns features =
+        model_ == nullptr ? FeatureColumns(header_, std::move(planned))
+                          : FeatureColumns(header_, columns_.features, *model_, options_);
+    Selection selection = features.selection();
+    Table& table = examples_.table;
+    table = {.source = header_.source, .columns = features.columns()};
+    table.texts.resize(selection.texts.size());
+    if (!columns_.targets.empty()) targets_.emplace(header_, columns_, selection, options_, model_);
+    read_chunks(*reader_, selection, team, {}, [&](const Chunk& chunk, std::size_t /*worker*/) {
+      table.append(chunk);
+      features.remark_on_gaps(chunk, gaps_);
+      if (targets_) targets_->add(chunk, examples_);
+    });
+    if (table.rows == 0) fail("{} has a header but no rows", header_.source);
+    return misread_columns(table, gaps_);
+  }
+
+  [[noreturn]] void refuse_misread(std::size_t feature) const {
+    const std::string& name = examples_.table.columns[feature].name;
+    fail(
+        "{} is one of many cells that are not numbers, and a stream cannot be read again; give "
+        "`type` {}",
+        gaps_.first(Remarks::Kind::not_a_number, feature, header_.source, name),
+        quote(name + "=category"));
+  }
+
+  Examples finish(Team& team) {
+    for (const std::string& warning : header_.warnings) notes_.warn("{}", warning);
+    Table& table = examples_.table;
+    if (model_ != nullptr) {
+      gaps_.report(header_.source, model_->schema.feature_names, notes_);
+      examples_.schema = model_->schema;
+    } else {
+      for (const std::string& note : header_.notes) notes_.tell("{}", note);
+      if (header_.sparse) settle_indices(options_, examples_);
+      if (!header_.image_shape.empty()) table.columns.clear();
+      if (!table.columns.empty()) settle_types(table, std::move(gaps_), team, notes_);
+      describe_columns(header_, columns_.targets, examples_);
+      if (targets_ && !table.columns.empty()) {
+        notes_.tell("Target: {}", quote_some(examples_.schema.target_names));
+      }
+      tell_types(examples_, notes_);
+    }
+    if (targets_) targets_->finish(examples_, notes_);
+    return std::move(examples_);
+  }
+
+ private:
+  std::unique_ptr<Reader> reader_;
+  const Header& header_;
+  const Options& options_;
+  const ModelParts* model_;
+  const Notes& notes_;
+  Columns columns_;
+  std::optional<GatheredTargets> targets_;
+  Remarks gaps_;
+  Examples examples_;
+};
+
+/// Columns with names are a table like any other, in which one may be a counter.
+void settle_named_matrix(Examples& examples, Team& team, const Notes& notes) {
+  const Header header{.columns = examples.schema.feature_names};
+  for (std::size_t j = 0; j < header.columns.size(); ++j) {
+    examples.table.columns.push_back({.name = header.columns[j], .position = j, .slot = j});
+  }
+  settle_types(examples.table, {}, team, notes);
+  describe_columns(header, {}, examples);
+}
+
+/// Copies a model's columns out of a named matrix that has more.
+void keep_model_columns(const ModelParts& model, Examples& examples) {
+  Header header{.source = examples.source(), .columns = examples.schema.feature_names};
+  header.hints.resize(header.columns.size());
+  require_matrix_fits(model, model.schema.feature_count());
+  examples.table.columns =
+      model_columns(header, match_features(header, model, {}, {}), model.encoder);
+  for (TableColumn& column : examples.table.columns) column.slot = column.position;
+  Remarks none;
+  arrange_columns(examples.table, none);
+}
+
+Examples read_table(const Data& data, const Options& options, const ModelParts* model, Team& team,
+                    const Notes& notes) {
+  const auto* path = std::get_if<std::filesystem::path>(&data);
+  const Frame* frame = path == nullptr ? &*std::get<Arrays>(data).frame : nullptr;
+  const ReadRequest request =
+      model != nullptr ? request_for(model->schema, options) : ReadRequest{options, options.target};
+  for (std::vector<std::size_t> as_text;;) {
+    Loader loader(path != nullptr ? open_reader(*path, request) : open_frame(*frame, request),
+                  path != nullptr, options, model, notes);
+    const std::vector<std::size_t> misread = loader.read(as_text, team);
+    if (misread.empty()) return loader.finish(team);
+    const bool repeatable = path != nullptr
+                                ? *path != "-" && std::filesystem::is_regular_file(*path)
+                                : std::holds_alternative<CsvText>(*frame);
+    if (!repeatable || !as_text.empty()) loader.refuse_misread(misread[0]);
+    as_text = misread;
+  }
 }
 
 }  // namespace
 
 Examples load_examples(const Data& data, const Options& options, const ModelParts* model,
-                       Team& team, const Notes& note) {
-  if (const auto* path = std::get_if<std::filesystem::path>(&data)) {
-    return load_file(*path, options, model, team, note);
+                       Team& team, const Notes& notes) {
+  const auto* arrays = std::get_if<Arrays>(&data);
+  Examples examples;
+  if (arrays == nullptr || arrays->frame) {
+    examples = read_table(data, options, model, team, notes);
+  } else {
+    const bool has_unused = model != nullptr && !model->schema.unused_names.empty() &&
+                            arrays->features.columns == arrays->feature_names.size() &&
+                            arrays->features.columns > model->schema.feature_count();
+    take_matrix(*arrays, has_unused ? nullptr : model, examples);
+    if (has_unused) keep_model_columns(*model, examples);
+    if (model == nullptr && !arrays->feature_names.empty() && !is_given(arrays->sparse)) {
+      settle_named_matrix(examples, team, notes);
+    }
   }
-  return examples_of(std::get<Arrays>(data), model);
+  if (arrays != nullptr) take_targets(*arrays, model, examples);
+  if (model == nullptr) flag_copies_of_label(examples.table, examples.labels.span(), notes);
+  return examples;
 }
 
 }  // namespace polytome

@@ -1,15 +1,14 @@
 #pragma once
 
+#include "base/notes.hpp"
 #include "base/team.hpp"
-#include "data/columns.hpp"
 #include "data/examples.hpp"
-#include "polytome/options.hpp"
 
 namespace polytome {
 
 /// Brings labelled data into memory. Given a model, it reads that model's columns and classes;
 /// otherwise it finds them.
 Examples load_examples(const Data& data, const Options& options, const ModelParts* model,
-                       Team& team, const Notes& note);
+                       Team& team, const Notes& notes);
 
 }  // namespace polytome

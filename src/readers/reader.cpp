@@ -1,53 +1,34 @@
 #include "readers/reader.hpp"
 
-#include <array>
+#include <fmt/format.h>
+
 #include <atomic>
+#include <cmath>
 #include <condition_variable>
 #include <mutex>
 
-#include "base/fail.hpp"
-#include "readers/csv.hpp"
-#include "readers/idx.hpp"
+#include "base/limits.hpp"
+#include "data/numbers.hpp"
 
 namespace polytome {
-namespace {
 
-void refuse_other_formats(InputFile& file) {
-  using namespace std::string_view_literals;
-  static constexpr std::array<std::pair<std::string_view, std::string_view>, 11> signatures{{
-      {"PK\3\4", "a zip archive or an Excel workbook"},
-      {"\xd0\xcf\x11\xe0", "an Excel 97-2003 workbook"},
-      {"PAR1\x15", "a Parquet file"},
-      {"\x93NUMPY", "a NumPy array"},
-      {"\x28\xb5\x2f\xfd", "compressed with zstd"},
-      {"\3757zXZ", "compressed with xz"},
-      {"BZh91", "compressed with bzip2"},
-      {"\x89PNG", "a PNG image"},
-      {"\xff\xd8\xff", "a JPEG image"},
-      {"\xff\xfe", "UTF-16 text"},
-      {"\xfe\xff", "UTF-16 text"},
-  }};
-  const std::string_view start = file.peek(32);
-  if (start.find("{\"__metadata__\"") == 8) {
-    fail("{} is a model, where data was expected; check the order of the arguments", file.name());
-  }
-  for (const auto& [signature, format] : signatures) {
-    if (start.starts_with(signature)) {
-      fail("{} is {}, which cannot be read; save it as CSV in UTF-8", file.name(), format);
-    }
-  }
-  if (start.find('\0') != std::string_view::npos) {
-    fail("{} is neither CSV text nor an IDX file", file.name());
-  }
+void Reader::put_number(Chunk& chunk, std::size_t row, std::size_t slot,
+                        std::string_view cell) const {
+  const std::size_t column = selection_.numbers[slot];
+  const NumberCell number = read_number(cell, header_.hints[column].decimal);
+  if (is_unusable(number))
+    refuse_number(cell_name(header_, chunk.places[row], column), cell, number);
+  chunk.doubles[row * selection_.numbers.size() + slot] = number.value;
+  if (!std::isnan(number.value)) return;
+  chunk.gaps.push_back({row, slot, number.kind == NumberCell::Kind::missing ? "" : cell});
 }
 
-}  // namespace
-
-std::unique_ptr<Reader> open_reader(const std::filesystem::path& path) {
-  InputFile file(path);
-  if (looks_like_idx(file.peek(4))) return open_idx(std::move(file), path);
-  refuse_other_formats(file);
-  return open_csv(std::move(file));
+void Reader::check_numbers(Chunk& chunk) const {
+  const std::size_t slots = selection_.numbers.size();
+  for (std::size_t i = 0; i < chunk.doubles.size(); ++i) {
+    if (std::abs(chunk.doubles[i]) <= limits::magnitude) continue;
+    put_number(chunk, i / slots, i % slots, fmt::to_string(chunk.doubles[i]));
+  }
 }
 
 void read_chunks(Reader& reader, const Selection& selection, Team& team,

@@ -12,11 +12,6 @@ namespace {
 
 using Vector = Eigen::VectorXd;
 
-/// The float32 objective is no more precise than this share of itself.
-constexpr double objective_noise = 1e-6;
-/// Gaps are relative to at least this, since separable data without a penalty has no optimum.
-constexpr double least_objective = 1e-8;
-
 std::span<double> span_of(Vector& vector) {
   return {vector.data(), static_cast<std::size_t>(vector.size())};
 }
@@ -34,9 +29,9 @@ struct Point {
 };
 
 /// The recent steps and their changes of gradient, which correct the preconditioner.
-class Memory {
+class Corrections {
  public:
-  explicit Memory(Preconditioner& preconditioner) : preconditioner_(preconditioner) {}
+  explicit Corrections(Preconditioner& preconditioner) : preconditioner_(preconditioner) {}
 
   void clear() { pairs_.clear(); }
   [[nodiscard]] bool empty() const { return pairs_.empty(); }
@@ -113,12 +108,11 @@ double recent_fall(const std::vector<double>& falls) {
 }  // namespace
 
 Outcome minimize(Objective& objective, Preconditioner& preconditioner, std::span<float> parameters,
-                 double tolerance, std::size_t max_iterations,
-                 const std::function<bool(const Iteration&)>& on_iteration) {
+                 double tolerance, std::size_t max_iterations, const OnIteration& on_iteration) {
   Eigen::Map<Eigen::VectorXf> result(parameters.data(),
                                      static_cast<Eigen::Index>(parameters.size()));
   Point point(objective, result);
-  Memory memory(preconditioner);
+  Corrections memory(preconditioner);
   std::vector<double> falls;
   double smallest_gap = 1;
   std::size_t smallest_gap_at = 0;
@@ -136,7 +130,8 @@ Outcome minimize(Objective& objective, Preconditioner& preconditioner, std::span
     if (!next) {  // No step helps in float32.
       point = Point(objective, result);
       const double gap = relative(std::abs(expected_fall()));
-      if (falls.empty() && !on_iteration({point.value, gap})) return Outcome::interrupted;
+      if (falls.empty() && !on_iteration({point.value, objective.accuracy(), gap}))
+        return Outcome::interrupted;
       return gap <= std::max(tolerance, objective_noise) ? Outcome::converged
                                                          : Outcome::not_converged;
     }
@@ -154,7 +149,7 @@ Outcome minimize(Objective& objective, Preconditioner& preconditioner, std::span
       direction = memory.direction(point.gradient);
       gap = std::max(gap, relative(expected_fall()));
     }
-    if (!on_iteration({point.value, gap})) return Outcome::interrupted;
+    if (!on_iteration({point.value, objective.accuracy(), gap})) return Outcome::interrupted;
     if (gap <= tolerance) return Outcome::converged;
     // A tolerance beyond float32's reach is met once the gap is only noise and no longer shrinks.
     if (gap < smallest_gap) std::tie(smallest_gap, smallest_gap_at) = std::pair(gap, falls.size());

@@ -3,6 +3,7 @@
 
 #include "base/fail.hpp"
 #include "solve/lbfgs.hpp"
+#include "solve/newton.hpp"
 #include "train/problem.hpp"
 
 namespace polytome {
@@ -27,22 +28,29 @@ void fit_in_full_batches(const Problem& problem, const std::vector<double>& mean
   Network& network = member.network;
   History& history = member.history;
   const auto most_iterations = static_cast<std::size_t>(*options.max_iterations);
-  const std::function<Network()> snapshot = [&] { return network; };
+  std::function<void()> publish;
+  const std::function<Network()> snapshot = [&] {
+    if (publish) publish();
+    return network;
+  };
   history.outcome = Outcome::interrupted;
-  if (!problem.report({.epoch = 1, .epochs = most_iterations, .full_batch = true}, snapshot))
+  if (!problem.report({.epoch = 1, .epochs = most_iterations, .full_batch = true}, snapshot)) {
     return;
+  }
 
-  const auto backend = make_cpu_backend(network.layers, problem.head, 0, problem.team);
-  backend->write(Backend::Vector::parameters, network.parameters);
-  Objective objective(*backend, problem.training, problem.training_rows, network.layers[0]);
-  Preconditioner preconditioner(objective, problem.head, mean_squares, problem.team);
+  const InputForm form = form_of(problem.training);
+  const auto backend = make_cpu_backend(network.layers, problem.head, 0, problem.team, form);
   double fraction = 0;
   const auto on_iteration = [&](const Iteration& iteration) {
     if (!std::isfinite(iteration.objective)) {
       fail("the loss overflows float32; let `scale` be auto, or rescale the features");
     }
-    Epoch epoch{.loss = iteration.objective, .accuracy = objective.accuracy()};
-    problem.validate(*backend, penalty_of(network), epoch);
+    publish = iteration.publish;
+    Epoch epoch{.loss = iteration.objective, .accuracy = iteration.accuracy};
+    if (!problem.validation_rows.empty()) {
+      backend->write(Backend::Vector::parameters, snapshot().parameters);
+      problem.validate(*backend, penalty_of(network), epoch);
+    }
     history.epochs.push_back(epoch);
     // The gap shrinks by a roughly steady factor per iteration, from about 1 to the tolerance.
     const double digits = std::log(iteration.relative_gap) / std::log(*options.tolerance);
@@ -55,10 +63,21 @@ void fit_in_full_batches(const Problem& problem, const std::vector<double>& mean
                            .scores = epoch},
                           snapshot);
   };
-  history.outcome = minimize(objective, preconditioner, network.parameters, *options.tolerance,
-                             most_iterations, on_iteration);
-  if (history.outcome == Outcome::converged && logit_rounding(network, mean_squares) > 0.003) {
-    history.outcome = Outcome::not_converged;
+  if (form == InputForm::dense) {
+    backend->write(Backend::Vector::parameters, network.parameters);
+    Objective objective(*backend, problem.training, problem.training_rows, network.layers[0]);
+    Preconditioner preconditioner(objective, problem.head, mean_squares, problem.team);
+    history.outcome = minimize(objective, preconditioner, network.parameters, *options.tolerance,
+                               most_iterations, on_iteration);
+    if (history.outcome == Outcome::converged && logit_rounding(network, mean_squares) > 0.003) {
+      history.outcome = Outcome::not_converged;
+    }
+  } else {
+    cpu::SparseLinear loss(problem.training, problem.training_rows, network.layers[0], problem.head,
+                           problem.team);
+    history.outcome =
+        minimize_sparse(loss, problem.training_rows.size(), network.parameters, *options.tolerance,
+                        most_iterations, on_iteration, problem.team);
   }
   history.kept_epoch = history.epochs.size();
 }

@@ -25,7 +25,7 @@ class MinibatchFit {
         backend_(make_cpu_backend(
             member.network.layers, problem.head,
             std::min(static_cast<std::size_t>(*options_.batch_size), problem.training_rows.size()),
-            problem.team)),
+            problem.team, form_of(problem.training, *options_.lazy))),
         batches_(*backend_, problem.training, problem.training_rows, options_, problem.seed,
                  member.optimizer),
         current_(member.network),

@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "base/arithmetic.hpp"
 #include "base/fail.hpp"
 #include "base/random.hpp"
-#include "model/checks.hpp"
+#include "model/widen.hpp"
 
 namespace polytome {
 
@@ -41,6 +42,38 @@ std::vector<Member> new_members(const Options& options, Task task, std::size_t f
                                                              member_seed(options, m));
   }
   return members;
+}
+
+void silence_idle_inputs(const Dataset& data, Rows rows, std::span<const double> mean_squares,
+                         Network& network) {
+  const Layer& layer = network.layers[0];
+  std::vector<bool> used(layer.inputs);
+  for (std::size_t i = 0; i < mean_squares.size(); ++i) used[i] = mean_squares[i] > 0;
+  if (const SparseMatrix& sparse = data.sparse; is_given(sparse)) {
+    for (const std::size_t row : rows) {
+      for (std::int64_t e = sparse.starts[row]; e < sparse.starts[row + 1]; ++e)
+        used[sparse.indices[e]] = true;
+    }
+  }
+  for (std::size_t i = 0; i < layer.inputs; ++i) {
+    if (!used[i]) std::fill_n(&network.parameters[i * layer.units], layer.units, 0.0F);
+  }
+}
+
+void restore_every_feature(ModelParts& model) {
+  const std::vector<std::uint32_t> kept = std::exchange(model.encoder.kept, {});
+  if (kept.empty()) return;
+  const std::size_t features = model.schema.feature_count();
+  for (Member& member : model.members) {
+    Network& network = member.network;
+    network.parameters =
+        with_every_feature<float>(network.parameters, network.layers, kept, features);
+    network.layers[0].inputs = features;
+  }
+  if (model.encoder.scales.empty()) return;
+  std::vector<float> scales(features, 1);
+  for (std::size_t i = 0; i < kept.size(); ++i) scales[kept[i]] = model.encoder.scales[i];
+  model.encoder.scales = std::move(scales);
 }
 
 void start_at_class_rates(const Dataset& data, Rows rows, Head head, Network& network) {

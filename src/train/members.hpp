@@ -14,6 +14,14 @@ std::uint64_t member_seed(const Options& options, std::size_t member);
 std::vector<Member> new_members(const Options& options, Task task, std::size_t features,
                                 std::size_t outputs);
 
+/// Zeroes the first weights of inputs that are zero in every row. Training would leave them
+/// random, and a later row that had such an input would get a random answer.
+void silence_idle_inputs(const Dataset& data, Rows rows, std::span<const double> mean_squares,
+                         Network& network);
+
+/// Lets a model of a sparse matrix learn from features that its training never saw.
+void restore_every_feature(ModelParts& model);
+
 /// Sets the last biases so that the network starts near the classes' rates, not near even odds.
 void start_at_class_rates(const Dataset& data, Rows rows, Head head, Network& network);
 

@@ -8,8 +8,9 @@ namespace polytome {
 
 Dataset Subset::dataset(std::size_t first_output) const {
   if (empty()) return {};
-  return {.features = examples->features,
-          .scaling = &scaling,
+  return {.features = encoded->inputs().dense,
+          .sparse = encoded->inputs().sparse,
+          .scaling = &encoded->scaling(),
           .labels = examples->labels.span(),
           .targets = examples->targets.empty() ? nullptr : &examples->targets[first_output],
           .target_stride = examples->outputs(),
@@ -21,7 +22,7 @@ Dataset Subset::dataset(std::size_t first_output) const {
 void refuse_unseen_classes(const Examples& examples, const ModelParts& model) {
   const auto unseen = std::span(examples.classes).subspan(model.classes.size());
   if (unseen.empty()) return;
-  fail("{} has classes that the model lacks: {}", examples.source, quote_some(unseen));
+  fail("{} has classes that the model lacks: {}", examples.source(), quote_some(unseen));
 }
 
 void Problem::validate(Backend& backend, double penalty, Epoch& epoch) const {

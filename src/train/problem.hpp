@@ -6,15 +6,16 @@
 #include "backend/backend.hpp"
 #include "data/examples.hpp"
 #include "polytome/train.hpp"
+#include "train/encoded.hpp"
 
 namespace polytome {
 
-/// Rows of a data set, with the weights and scaling that training gives them.
+/// Rows of a data set, with the weights that training gives them.
 struct Subset {
   const Examples* examples = nullptr;
+  const Encoded* encoded = nullptr;
   std::vector<std::uint32_t> rows;
-  std::vector<float> weights;  // For every row of the examples; empty means 1.
-  Scaling scaling;
+  std::vector<float> weights;           // For every row of the examples; empty means 1.
   std::vector<float> positive_weights;  // Per label, for multi-label; empty means 1.
 
   [[nodiscard]] bool empty() const { return rows.empty(); }
@@ -50,6 +51,11 @@ struct Problem {
 
 inline Head head_of(Task task) { return task == Task::multiclass ? Head::softmax : Head::sigmoid; }
 
+inline InputForm form_of(const Dataset& data, bool lazy = false) {
+  if (!is_given(data.sparse)) return InputForm::dense;
+  return lazy ? InputForm::lazy : InputForm::sparse;
+}
+
 void refuse_unseen_classes(const Examples& examples, const ModelParts& model);
 
 /// Σ l2 / 2 · ‖W‖²
@@ -58,7 +64,7 @@ double penalty_of(const Network& network);
 /// Minibatch training with early stopping. The member comes with its first weights.
 void fit_in_minibatches(const Problem& problem, Member& member);
 
-/// `mean_squares` are those of the scaled features.
+/// `mean_squares` are those of the scaled inputs, where they are dense.
 void fit_in_full_batches(const Problem& problem, const std::vector<double>& mean_squares,
                          Member& member);
 

@@ -1,4 +1,4 @@
-// From data and options to a model: choose the rows, fit the scaling, build and fit the members.
+// From data and options to a model: choose the rows, fit the encoder, build and fit the members.
 #include "polytome/train.hpp"
 
 #include <algorithm>
@@ -10,11 +10,12 @@
 #include "base/random.hpp"
 #include "base/text.hpp"
 #include "data/duplicates.hpp"
-#include "data/encoder.hpp"
 #include "data/split.hpp"
+#include "data/targets.hpp"
 #include "model/summary.hpp"
 #include "options/resolve.hpp"
 #include "readers/load.hpp"
+#include "train/fit_encoder.hpp"
 #include "train/members.hpp"
 #include "train/problem.hpp"
 #include "train/weights.hpp"
@@ -23,7 +24,9 @@ namespace polytome {
 namespace {
 
 Occasion occasion_of(const Data& data, const Context& context) {
-  Occasion occasion{.from_file = std::holds_alternative<std::filesystem::path>(data),
+  const auto* arrays = std::get_if<Arrays>(&data);
+  Occasion occasion{.from_file = arrays == nullptr,
+                    .from_frame = arrays != nullptr && arrays->frame,
                     .has_validation = context.validation.has_value()};
   if (context.start) {
     occasion.start = is_linear(context.start->parts()) ? ModelKind::linear : ModelKind::mlp;
@@ -37,32 +40,33 @@ class Training {
       : context_(context),
         start_(context.start ? &context.start->parts() : nullptr),
         options_(resolve(options, occasion_of(data, context))),
-        note_([&context](std::string_view text) {
-          if (context.on_note) context.on_note(text);
-        }),
+        notes_{context.on_note, context.on_warning ? context.on_warning : context.on_note},
         team_(static_cast<std::size_t>(*options_.threads)),
-        examples_(load_examples(data, options_, start_, team_, note_)) {}
+        examples_(load_examples(data, options_, start_, team_, notes_)) {
+    Occasion occasion = occasion_of(data, context);
+    occasion.sparse =
+        is_given(examples_.table.sparse) ||
+        std::ranges::count(examples_.table.columns, ColumnType::text, &TableColumn::type) > 0;
+    options_ = resolve(options, occasion);
+  }
 
   Model run() {
     if (start_ != nullptr) {
       model_ = *start_;
       refuse_unseen_classes(examples_, model_);
+      restore_every_feature(model_);
     } else {
       model_ = {.task = examples_.task, .classes = examples_.classes, .schema = examples_.schema};
     }
     choose_rows();
-    fit_encoder();
+    encode();
     if (context_.validation) load_validation();
-    training_.scaling = scaling_of(model_.encoder, examples_.origin);
-    if (!validation_.empty()) {
-      validation_.scaling = scaling_of(model_.encoder, validation_.examples->origin);
-    }
     build_members();
-    note_(describe_plan());
+    notes_.tell("{}", describe_plan());
     fit_members();
     model_.annotations = "{}";
     model_.options = options_json(options_);
-    note_(describe_outcome(model_));
+    notes_.tell("{}", describe_outcome(model_));
     return Model(std::move(model_));
   }
 
@@ -76,8 +80,8 @@ class Training {
   Subset usable_rows(const Examples& examples, bool finds_class_weights) {
     Subset subset{.examples = &examples};
     std::size_t unseen = 0;
-    subset.rows.reserve(examples.features.rows);
-    for (std::uint32_t row = 0; row < examples.features.rows; ++row) {
+    subset.rows.reserve(examples.rows());
+    for (std::uint32_t row = 0; row < examples.rows(); ++row) {
       if (!examples.is_labelled(row)) continue;
       if (examples.targets.empty() &&
           static_cast<std::size_t>(examples.labels[row]) >= model_.classes.size()) {
@@ -86,16 +90,16 @@ class Training {
         subset.rows.push_back(row);
       }
     }
-    if (const std::size_t blank = examples.features.rows - unseen - subset.rows.size(); blank > 0) {
-      note_(
-          fmt::format("Left out {} of {} with no label", count_of(blank, "row"), examples.source));
+    if (const std::size_t blank = examples.rows() - unseen - subset.rows.size(); blank > 0) {
+      notes_.warn("Left out {} of {} with no label", count_of(blank, "row"), examples.source());
     }
     if (unseen > 0) {
-      note_(fmt::format("Left out {} of {} with classes that training lacks: {}",
-                        count_of(unseen, "row"), examples.source,
-                        quote_some(std::span(examples.classes).subspan(model_.classes.size()))));
+      const auto others = std::span(examples.classes).subspan(model_.classes.size());
+      if (subset.empty()) refuse_foreign_labels(examples.source(), others, model_.classes);
+      notes_.warn("Left out {} of {} with classes that training lacks: {}", count_of(unseen, "row"),
+                  examples.source(), quote_some(others));
     }
-    if (subset.empty()) fail("{} has no row with a usable label", examples.source);
+    if (subset.empty()) fail("{} has no row with a usable label", examples.source());
 
     if (finds_class_weights) {
       class_weights_ = class_weights(options_.class_weight, examples, subset.rows);
@@ -107,7 +111,7 @@ class Training {
     if (model_.task == Task::multilabel) subset.positive_weights = class_weights_;
     if (!subset.weights.empty() && normalizes()) {
       std::erase_if(subset.rows, [&](std::uint32_t row) { return subset.weights[row] == 0; });
-      if (subset.empty()) fail("every row of {} has a weight of zero", examples.source);
+      if (subset.empty()) fail("every row of {} has a weight of zero", examples.source());
     }
     return subset;
   }
@@ -118,16 +122,21 @@ class Training {
     const auto differs = [&](std::uint32_t row) { return examples_.class_of(row) != first; };
     if (model_.classes.size() > 1 && streams()) return;
     if (std::ranges::any_of(training_.rows, differs)) return;
-    fail("{} has only one class, {}; a classifier needs rows of at least two", examples_.source,
+    fail("{} has only one class, {}; a classifier needs rows of at least two", examples_.source(),
          quote(model_.classes[first]));
   }
 
   void choose_rows() {
     training_ = usable_rows(examples_, true);
+    training_.encoded = &encoded_;
     require_two_classes();
     // Larger data is read faster in its own order, and differs only by rounding.
     constexpr std::size_t cached_values = std::size_t{1} << 20;
-    if (full_batch() && examples_.features.rows * examples_.features.columns <= cached_values) {
+    const Table& table = examples_.table;
+    const std::size_t values = is_given(table.sparse)
+                                   ? table.sparse.starts[table.rows] * examples_.outputs()
+                                   : table.rows * table.numbers.columns;
+    if (full_batch() && values <= cached_values && table.texts.empty()) {
       merge_duplicates(examples_, training_.rows, training_.weights);
     }
     if (!full_batch() && !context_.validation) {
@@ -137,10 +146,7 @@ class Training {
         Split split = stratified_split(examples_, training_.rows, *options_.validation_fraction,
                                        static_cast<std::uint64_t>(*options_.seed));
         training_.rows = std::move(split.training);
-        validation_ = {&examples_,
-                       std::move(split.validation),
-                       training_.weights,
-                       {},
+        validation_ = {&examples_, &encoded_, std::move(split.validation), training_.weights,
                        training_.positive_weights};
         if (normalizes()) normalize(validation_.weights, validation_.rows);
       }
@@ -154,43 +160,66 @@ class Training {
   }
 
   void load_validation() {
-    validation_examples_ = load_examples(*context_.validation, options_, &model_, team_, note_);
+    validation_examples_ = load_examples(*context_.validation, options_, &model_, team_, notes_);
     validation_ = usable_rows(validation_examples_, false);
     if (normalizes()) normalize(validation_.weights, validation_.rows);
+    validation_encoded_ = encoded(validation_examples_.table, false);
+    validation_.encoded = &validation_encoded_;
   }
 
-  void fit_encoder() {
-    const bool pixels = examples_.schema.shape.size() > 1 &&
-                        std::holds_alternative<const std::uint8_t*>(examples_.features.values);
-    const bool standardize = options_.scale == Scale::automatic && !pixels;
-    if (standardize || full_batch()) {
-      moments_ = column_moments(examples_, training_.rows, training_.weights, team_);
+  Encoded encoded(Table& table, bool is_fitted_on) {
+    Remarks remarks;
+    Encoded result(table, Transformer(model_.schema, model_.encoder), team_, remarks);
+    if (is_fitted_on) {  // Its rare values, and those of its held-out rows, are no surprise.
+      using Kind = Remarks::Kind;
+      for (const Kind kind : {Kind::unknown_category, Kind::unknown_index, Kind::missing})
+        remarks.forget(kind);
     }
-    if (start_ != nullptr) return;
-    Encoder& encoder = model_.encoder;
-    encoder = standardize ? standardizing_encoder(moments_)
-                          : Encoder::identity(examples_.features.columns);
-    if (options_.scale == Scale::automatic && pixels) std::ranges::fill(encoder.scales, 1.0F / 255);
-    // Biases have no penalty, so centering leaves the optimum as it is and only saves digits.
-    if (full_batch()) encoder.centers = moments_.means;
+    remarks.report(table.source, model_.schema.feature_names, notes_);
+    return result;
   }
 
-  [[nodiscard]] std::vector<double> scaled_mean_squares() const {
-    std::vector<double> squares;
-    for (std::size_t j = 0; j < moments_.means.size(); ++j) {
-      const double offset = moments_.means[j] - model_.encoder.centers[j];
-      const double scale = model_.encoder.scales[j];
-      squares.push_back((moments_.variances[j] + offset * offset) * scale * scale);
+  ColumnMoments moments_of(const Matrix& matrix, std::span<const double> origin = {}) {
+    return column_moments(matrix, origin, training_.rows, training_.weights, team_);
+  }
+
+  void encode() {
+    Table& table = examples_.table;
+    const bool needs_moments = start_ == nullptr || full_batch();
+    ColumnMoments moments =
+        needs_moments ? moments_of(table.numbers, table.store.origin()) : ColumnMoments();
+    if (start_ == nullptr) {
+      const EncoderPlan plan{
+          .rows = training_.rows,
+          .weights = training_.weights,
+          .copies = examples_.weights,
+          .scales = options_.scale == Scale::automatic,
+          .centers = full_batch(),
+          .is_image = examples_.schema.shape.size() > 1 &&
+                      std::holds_alternative<const std::uint8_t*>(table.numbers.values),
+          .more_rows = streams(),
+          .first_units = options_.hidden.empty() ? examples_.outputs() : options_.hidden[0]};
+      model_.encoder = fit_encoder(table, moments, plan, team_, notes_);
     }
-    return squares;
+    encoded_ = encoded(table, start_ == nullptr);
+    const Encoder& encoder = model_.encoder;
+    if (!needs_moments || encoder.sparse) return;
+    if (encoded_.is_copy()) moments = moments_of(encoded_.inputs().dense);
+    const bool scaled = !encoder.columns.empty();
+    for (std::size_t j = 0; j < moments.means.size(); ++j) {
+      const double offset = moments.means[j] - (scaled ? 0 : encoder.centers[j]);
+      const double scale = scaled ? 1 : encoder.scales[j];
+      mean_squares_.push_back((moments.variances[j] + offset * offset) * scale * scale);
+    }
   }
 
   [[nodiscard]] Head head() const { return head_of(model_.task); }
 
   void build_members() {
     if (start_ == nullptr) {
-      model_.members =
-          new_members(options_, model_.task, examples_.features.columns, examples_.outputs());
+      const std::size_t inputs = count_inputs(model_.schema, model_.encoder);
+      if (inputs == 0) fail("{} has no feature whose values recur in two rows", examples_.source());
+      model_.members = new_members(options_, model_.task, inputs, examples_.outputs());
     }
     std::size_t first_output = 0;
     for (Member& member : model_.members) {
@@ -199,6 +228,7 @@ class Training {
       if (start_ == nullptr && !streams()) {
         start_at_class_rates(training_.dataset(first_output), training_.rows, head(),
                              member.network);
+        silence_idle_inputs(training_.dataset(0), training_.rows, mean_squares_, member.network);
       }
       if (options_.C) {
         // The sigmoid loss is a mean over labels, where scikit-learn's separate models sum.
@@ -226,7 +256,7 @@ class Training {
                             .members = model_.members.size()};
       if (full_batch()) {
         member.optimizer = {};
-        fit_in_full_batches(problem, scaled_mean_squares(), member);
+        fit_in_full_batches(problem, mean_squares_, member);
       } else {
         fit_in_minibatches(problem, member);
       }
@@ -238,7 +268,7 @@ class Training {
   [[nodiscard]] std::string describe_plan() const {
     std::string plan = fmt::format(
         "Training {} on {}, {}, {}", describe_architecture(model_),
-        count_of(training_.rows.size(), "row"), count_of(examples_.features.columns, "feature"),
+        count_of(training_.rows.size(), "row"), count_of(model_.schema.feature_count(), "feature"),
         count_of(model_.classes.size(), model_.task == Task::multilabel ? "label" : "class"));
     if (!validation_.empty()) {
       plan += fmt::format("; validating on {}", count_of(validation_.rows.size(), "row"));
@@ -249,16 +279,18 @@ class Training {
   const Context& context_;
   const ModelParts* start_;
   Options options_;
-  Notes note_;
+  Notes notes_;
   Team team_;
   Examples examples_;
   Examples validation_examples_;
+  Encoded encoded_;
+  Encoded validation_encoded_;
   ModelParts model_;
   Subset training_;
   Subset validation_;
   std::vector<float> class_weights_;
   double total_weight_ = 0;
-  ColumnMoments moments_;
+  std::vector<double> mean_squares_;  // of the dense inputs
 };
 
 }  // namespace

@@ -68,7 +68,7 @@ std::vector<float> row_weights(const Examples& examples, Rows rows,
                                std::span<const float> class_weights) {
   std::vector<float> weights(examples.weights.begin(), examples.weights.end());
   if (class_weights.empty() || examples.task == Task::multilabel) return weights;
-  weights.resize(examples.features.rows, 1);
+  weights.resize(examples.rows(), 1);
   for (const std::size_t row : rows) weights[row] *= class_weights[examples.class_of(row)];
   return weights;
 }

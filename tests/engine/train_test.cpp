@@ -159,11 +159,17 @@ TEST(Train, AnyIntegersAreLabels) {
   EXPECT_EQ(evaluate(model, blobs.arrays()).accuracy, 1);
 }
 
+Examples examples_from(const Arrays& arrays) {
+  Examples examples;
+  take_matrix(arrays, nullptr, examples);
+  take_targets(arrays, nullptr, examples);
+  return examples;
+}
+
 TEST(Train, SplitIsStratifiedAndLeavesEveryClassToTrainOn) {
   Blobs blobs(101, 1, 2);
   for (std::size_t r = 0; r < 101; ++r) blobs.y[r] = r < 70 ? 0 : r < 100 ? 1 : 2;
-  const Split split =
-      stratified_split(examples_of(blobs.arrays(), nullptr), first_rows(101), 0.1, 3);
+  const Split split = stratified_split(examples_from(blobs.arrays()), first_rows(101), 0.1, 3);
   std::array<int, 3> held_out{};
   for (const std::uint32_t row : split.validation) ++held_out.at(blobs.y[row]);
   EXPECT_THAT(held_out, ElementsAre(7, 3, 0));
@@ -172,8 +178,7 @@ TEST(Train, SplitIsStratifiedAndLeavesEveryClassToTrainOn) {
 
 TEST(Train, ScalingComesFromTheTrainingRowsAlone) {
   const Blobs blobs(100, 1, 2);
-  const Split split =
-      stratified_split(examples_of(blobs.arrays(), nullptr), first_rows(100), 0.1, 0);
+  const Split split = stratified_split(examples_from(blobs.arrays()), first_rows(100), 0.1, 0);
   double sum = 0;
   for (const std::uint32_t row : split.training) sum += blobs.x[row];
   EXPECT_NEAR(train(blobs.arrays(), {.epochs = 1}).parts().encoder.centers[0], sum / 90, 1e-12);
@@ -225,7 +230,7 @@ TEST(Train, BadArraysAreNamed) {
   EXPECT_THAT(error_with([](Arrays& a) { a.classes = {"only"}; }),
               HasSubstr("label of row 1 is 1"));
   EXPECT_THAT(error_with([&](Arrays& a) { a.weights = negative; }), HasSubstr("weight of row 0"));
-  blobs.x[15] = NAN;
+  blobs.x[15] = INFINITY;
   for (const Options& options : {Options{}, Options{.scale = Scale::none}, Options{.C = 1}}) {
     EXPECT_THAT(error_with([](Arrays&) {}, options), HasSubstr("row 7, column 1"));
   }

@@ -9,25 +9,28 @@ from typing import Any
 import numpy as np
 
 from polytome import _native
-from polytome._arrays import class_indices, float32_array, row_weights
+from polytome._arrays import class_indices, float32_array, is_sparse, row_weights, sparse_matrix
 from polytome._training import StatusLine
 from polytome.keras import losses
+
+
+def engine_rows(rows: Any) -> np.ndarray | _native.Sparse:
+    return sparse_matrix(rows) if is_sparse(rows) else np.asarray(rows)
 
 
 @dataclass(frozen=True)
 class Examples:
     """Rows and their targets, in the form that a loss takes."""
 
-    rows: np.ndarray
+    rows: Any  # Dense or CSR.
     targets: np.ndarray
     weights: np.ndarray | None
     form: str  # The argument of `_native.Arrays` that the targets are.
     units: int
 
     @classmethod
-    def of(
-        cls, rows: np.ndarray, y: Any, weights: Any, loss: losses.Loss, units: int
-    ) -> "Examples":
+    def of(cls, rows: Any, y: Any, weights: Any, loss: losses.Loss, units: int) -> "Examples":
+        count = rows.shape[0]
         if y is None:
             raise ValueError("y is missing; polytome.keras takes arrays x and y, not data sets")
         if isinstance(loss, losses.SparseCategoricalCrossentropy):
@@ -35,27 +38,25 @@ class Examples:
         else:
             form = "indicators" if isinstance(loss, losses.BinaryCrossentropy) else "distributions"
             targets, width = float32_array(y, "y"), units
-        if targets.shape != (len(rows), width) and (targets.shape, width) != ((len(rows),), 1):
+        if targets.shape != (count, width) and (targets.shape, width) != ((count,), 1):
             raise ValueError(
-                f"y has shape {targets.shape}, but {loss.name} on {len(rows)} rows and {units} "
-                f"outputs takes {(len(rows),) if width == 1 else (len(rows), width)}. Class "
+                f"y has shape {targets.shape}, but {loss.name} on {count} rows and {units} "
+                f"outputs takes {(count,) if width == 1 else (count, width)}. Class "
                 "numbers go with sparse_categorical_crossentropy, and one-hot rows with "
                 "categorical_crossentropy."
             )
-        return cls(
-            rows, targets.reshape(len(rows), width), row_weights(weights, len(rows)), form, units
-        )
+        return cls(rows, targets.reshape(count, width), row_weights(weights, count), form, units)
 
     def arrays(self) -> _native.Arrays:
         targets: dict[str, Any] = {self.form: self.targets}
         if self.form == "labels":
             targets["classes"] = [str(unit) for unit in range(self.units)]
-        return _native.Arrays(self.rows, weights=self.weights, **targets)
+        return _native.Arrays(engine_rows(self.rows), weights=self.weights, **targets)
 
     def split(self, fraction: float) -> tuple["Examples", "Examples"]:
         """Keras validates on the last rows."""
-        count = math.floor(len(self.rows) * (1 - fraction))
-        if not 0 < count < len(self.rows):
+        count = math.floor(len(self.targets) * (1 - fraction))
+        if not 0 < count < len(self.targets):
             raise ValueError(f"validation_split={fraction} leaves one side of the split empty")
         head, tail = self._part(slice(count)), self._part(slice(count, None))
         if (untrained := np.setdiff1d(tail._classes(), head._classes())).size:

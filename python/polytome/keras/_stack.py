@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from polytome import _native
-from polytome._arrays import layer_weights, numeric_rows
+from polytome._arrays import is_sparse, layer_weights, numeric_rows
 from polytome.keras.layers import Dense, Dropout, Flatten, InputLayer, Layer, _unique_name
 
 
@@ -138,16 +138,16 @@ class Stack:
             shapes.append(shape)
         return shapes
 
-    def _rows(self, x: Any) -> np.ndarray:
-        """x as a matrix. Builds the model on first use."""
-        rows = numeric_rows(x, "x")
+    def _rows(self, x: Any) -> Any:
+        """x as a matrix, dense or CSR. Builds the model on first use."""
+        rows = x.tocsr() if is_sparse(x) else numeric_rows(x, "x")
         if rows.ndim == 1 and self._row_shape in (None, (1,)):
             rows = rows[:, None]
         if not self.built:
             self.build(rows.shape)
         if rows.shape[1:] != self._row_shape:
             raise ValueError(f"x has shape {rows.shape}, but the model takes {self.input_shape}")
-        return rows.reshape(len(rows), -1)
+        return rows if is_sparse(rows) else rows.reshape(len(rows), -1)
 
     def _output_layer(self) -> Dense:
         last = self._layers[-1] if self._layers else None

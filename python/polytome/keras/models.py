@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from polytome import _native
+from polytome._arrays import is_sparse
 from polytome._training import default_threads, settings_of
 from polytome.keras import losses, optimizers
-from polytome.keras._fitting import EpochLog, Examples, scores_text
+from polytome.keras._fitting import EpochLog, Examples, engine_rows, scores_text
 from polytome.keras._stack import Stack
 from polytome.keras._support import lacking, look_up, refuse_others
 from polytome.keras.callbacks import Callback, History
@@ -44,6 +45,7 @@ class Sequential(Stack):
         self.stop_training = False
         self._metrics: list[str] = []
         self._seed = _next_seed()
+        self._sparse = False  # Whether the last fit kept its rows sparse.
         self._cached: tuple[list[object], _native.Model] | None = None
 
     def compile(
@@ -98,6 +100,7 @@ class Sequential(Stack):
         )
         hooks = self._checked_callbacks(callbacks)
         training, validation = self._examples(x, y, sample_weight), None
+        self._sparse = is_sparse(x) and self._engine_layers()[0].dropout == 0
         if validation_data is not None:
             if not isinstance(validation_data, tuple | list) or len(validation_data) not in (2, 3):
                 raise ValueError("validation_data takes (x, y) or (x, y, sample_weight)")
@@ -166,7 +169,7 @@ class Sequential(Stack):
     ) -> np.ndarray:
         """The last layer's outputs: probabilities or, from a linear layer, logits."""
         refuse_others("predict", others, steps=None, callbacks=None)
-        rows, model = self._rows(x), self._engine()
+        rows, model = engine_rows(self._rows(x)), self._engine()
         threads = default_threads()
         if self._output_layer().activation == "linear":
             logits = np.empty((len(rows), model.logit_count), np.float32)
@@ -233,7 +236,8 @@ class Sequential(Stack):
 
     def _state(self) -> list[object]:
         """Objects that are replaced whenever the engine's model would change."""
-        return [self.loss, self.optimizer and self.optimizer._trained, *self._layers, *self.weights]
+        trained = self.optimizer and self.optimizer._trained
+        return [self.loss, self._sparse, trained, *self._layers, *self.weights]
 
     def _engine(self) -> _native.Model:
         state = self._state()
@@ -249,6 +253,7 @@ class Sequential(Stack):
             self._engine_layers(),
             np.concatenate([array.ravel() for array in self.weights]),
             self.optimizer._trained if self.optimizer else None,
+            self._sparse,
         )
         self._cached = state, model
         return model
@@ -274,6 +279,7 @@ class Sequential(Stack):
             "model": "mlp",
             "epochs": len(span),
             "patience": 0,
+            "lazy": False,
             "schedule": "constant",
             "normalize_weights": False,
             "seed": self._seed,
@@ -295,6 +301,7 @@ class Sequential(Stack):
                 on_progress=show,
                 every_epoch=log is not None,
                 on_note=None,
+                on_warning=None,
             )
         finally:
             if log:

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <limits>
 #include <type_traits>
 
@@ -125,6 +126,36 @@ void run(const ArrayJob<T>& job) {
   wide ? run_wide_rows(job) : run_narrow_rows(job);
 }
 
+/// A plain loop, which the compiler vectorizes for each target.
+template <class T>
+void add_moments(const T* HWY_RESTRICT row, std::size_t columns, double weight,
+                 const double* HWY_RESTRICT first, double* HWY_RESTRICT weights,
+                 double* HWY_RESTRICT differences, double* HWY_RESTRICT squares) {
+  for (std::size_t j = 0; j < columns; ++j) {
+    const double raw = row[j] - first[j];
+    const double difference = std::isnan(raw) ? 0 : raw;
+    weights[j] += std::isnan(raw) ? 0 : weight;
+    differences[j] += weight * difference;
+    squares[j] += weight * difference * difference;
+  }
+}
+
+MomentSums moments_of(const Matrix& matrix, Rows rows, std::span<const float> weights,
+                      std::span<const double> first) {
+  const std::vector<double> zeros(matrix.columns);
+  MomentSums sums{0, zeros, zeros, zeros};
+  for (const std::size_t row : rows) {
+    const double weight = weights.empty() ? 1 : weights[row];
+    sums.total_weight += weight;
+    const auto add = [&](const auto* values) {
+      add_moments(values + row * matrix.columns, matrix.columns, weight, first.data(),
+                  sums.weights.data(), sums.differences.data(), sums.squares.data());
+    };
+    std::visit(add, matrix.values);
+  }
+  return sums;
+}
+
 void run_on_floats(const ArrayJob<float>& job) { run(job); }
 void run_on_doubles(const ArrayJob<double>& job) { run(job); }
 
@@ -137,6 +168,12 @@ namespace polytome::cpu {
 
 HWY_EXPORT(run_on_floats);
 HWY_EXPORT(run_on_doubles);
+HWY_EXPORT(moments_of);
+
+MomentSums sum_moments(const Matrix& matrix, Rows rows, std::span<const float> weights,
+                       std::span<const double> first) {
+  return HWY_DYNAMIC_DISPATCH(moments_of)(matrix, rows, weights, first);
+}
 
 void run_array_job(const ArrayJob<float>& job) { HWY_DYNAMIC_DISPATCH(run_on_floats)(job); }
 void run_array_job(const ArrayJob<double>& job) { HWY_DYNAMIC_DISPATCH(run_on_doubles)(job); }

@@ -3,6 +3,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <vector>
+
+#include "data/dataset.hpp"
 
 namespace polytome::cpu {
 
@@ -21,5 +24,16 @@ struct ArrayJob {
 
 void run_array_job(const ArrayJob<float>& job);
 void run_array_job(const ArrayJob<double>& job);
+
+/// Per column, over the values that are not NaN: Σ w, Σ w · d and Σ w · d², with d = x − first.
+struct MomentSums {
+  double total_weight = 0;
+  std::vector<double> weights;
+  std::vector<double> differences;
+  std::vector<double> squares;
+};
+
+MomentSums sum_moments(const Matrix& matrix, Rows rows, std::span<const float> weights,
+                       std::span<const double> first);
 
 }  // namespace polytome::cpu

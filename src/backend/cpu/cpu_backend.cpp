@@ -15,7 +15,9 @@
 #include "backend/cpu/forward.hpp"
 #include "backend/cpu/pass.hpp"
 #include "backend/cpu/second_moments.hpp"
+#include "backend/cpu/sparse_update.hpp"
 #include "backend/cpu/tiles.hpp"
+#include "base/fail.hpp"
 #include "base/sharing_trial.hpp"
 
 namespace polytome::cpu {
@@ -24,12 +26,24 @@ namespace {
 constexpr std::size_t most_tape_floats = std::size_t{2} << 20;
 constexpr std::size_t most_shard_floats = std::size_t{2} << 20;
 
+Layout layout_for(std::span<const Layer> layers, std::size_t batch_size, InputForm form,
+                  std::size_t lanes) {
+  constexpr auto order = Layout::Order::by_unit;
+  if (form == InputForm::dense)
+    return {layers, order, lanes, choose_slices(layers, batch_size, lanes)};
+  if (batch_size > 0 && layers[0].dropout > 0) {
+    fail<UsageError>("dropout on the inputs needs dense features");
+  }
+  return {layers, order, lanes, 1,
+          batch_size > 0 ? Layout::Sparsity::padded : Layout::Sparsity::tight};
+}
+
 class CpuBackend final : public Backend {
  public:
-  CpuBackend(std::span<const Layer> layers, Head head, std::size_t batch_size, Team& team)
+  CpuBackend(std::span<const Layer> layers, Head head, std::size_t batch_size, Team& team,
+             InputForm form)
       : kernels_(kernels()),
-        layout_(layers, Layout::Order::by_unit, kernels_.lanes,
-                choose_slices(layers, batch_size, kernels_.lanes)),
+        layout_(layout_for(layers, batch_size, form, kernels_.lanes)),
         team_(team),
         block_rows_(block_rows(layout_)),
         tiling_(layout_),
@@ -47,7 +61,12 @@ class CpuBackend final : public Backend {
     vector(Vector::first_moments).resize(layout_.size());
     vector(Vector::second_moments).resize(layout_.size());
     const std::size_t tape_floats = 2 * batch_size * layout_.breadth();
-    if (tape_floats <= std::max(most_tape_floats, 4 * layout_.size())) {
+    if (layout_.sparse()) {
+      const SparseUpdate::Vectors vectors{vectors_[0].data(), vectors_[1].data(),
+                                          vectors_[2].data()};
+      sparse_update_.emplace(kernels_, layout_, vectors, batch_size, form == InputForm::lazy, team);
+    }
+    if (layout_.sparse() || tape_floats <= std::max(most_tape_floats, 4 * layout_.size())) {
       batch_tape_.emplace(layout_, batch_size, kernels_.lanes);
       while (layout_.slices() > 1 && slice_sums_.size() < layout_.slices()) {
         slice_sums_.emplace_back(layers[0].units, batch_size, kernels_.lanes);
@@ -58,10 +77,12 @@ class CpuBackend final : public Backend {
   }
 
   void write(Vector which, std::span<const float> values) override {
+    settle();
     layout_.pack(values, vector(which).data());
   }
 
   void read(Vector which, std::span<float> values) override {
+    settle();
     layout_.unpack<float>(vector(which).data(), values);
   }
 
@@ -93,10 +114,12 @@ class CpuBackend final : public Backend {
   }
 
   Score score(const Dataset& data, Rows rows) override {
+    settle();
     return run_shards(data, rows, false, 1, std::nullopt);
   }
 
   void probabilities(const Dataset& data, Rows rows, std::span<float> out) override {
+    settle();
     const auto run_block = [&](std::size_t block, std::size_t worker) {
       const std::size_t first = block * block_rows_;
       Worker& mine = workers_[worker];
@@ -131,7 +154,12 @@ class CpuBackend final : public Backend {
   Buffer<float>& vector(Vector which) { return vectors_[static_cast<std::size_t>(which)]; }
   float* parameters() { return vector(Vector::parameters).data(); }
 
+  void settle() {
+    if (sparse_update_) sparse_update_->settle();
+  }
+
   Score step_from_tape(const Dataset& data, const Step& step, bool share) {
+    if (sparse_update_) sparse_update_->begin(data.sparse, step.batch);
     Tape& tape = *batch_tape_;
     const std::size_t rows = step.batch.size();
     const auto job_for = [&](std::size_t first, std::size_t most) {
@@ -165,7 +193,12 @@ class CpuBackend final : public Backend {
     update_tiles(step.rule, share, [&](const Tile& tile, Block weights, float* biases) {
       tile_gradient(tile, tape, rows, weights, biases, false);
     });
-    return tape.score(kernels_, rows);
+    Score score = tape.score(kernels_, rows);
+    if (sparse_update_) {
+      score.loss +=
+          sparse_update_->finish(step.rule, tape.deltas(0), rows, share) / step.loss_factor;
+    }
+    return score;
   }
 
   Score step_from_shards(const Dataset& data, const Step& step) {
@@ -292,6 +325,7 @@ class CpuBackend final : public Backend {
   std::vector<double> tile_penalties_;
   std::optional<Tape> batch_tape_;
   std::vector<OwnedBlock> slice_sums_;
+  std::optional<SparseUpdate> sparse_update_;
   SharingTrial trial_;
   std::vector<Score> shard_scores_;
   std::size_t shards_in_use_ = 0;
@@ -304,6 +338,6 @@ class CpuBackend final : public Backend {
 
 std::unique_ptr<polytome::Backend> polytome::make_cpu_backend(std::span<const Layer> layers,
                                                               Head head, std::size_t batch_size,
-                                                              Team& team) {
-  return std::make_unique<cpu::CpuBackend>(layers, head, batch_size, team);
+                                                              Team& team, InputForm form) {
+  return std::make_unique<cpu::CpuBackend>(layers, head, batch_size, team, form);
 }

@@ -5,7 +5,7 @@
 
 namespace polytome::cpu {
 
-/// Kernels::gather, with a DataError that names any unusable value.
+/// Kernels::gather, with fills for missing values and a DataError that names any unusable one.
 void gather_rows(const Kernels& kernels, const Matrix& features, const Scaling& scaling, Rows rows,
                  Span columns, Block out);
 
@@ -21,6 +21,14 @@ inline void weigh_inputs(const Kernels& kernels, const Panel& panel, const float
                     .columns = rows,
                     .depth = panel.inputs.count,
                     .add = add});
+}
+
+/// The same for a sparse first layer, through by_row[row][unit]. Null `rows` means the first.
+inline void weigh_sparse_inputs(const Kernels& kernels, const Panel& panel, const float* parameters,
+                                const SparseMatrix& inputs, const std::uint32_t* rows,
+                                std::size_t count, Block by_row, Block sums) {
+  kernels.sparse_multiply({inputs, rows, count, {parameters, panel.stride}, by_row, panel.units});
+  kernels.transpose(by_row, count, panel.units, sums);
 }
 
 /// A layer that is one panel.

@@ -21,7 +21,7 @@
 #include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>
 
-#define POLYTOME_UNROLL _Pragma("GCC unroll 8")
+#define POLYTOME_UNROLL _Pragma("GCC unroll 16")
 
 HWY_BEFORE_NAMESPACE();
 namespace polytome::cpu::HWY_NAMESPACE {
@@ -36,6 +36,7 @@ namespace {
 #include "backend/cpu/movement.inc"
 #include "backend/cpu/multiply.inc"
 #include "backend/cpu/pointwise.inc"
+#include "backend/cpu/sparse_multiply.inc"
 
 const Kernels* kernel_table() {
   static const Kernels table{.name = hwy::TargetName(HWY_TARGET),
@@ -43,6 +44,7 @@ const Kernels* kernel_table() {
                              .gather = gather,
                              .transpose = transpose,
                              .multiply = multiply,
+                             .sparse_multiply = sparse_multiply,
                              .activate = activate,
                              .drop = drop,
                              .apply_slope = apply_slope,

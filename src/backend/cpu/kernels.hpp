@@ -10,8 +10,11 @@
 #include <cstdint>
 
 #include "backend/backend.hpp"
+#include "base/buffer.hpp"
 
 namespace polytome::cpu {
+
+inline constexpr std::size_t line_floats = cache_line / sizeof(float);
 
 /// A two-dimensional view, whose shape travels separately.
 template <class T>
@@ -47,6 +50,16 @@ struct Product {
   std::size_t columns = 0;  // j
   std::size_t depth = 0;    // k
   bool add = false;         // Add to C rather than replace it.
+};
+
+/// C[i][j] = Σ A(row i, k) · B[k][j], in the order of A's entries. It reads and writes no padding.
+struct SparseProduct {
+  SparseMatrix a;
+  const std::uint32_t* rows = nullptr;  // Which rows of A; null means its first.
+  std::size_t lines = 0;                // i
+  ConstBlock b;
+  Block c;
+  std::size_t columns = 0;  // j
 };
 
 /// Which values dropout zeroes is a hash of the key, the unit and the row's place in the batch, so
@@ -92,6 +105,7 @@ struct Kernels {
   /// to[j][i] = from[i][j]. Both must have room for both counts, rounded up to `lanes`.
   void (*transpose)(ConstBlock from, std::size_t lines, std::size_t columns, Block to);
   void (*multiply)(const Product& product);
+  void (*sparse_multiply)(const SparseProduct& product);
   /// values[u][r] = activation(values[u][r] + biases[u]).
   void (*activate)(Activation activation, const float* biases, Block values, std::size_t units,
                    std::size_t rows);

@@ -4,10 +4,23 @@
 
 namespace polytome::cpu {
 
-Layout::Layout(std::span<const Layer> layers, Order order, std::size_t lanes, std::size_t slices)
-    : order_(order), breadth_(layers.front().inputs) {
+Layout::Layout(std::span<const Layer> layers, Order order, std::size_t lanes, std::size_t slices,
+               Sparsity sparsity)
+    : sparse_(sparsity != Sparsity::dense), breadth_(sparse_ ? 0 : layers.front().inputs) {
   const bool by_unit = order == Order::by_unit;
-  for (const Layer& layer : layers) {
+  std::size_t unmet = 0;
+  if (sparse_) {
+    constexpr std::size_t usual_entries = 100;
+    const Layer& layer = layers.front();
+    const bool tight = sparsity == Sparsity::tight && layer.units < 2 * lanes;
+    const std::size_t stride = tight ? layer.units : round_up(layer.units, lanes);
+    panels_.push_back({0, layer.units, {0, layer.inputs}, 0, stride, false});
+    layers_.push_back({layer, 0, layer.inputs * stride});
+    size_ = round_up((layer.inputs + 1) * stride, line_floats);
+    breadth_ = layer.units;
+    unmet = (layer.inputs - std::min(layer.inputs, usual_entries)) * stride;
+  }
+  for (const Layer& layer : layers.subspan(layers_.size())) {
     PackedLayer packed{layer, panels_.size()};
     const std::size_t count = layers_.empty() ? slices : 1;
     const auto boundary = [&](std::size_t s) {
@@ -16,7 +29,7 @@ Layout::Layout(std::span<const Layer> layers, Order order, std::size_t lanes, st
     for (std::size_t s = 0; s < count; ++s) {
       const Span inputs{boundary(s), boundary(s + 1) - boundary(s)};
       const std::size_t stride = padded_stride(by_unit ? inputs.count : layer.units, lanes);
-      panels_.push_back({layers_.size(), layer.units, inputs, size_, stride});
+      panels_.push_back({layers_.size(), layer.units, inputs, size_, stride, by_unit});
       size_ += round_up((by_unit ? layer.units : inputs.count) * stride, line_floats);
     }
     packed.biases = size_;
@@ -24,19 +37,20 @@ Layout::Layout(std::span<const Layer> layers, Order order, std::size_t lanes, st
     breadth_ += layer.units;
     layers_.push_back(packed);
   }
+  work_ = size_ - unmet;
 }
 
 std::size_t block_rows(const Layout& layout) {
   constexpr std::size_t cached_floats = std::size_t{24} * 1024;
   constexpr std::size_t granule = 32;
-  const std::size_t rows = std::max(cached_floats, layout.size() / 3) / layout.breadth();
+  const std::size_t rows = std::max(cached_floats, layout.work() / 3) / layout.breadth();
   return std::clamp<std::size_t>(rows / granule, 1, 4) * granule;
 }
 
 bool worth_sharing(const Layout& layout, std::size_t rows) {
   constexpr std::size_t least_multiplications = 400'000;
   constexpr std::size_t per_activation = 16;  // what a value costs outside the products
-  return rows * (layout.size() + per_activation * layout.breadth()) >= least_multiplications;
+  return rows * (layout.work() + per_activation * layout.breadth()) >= least_multiplications;
 }
 
 }  // namespace polytome::cpu

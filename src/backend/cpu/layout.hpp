@@ -10,8 +10,6 @@
 
 namespace polytome::cpu {
 
-inline constexpr std::size_t line_floats = cache_line / sizeof(float);
-
 /// A stride of whole vectors. Longer ones are an odd number of cache lines, so that a walk down a
 /// column uses every cache set.
 constexpr std::size_t padded_stride(std::size_t floats, std::size_t lanes) {
@@ -47,6 +45,7 @@ struct Panel {
   Span inputs;
   std::size_t offset = 0;  // into a packed vector
   std::size_t stride = 0;
+  bool by_unit = true;
 };
 
 struct PackedLayer : Layer {
@@ -63,9 +62,20 @@ class Layout {
     by_input  // W as [input][unit]: for single rows, whose units go across the lanes
   };
 
-  /// Each layer is one panel, except that the first is cut into `slices` by its inputs.
-  Layout(std::span<const Layer> layers, Order order, std::size_t lanes, std::size_t slices = 1);
+  /// A first layer with sparse inputs lies by input, with its biases as one more line.
+  enum class Sparsity {
+    dense,
+    padded,  // to whole vectors, as an update needs
+    tight    // A narrow layer is not padded.
+  };
 
+  /// Each layer is one panel, except that the first is cut into `slices` by its inputs.
+  Layout(std::span<const Layer> layers, Order order, std::size_t lanes, std::size_t slices = 1,
+         Sparsity sparsity = Sparsity::dense);
+
+  [[nodiscard]] bool sparse() const { return sparse_; }
+  /// Roughly how many weights a row meets.
+  [[nodiscard]] std::size_t work() const { return work_; }
   [[nodiscard]] const std::vector<PackedLayer>& layers() const { return layers_; }
   [[nodiscard]] const std::vector<Panel>& panels() const { return panels_; }
   [[nodiscard]] const Panel& panel_of(const PackedLayer& layer) const {
@@ -75,7 +85,7 @@ class Layout {
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] std::size_t inputs() const { return layers_.front().inputs; }
   [[nodiscard]] std::size_t outputs() const { return layers_.back().units; }
-  /// The inputs and all the units, summed.
+  /// The dense inputs and all the units, summed.
   [[nodiscard]] std::size_t breadth() const { return breadth_; }
 
   /// From and to the layout of Network::parameters.
@@ -93,8 +103,8 @@ class Layout {
   void for_each(const Visit& visit) const {
     std::size_t plain = 0;
     for (const Panel& panel : panels_) {
-      const std::size_t unit_step = order_ == Order::by_unit ? panel.stride : 1;
-      const std::size_t input_step = order_ == Order::by_unit ? 1 : panel.stride;
+      const std::size_t unit_step = panel.by_unit ? panel.stride : 1;
+      const std::size_t input_step = panel.by_unit ? 1 : panel.stride;
       for (std::size_t k = 0; k < panel.inputs.count; ++k) {
         for (std::size_t u = 0; u < panel.units; ++u) {
           visit(plain++, panel.offset + u * unit_step + k * input_step);
@@ -108,7 +118,8 @@ class Layout {
 
   std::vector<PackedLayer> layers_;
   std::vector<Panel> panels_;
-  Order order_;
+  bool sparse_;
+  std::size_t work_ = 0;
   std::size_t size_ = 0;
   std::size_t breadth_ = 0;
 };

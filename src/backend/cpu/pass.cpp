@@ -9,7 +9,9 @@
 namespace polytome::cpu {
 
 Tape::Tape(const Layout& layout, std::size_t rows, std::size_t lanes) : scores_(2, rows, lanes) {
-  for (const Panel& panel : layout.panels()) inputs_.emplace_back(rows, panel.inputs.count, lanes);
+  for (const Panel& panel : layout.panels()) {
+    inputs_.emplace_back(panel.by_unit ? rows : 0, panel.inputs.count, lanes);
+  }
   for (const Layer& layer : layout.layers()) deltas_.emplace_back(layer.units, rows, lanes);
 }
 
@@ -26,7 +28,8 @@ Pass::Pass(const Kernels& kernels, const Layout& layout, Head head, std::size_t 
       targets_(layout.outputs(), most_rows, kernels.lanes),
       labels_(round_up(most_rows, kernels.lanes)),
       weights_(round_up(most_rows, kernels.lanes)) {
-  activations_.emplace_back(layout.inputs(), most_rows, kernels.lanes);
+  activations_.emplace_back(layout.sparse() ? 0 : layout.inputs(), most_rows, kernels.lanes);
+  if (layout.sparse()) sparse_sums_.reshape(most_rows, layout.layers()[0].units, kernels.lanes);
   for (const PackedLayer& layer : layout.layers()) {
     activations_.emplace_back(layer.units, most_rows, kernels.lanes);
   }
@@ -42,7 +45,12 @@ Dropout Pass::dropout(const Job& job, std::size_t layer) const {
 }
 
 void Pass::forward(const Job& job) {
-  for (std::size_t slice = 0; slice < layout_.slices(); ++slice) {
+  if (layout_.sparse()) {
+    weigh_sparse_inputs(kernels_, layout_.panels()[0], job.parameters, job.data.sparse,
+                        job.rows.data(), job.rows.size(), sparse_sums_.block(),
+                        activations_[1].block());
+  }
+  for (std::size_t slice = 0; slice < layout_.slices() && !layout_.sparse(); ++slice) {
     forward_slice(job, slice, activations_[1].block(), slice > 0);
   }
   forward_after_first_sums(job);

@@ -64,6 +64,7 @@ class Pass {
   const Layout& layout_;
   Head head_;
   std::vector<OwnedBlock> activations_;  // [unit][row]: each layer's inputs, then the logits
+  OwnedBlock sparse_sums_;               // [row][unit]
   OwnedBlock targets_;
   Buffer<float> labels_;
   Buffer<float> weights_;

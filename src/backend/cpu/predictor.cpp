@@ -19,50 +19,64 @@ struct Predictor::Scratch {
   OwnedBlock normalized;
 };
 
-Predictor::Packed::Packed(const Network& network, Layout::Order order, std::size_t lanes)
-    : layout(network.layers, order, lanes), parameters(layout.size()) {
+Predictor::Packed::Packed(const Network& network, Layout::Order order, std::size_t lanes,
+                          bool sparse)
+    : layout(network.layers, order, lanes, 1,
+             sparse ? Layout::Sparsity::tight : Layout::Sparsity::dense),
+      parameters(layout.size()) {
   layout.pack(network.parameters, parameters.data());
 }
 
-Predictor::Predictor(std::span<const Member> members, Task task, Scaling scaling)
+Predictor::Predictor(std::span<const Member> members, Task task, bool sparse, Scaling scaling)
     : kernels_(kernels()), task_(task), scaling_(std::move(scaling)) {
   for (const Member& member : members) {
-    by_unit_.emplace_back(member.network, Layout::Order::by_unit, kernels_.lanes);
-    by_input_.emplace_back(member.network, Layout::Order::by_input, kernels_.lanes);
+    by_unit_.emplace_back(member.network, Layout::Order::by_unit, kernels_.lanes, sparse);
+    if (!sparse)
+      by_input_.emplace_back(member.network, Layout::Order::by_input, kernels_.lanes, false);
     logits_ += member.network.layers.back().units;
   }
 }
 
-void Predictor::run(const Matrix& features, const Outputs& outputs, std::size_t threads) const {
-  const Layout& layout = by_unit_.front().layout;
-  const std::size_t block = block_rows(layout);
+bool Predictor::worth_sharing(std::size_t rows) const {
   // Helpers may be asleep between calls, so sharing must gain more than it does in training.
-  const bool share =
-      features.rows > block && worth_sharing(layout, features.rows * by_unit_.size() / 8);
-  Team team(share ? threads : 1);
-  team.run(divide_up(features.rows, block), [&](std::size_t task, std::size_t /*worker*/) {
-    run_block(features, task * block, std::min(block, features.rows - task * block), outputs);
+  const Layout& layout = by_unit_.front().layout;
+  return rows > block_rows(layout) && cpu::worth_sharing(layout, rows * by_unit_.size() / 8);
+}
+
+void Predictor::run(const Inputs& inputs, const Outputs& outputs, std::size_t threads) const {
+  const std::size_t block = block_rows(by_unit_.front().layout);
+  const std::size_t rows = inputs.rows();
+  Team team(worth_sharing(rows) ? threads : 1);
+  team.run(divide_up(rows, block), [&](std::size_t task, std::size_t /*worker*/) {
+    run_block(inputs, task * block, std::min(block, rows - task * block), outputs);
   });
 }
 
-void Predictor::run_block(const Matrix& features, std::size_t first, std::size_t rows,
+void Predictor::run_block(const Inputs& inputs, std::size_t first, std::size_t rows,
                           const Outputs& outputs) const {
   thread_local Scratch scratch;
   const std::size_t lanes = kernels_.lanes;
-  scratch.rows.resize(rows);
-  std::iota(scratch.rows.data(), scratch.rows.data() + rows, static_cast<std::uint32_t>(first));
-  const Block by_row = scratch.by_row.reshape(rows, features.columns, lanes);
-  const Block by_feature = scratch.by_feature.reshape(features.columns, rows, lanes);
+  const bool sparse = by_input_.empty();
   const bool few = 2 * rows <= lanes;
-  gather_rows(kernels_, features, scaling_, scratch.rows.span(), {0, features.columns}, by_row);
-  if (!few) kernels_.transpose(by_row, rows, features.columns, by_feature);
+  const std::size_t columns = sparse ? 0 : inputs.dense.columns;
+  const Block by_row = scratch.by_row.reshape(rows, columns, lanes);
+  const Block by_feature = scratch.by_feature.reshape(columns, rows, lanes);
+  if (!sparse) {
+    scratch.rows.resize(rows);
+    std::iota(scratch.rows.data(), scratch.rows.data() + rows, static_cast<std::uint32_t>(first));
+    gather_rows(kernels_, inputs.dense, scaling_, scratch.rows.span(), {0, columns}, by_row);
+    if (!few) kernels_.transpose(by_row, rows, columns, by_feature);
+  }
 
   // A binary model's classes get the scores −z and z.
   const std::size_t classes = task_ == Task::binary ? 2 : logits_;
   const Block scores = scratch.logits.reshape(classes, rows, lanes);
   const Block logits = scores.at(classes - logits_, 0);
   for (std::size_t m = 0, done = 0; m < by_unit_.size(); done += by_unit_[m++].layout.outputs()) {
-    if (few) {
+    if (sparse) {
+      forward_sparse(by_unit_[m], some_rows(inputs.sparse, first, rows), logits.at(done, 0),
+                     scratch);
+    } else if (few) {
       forward_few(by_input_[m], by_row, rows, logits.at(done, 0), scratch);
     } else {
       forward_many(by_unit_[m], by_feature, rows, logits.at(done, 0), scratch);
@@ -91,11 +105,24 @@ void Predictor::run_block(const Matrix& features, std::size_t first, std::size_t
   }
 }
 
-void Predictor::forward_many(const Packed& network, ConstBlock by_feature, std::size_t rows,
-                             Block logits, Scratch& scratch) const {
+void Predictor::forward_sparse(const Packed& network, const SparseMatrix& inputs, Block logits,
+                               Scratch& scratch) const {
+  const PackedLayer& layer = network.layout.layers()[0];
+  const Block sums = scratch.hidden[0].reshape(layer.units, inputs.rows, kernels_.lanes);
+  weigh_sparse_inputs(kernels_, network.layout.panels()[0], network.parameters.data(), inputs,
+                      nullptr, inputs.rows,
+                      scratch.by_row.reshape(inputs.rows, layer.units, kernels_.lanes), sums);
+  kernels_.activate(layer.activation, &network.parameters[layer.biases], sums, layer.units,
+                    inputs.rows);
+  if (network.layout.layers().size() > 1)
+    return forward_many(network, sums, inputs.rows, logits, scratch, 1);
+  for (std::size_t j = 0; j < layer.units; ++j) std::copy_n(sums[j], inputs.rows, logits[j]);
+}
+
+void Predictor::forward_many(const Packed& network, ConstBlock inputs, std::size_t rows,
+                             Block logits, Scratch& scratch, std::size_t first_layer) const {
   const auto& layers = network.layout.layers();
-  ConstBlock inputs = by_feature;
-  for (std::size_t l = 0; l < layers.size(); ++l) {
+  for (std::size_t l = first_layer; l < layers.size(); ++l) {
     const Block outputs = l + 1 == layers.size() ? logits
                                                  : scratch.hidden[l % 2].reshape(
                                                        layers[l].units, rows, kernels_.lanes);

@@ -10,23 +10,27 @@ namespace polytome::cpu {
 /// A model's networks, packed for prediction. Scratch memory belongs to the calling threads.
 class Predictor {
  public:
-  Predictor(std::span<const Member> members, Task task, Scaling scaling);
+  Predictor(std::span<const Member> members, Task task, bool sparse, Scaling scaling);
 
+  /// Whether this many rows take long enough to wake other threads.
+  [[nodiscard]] bool worth_sharing(std::size_t rows) const;
   /// The caller has checked the sizes.
-  void run(const Matrix& features, const Outputs& outputs, std::size_t threads) const;
+  void run(const Inputs& inputs, const Outputs& outputs, std::size_t threads) const;
 
  private:
   struct Packed {
-    Packed(const Network& network, Layout::Order order, std::size_t lanes);
+    Packed(const Network& network, Layout::Order order, std::size_t lanes, bool sparse);
     Layout layout;
     Buffer<float> parameters;
   };
   struct Scratch;
 
-  void run_block(const Matrix& features, std::size_t first, std::size_t rows,
+  void run_block(const Inputs& inputs, std::size_t first, std::size_t rows,
                  const Outputs& outputs) const;
-  void forward_many(const Packed& network, ConstBlock by_feature, std::size_t rows, Block logits,
-                    Scratch& scratch) const;
+  void forward_many(const Packed& network, ConstBlock inputs, std::size_t rows, Block logits,
+                    Scratch& scratch, std::size_t first_layer = 0) const;
+  void forward_sparse(const Packed& network, const SparseMatrix& inputs, Block logits,
+                      Scratch& scratch) const;
   void forward_few(const Packed& network, ConstBlock by_row, std::size_t rows, Block logits,
                    Scratch& scratch) const;
   void decide(ConstBlock logits, std::size_t rows, std::int32_t* out) const;

@@ -24,7 +24,8 @@ void add_tiles(const Layout& layout, std::size_t index, std::size_t most_inputs,
 
 Tiling::Tiling(const Layout& layout) {
   const std::size_t slices = layout.slices();
-  for (std::size_t p = slices == 1 ? 0 : slices; p < layout.panels().size(); ++p) {
+  for (std::size_t p = slices == 1 && !layout.sparse() ? 0 : slices; p < layout.panels().size();
+       ++p) {
     add_tiles(layout, p, most_tile_inputs / 2, tiles);
   }
   if (slices == 1) {

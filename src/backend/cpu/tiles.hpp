@@ -19,6 +19,7 @@ struct Tile {
 };
 
 /// How a step's work on the weights is cut into tasks. With several slices, task i has slice i.
+/// A sparse first layer has no tiles.
 struct Tiling {
   explicit Tiling(const Layout& layout);
 

@@ -1,0 +1,129 @@
+"""Users' X, of any kind, as a matrix, a sparse matrix or a frame that the engine reads."""
+
+import csv
+import io
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from polytome import _native
+from polytome._arrays import feature_matrix, is_sparse, sparse_matrix
+
+Features = np.ndarray | _native.Sparse | _native.Frame
+
+
+def made_up_names(count: int) -> list[str]:
+    return [f"column{place + 1}" for place in range(count)]
+
+
+def type_options(X: Any, column_types: Mapping[str | int, str] | None) -> list[str]:
+    """The engine's `type` option: pandas's categories, and then the user's choices."""
+    if not isinstance(column_types, Mapping | None):
+        raise TypeError(f"column_types takes a dict, not {column_types!r}")
+    names = _names(X)
+    types: dict[str | int, str] = {}
+    if _is_pandas(X):
+        types = {j: "category" for j, dtype in enumerate(X.dtypes) if dtype.name == "category"}
+
+    def name(key: str | int) -> str:
+        return key if isinstance(key, str) else names[key] if names else f"column{key + 1}"
+
+    return [f"{name(key)}={kind}" for key, kind in (types | dict(column_types or {})).items()]
+
+
+def for_training(X: Any, *, typed: bool) -> tuple[Features, list[str]]:
+    """Also the names of a matrix's columns. Columns that are `typed` need a frame."""
+    if is_sparse(X):
+        return sparse_matrix(X), []
+    names = _names(X)
+    matrix = None if typed else _as_matrix(X)
+    return (_as_frame(X, names), []) if matrix is None else (matrix, names)
+
+
+def for_validation(X: Any, training: Features, names: list[str]) -> Features:
+    """Rows for a model that is yet to be trained on `training`, whose columns have these names."""
+    if isinstance(training, _native.Frame) or _names(X) not in ([], names):
+        return _as_frame(X, _names(X))
+    return for_training(X, typed=False)[0]
+
+
+def for_model(X: Any, model: _native.Model, estimator: str) -> Features:
+    """A frame's columns go by name, and any others by position."""
+    if is_sparse(X):
+        return _checked(sparse_matrix(X), X.shape[1], model, estimator)
+    names, wanted = _names(X), model.feature_names
+    if names and wanted:
+        if not _is_pandas(X) or not set(wanted) <= set(names):
+            return _as_frame(X, names)
+        if names != wanted:
+            X, names = X[wanted], wanted
+    matrix = None if model.reads_text else _as_matrix(X)
+    if matrix is None:
+        return _as_frame(X, names or model.column_names)
+    if matrix.shape[1] == len(model.column_names) > len(wanted):
+        used = set(wanted)
+        matrix = feature_matrix(matrix[:, [name in used for name in model.column_names]])
+    return _checked(matrix, matrix.shape[1], model, estimator)
+
+
+def _checked(features: Features, width: int, model: _native.Model, estimator: str) -> Features:
+    if width != model.feature_count:
+        expected = len(model.column_names) or model.feature_count
+        raise ValueError(
+            f"X has {width} features, but {estimator} is expecting {expected} features as input"
+        )
+    return features
+
+
+def _is_pandas(X: Any) -> bool:
+    return hasattr(X, "iloc") and X.ndim == 2
+
+
+def _is_arrow(X: Any) -> bool:
+    """A table with Arrow's stream interface, which a single column has as well."""
+    return hasattr(X, "__arrow_c_stream__") and hasattr(X, "schema") and not _is_pandas(X)
+
+
+def _names(X: Any) -> list[str]:
+    if _is_arrow(X):
+        return list(
+            getattr(X, "column_names", None) or getattr(X, "columns", None) or X.schema.names
+        )
+    names = list(X.columns) if _is_pandas(X) else []
+    return names if all(isinstance(name, str) for name in names) else []
+
+
+def _as_matrix(X: Any) -> np.ndarray | None:
+    """Nothing where X has more than numbers in it."""
+    if _is_arrow(X):
+        return None
+    if _is_pandas(X):
+        if not all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in X.dtypes):
+            return None
+        return feature_matrix(X.to_numpy(np.result_type(np.uint8, *set(X.dtypes))))
+    array = X if isinstance(X, np.ndarray) else np.asarray(X)
+    has_text = array.dtype.kind == "U" or (
+        array.dtype == object and any(isinstance(cell, str) for cell in array.flat)
+    )
+    return None if has_text else feature_matrix(array)
+
+
+def _as_frame(X: Any, names: Sequence[str]) -> _native.Frame:
+    if _is_arrow(X):
+        return _native.Frame(X.__arrow_c_stream__())
+    if _is_pandas(X) and list(X.columns) == list(names):
+        try:
+            return _native.Frame(X.reset_index(drop=True).__arrow_c_stream__())
+        except (AttributeError, ImportError, TypeError, ValueError):
+            pass  # pandas needs PyArrow for this, which refuses a column of mixed types.
+    rows = np.asarray(X, object)
+    if rows.ndim not in (1, 2) or rows.size == 0:
+        raise ValueError(f"X must have rows and columns, but its shape is {rows.shape}")
+    rows = rows.reshape(len(rows), -1)
+    text = io.StringIO()
+    writer = csv.writer(text)
+    # Row numbers keep a row of blanks from being skipped.
+    writer.writerow(["", *(names if len(names) == rows.shape[1] else made_up_names(rows.shape[1]))])
+    writer.writerows([number, *row] for number, row in enumerate(rows.tolist()))
+    return _native.Frame(text.getvalue())

@@ -1,0 +1,37 @@
+// Dates as people write them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "polytome/options.hpp"
+
+namespace polytome {
+
+/// A cell's readings, in seconds since 1970: UTC where it gives a zone, otherwise as written.
+struct DateCell {
+  std::optional<double> day_first;  // Equal, where the order is not in doubt.
+  std::optional<double> month_first;
+
+  [[nodiscard]] bool is_date() const { return day_first || month_first; }
+  [[nodiscard]] std::optional<DateOrder> proves() const {
+    if (day_first.has_value() == month_first.has_value()) return std::nullopt;
+    return day_first ? DateOrder::dmy : DateOrder::mdy;
+  }
+  /// Nothing if the cell needs an order and has none, or contradicts the one given.
+  [[nodiscard]] std::optional<double> under(std::optional<DateOrder> order) const {
+    if (order) return order == DateOrder::dmy ? day_first : month_first;
+    if (!proves() && day_first != month_first) return std::nullopt;
+    return day_first ? day_first : month_first;
+  }
+};
+
+/// 2024-01-31, 31/01/2024, 1/31/24, 31.01.2024, 31 Jan 2024 or January 31, 2024, each perhaps with
+/// a time and a zone.
+DateCell read_date(std::string_view cell);
+
+/// "2024-01-31T09:30:00.25". Empty past the year 9999.
+std::string iso_date(double seconds);
+
+}  // namespace polytome

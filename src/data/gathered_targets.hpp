@@ -1,0 +1,34 @@
+#pragma once
+
+#include "data/examples.hpp"
+#include "data/targets.hpp"
+
+namespace polytome {
+
+/// What separates the labels in a column of lists, if that is what the target is.
+std::optional<std::string> label_separator(const Header& header, const ModelParts* model,
+                                           const std::optional<std::string>& given, bool renamed);
+
+/// Collects a whole file's targets and weights, and finds its classes unless a model has them.
+class GatheredTargets {
+ public:
+  GatheredTargets(const Header& header, const Columns& columns, Selection& selection,
+                  const Options& options, const ModelParts* model);
+
+  void add(const Chunk& chunk, Examples& examples);
+  void finish(Examples& examples, const Notes& notes);
+
+ private:
+  void finish_lists(Examples& examples, const Notes& notes);
+  void finish_labels(Examples& examples, const Notes& notes) const;
+
+  const Header& header_;
+  const Columns& columns_;
+  const Options& options_;
+  const ModelParts* model_;
+  TargetParser parser_;
+  std::optional<std::string> separator_;
+  SparseRows lists_;
+};
+
+}  // namespace polytome

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+
+#include "base/notes.hpp"
+
+namespace polytome {
+
+/// Counts the cells that could not be used as they were, and keeps the first of each sort.
+class Remarks {
+ public:
+  enum class Kind { not_a_number, not_a_date, unknown_category, missing, unknown_index };
+
+  void add(Kind kind, std::size_t feature, std::size_t place, std::string_view text = "");
+  /// Takes over the remarks on later rows.
+  void take(Remarks& later);
+
+  void forget(Kind kind);
+
+  [[nodiscard]] std::size_t count(Kind kind, std::size_t feature) const;
+  /// Where the first such cell is, and its text in quotes. There must be one.
+  [[nodiscard]] std::string first(Kind kind, std::size_t feature, std::string_view source,
+                                  std::string_view column) const;
+
+  /// `names` are the features'; they may be empty.
+  void report(std::string_view source, std::span<const std::string> names,
+              const Notes& notes) const;
+
+ private:
+  struct Entry {
+    std::size_t count = 0;
+    std::size_t place = 0;
+    std::string text;
+  };
+
+  std::map<std::pair<Kind, std::size_t>, Entry> entries_;
+};
+
+}  // namespace polytome

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/key_index.hpp"
+#include "data/categories.hpp"
+#include "data/chunk.hpp"
+#include "data/dataset.hpp"
+#include "data/remarks.hpp"
+
+namespace polytome {
+
+/// Where cells come from.
+struct CellSource {
+  std::string_view name = "the data";
+  /// Per feature, where the source shows it; otherwise the model's order holds. May be empty.
+  std::span<const std::optional<DateOrder>> date_orders;
+  Remarks* remarks = nullptr;
+};
+
+/// Applies an encoder to cells whose number and text slots are its columns', in order. It borrows
+/// the schema and the encoder.
+///
+/// The inputs are the numbers and booleans, and then each column's further ones.
+class Transformer {
+ public:
+  Transformer(const Schema& schema, const Encoder& encoder);
+
+  [[nodiscard]] std::size_t inputs() const { return inputs_; }
+  [[nodiscard]] std::span<const std::size_t> number_features() const { return numbers_; }
+  [[nodiscard]] bool is_sparse() const { return encoder_.sparse; }
+  /// Whether networks can read the cells where they are, through `scaling`.
+  [[nodiscard]] bool passes(const Cells& cells) const;
+  /// What is left to do on the inputs as they are gathered, for cells with this origin.
+  [[nodiscard]] Scaling scaling(std::span<const double> origin = {}) const;
+  /// How many rows to transform at once, so that their inputs stay in cache.
+  [[nodiscard]] std::size_t piece_rows() const;
+
+  /// The result lasts until this thread's next call.
+  [[nodiscard]] Inputs apply(const Cells& cells, const CellSource& source) const;
+
+  /// For each input of a table's encoder: the feature that it comes from, and its name.
+  [[nodiscard]] std::vector<std::pair<std::size_t, std::string>> describe_inputs() const;
+
+ private:
+  /// A column that has inputs beyond one number.
+  struct Extra {
+    std::size_t feature = 0;
+    std::size_t slot = 0;
+    std::size_t first_input = 0;
+    CategoryIndex categories;
+    KeyIndex ngrams;
+  };
+  class Row;
+
+  [[nodiscard]] bool takes_sparse_matrix() const {
+    return encoder_.sparse && encoder_.columns.empty();
+  }
+  [[nodiscard]] std::string name_of(std::size_t feature) const;
+  void map_sparse(const Cells& cells, const CellSource& source, SparseRows& out) const;
+  [[nodiscard]] Matrix densify(const Cells& cells, const CellSource& source) const;
+  void put_numbers(const Cells& cells, std::size_t r, float* out) const;
+  void put_extra(const Extra& extra, const Cells& cells, std::size_t r, const CellSource& source,
+                 Row& row) const;
+  void put_date(const Extra& extra, double seconds, Row& row) const;
+  void put_text(const Extra& extra, std::string_view text, Row& row) const;
+
+  const Schema& schema_;
+  const Encoder& encoder_;
+  std::size_t inputs_ = 0;
+  std::vector<std::size_t> numbers_;  // The feature of each number slot,
+  std::vector<double> centers_;       // and its part of the encoder.
+  std::vector<double> scales_;
+  std::vector<double> fills_;
+  std::vector<Extra> extras_;
+  KeyIndex kept_;
+};
+
+std::size_t count_inputs(const Schema& schema, const Encoder& encoder);
+
+struct CellPlace {
+  std::string_view source;
+  std::size_t place;
+  std::string_view column;
+};
+
+/// NaN if the cell is no date. Throws a DataError if its order is in doubt.
+double date_seconds(std::string_view cell, std::optional<DateOrder> order, const CellPlace& where);
+
+}  // namespace polytome

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "data/columns.hpp"
+#include "data/transformer.hpp"
+#include "readers/reader.hpp"
+
+namespace polytome {
+
+/// How to open data for a model.
+ReadRequest request_for(const Schema& schema, const ReadOptions& options);
+
+/// A reader's columns that hold features: what to select, and what to make of their gaps.
+class FeatureColumns {
+ public:
+  /// For a new model.
+  FeatureColumns(const Header& header, std::vector<TableColumn> planned);
+  /// For an existing one, with `features` from match_features.
+  FeatureColumns(const Header& header, std::span<const std::size_t> features,
+                 const ModelParts& model, const ReadOptions& options);
+
+  /// Counts the chunk's gaps. Throws a DataError for those that a model cannot bear.
+  void remark_on_gaps(const Chunk& chunk, Remarks& remarks) const;
+
+  [[nodiscard]] const std::vector<TableColumn>& columns() const { return columns_; }
+  [[nodiscard]] const Selection& selection() const { return selection_; }
+  [[nodiscard]] CellSource source(Remarks& remarks) const {
+    return {header_.source, date_orders_, &remarks};
+  }
+
+ private:
+  const Header& header_;
+  const Encoder* encoder_ = nullptr;
+  std::vector<TableColumn> columns_;
+  Selection selection_;
+  std::vector<std::size_t> number_features_;  // by slot
+  std::vector<std::optional<DateOrder>> date_orders_;
+};
+
+}  // namespace polytome

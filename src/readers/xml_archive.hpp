@@ -1,0 +1,60 @@
+// The container of a workbook: XML documents in a zip archive, through MiniZip and Expat.
+#pragma once
+
+#include <exception>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/input_file.hpp"
+
+struct XML_ParserStruct;
+
+namespace polytome {
+
+/// One member of a zip archive, or nothing if it has none of that name.
+std::optional<InputFile> open_member(const std::filesystem::path& archive,
+                                     const std::string& source, const std::string& member);
+
+/// Names come without their namespace prefixes.
+class XmlParser {
+ public:
+  struct Attributes {
+    const char** pairs;
+    /// Empty if it is absent.
+    std::string_view operator[](std::string_view name) const;
+  };
+
+  struct Handlers {
+    std::function<void(std::string_view name, Attributes attributes)> on_start;
+    /// With the text since the last tag.
+    std::function<void(std::string_view name, std::string_view text)> on_end;
+  };
+
+  XmlParser(std::string source, Handlers handlers);
+  XmlParser(const XmlParser&) = delete;
+  XmlParser& operator=(const XmlParser&) = delete;
+
+  /// Returns whether the document is complete.
+  bool feed(std::string_view bytes);
+  void feed_all(InputFile file);
+
+ private:
+  /// Exceptions must not pass through Expat.
+  template <class Action>
+  static void guarded(void* self, const Action& action);
+
+  std::string source_;
+  Handlers handlers_;
+  std::unique_ptr<XML_ParserStruct, void (*)(XML_ParserStruct*)> parser_;
+  std::string text_;
+  std::size_t bytes_since_tag_ = 0;
+  int depth_ = 0;
+  bool started_ = false;
+  std::exception_ptr error_;
+};
+
+}  // namespace polytome

@@ -1,0 +1,206 @@
+#include "solve/newton.hpp"
+
+#include <Eigen/Core>
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace polytome {
+namespace {
+
+using cpu::Block;
+using cpu::Span;
+
+/// A band of one vector, with a column per line.
+using Band = Eigen::Map<Eigen::ArrayXXf>;
+
+/// The Hessian's diagonal overstates what common features need, as they move together.
+constexpr float diagonal_share = 0.3F;
+constexpr std::size_t most_inner_steps = 250;
+
+/// All sums are over the rows, not means, and are added band by band in order.
+class Newton {
+ public:
+  Newton(cpu::SparseLinear& loss, std::size_t rows, std::span<const float> start, Team& team)
+      : loss_(loss),
+        team_(team),
+        lines_(loss.layout().inputs() + 1),
+        l2_(static_cast<float>(loss.layout().layers()[0].l2 * static_cast<double>(rows))),
+        parameters_(loss.layout().size()),
+        step_(parameters_.size()),
+        residual_(parameters_.size()),
+        direction_(parameters_.size()),
+        inverse_diagonal_(lines_),
+        sums_(loss.bands().size()) {
+    loss.layout().pack(start, parameters_.data());
+    move(0);
+  }
+
+  [[nodiscard]] double value() const { return value_; }
+  [[nodiscard]] double right() const { return right_; }
+  void publish(std::span<float> out) const {
+    loss_.layout().unpack<float>(parameters_.data(), out);
+  }
+
+  /// Starts on the next step's equations. Returns the gradient's size under the preconditioner.
+  double find_gradient() {
+    loss_.mean_diagonal(inverse_diagonal_.span());
+    loss_.for_each_band([&](std::size_t index, Span lines, Block product) {
+      auto inverse = inverse_of(lines);
+      inverse = 1 / (diagonal_share * inverse + penalty(lines)).max(1e-12F);
+      band(residual_, lines) =
+          -(band(product.data, lines) + penalty(lines) * band(parameters_, lines));
+      sums_[index] = weighted_squares(lines);
+    });
+    return residual_size_ = total();
+  }
+
+  /// Solves for the step until more work gains little. Returns the fall that the step promises.
+  double solve() {
+    double fall = 0;
+    float length = 0;
+    float carry = 0;
+    for (std::size_t count = 1; residual_size_ > 0; ++count) {
+      const double squares = each_band([&](Span lines) {
+        Band direction = band(direction_, lines);
+        Band step = band(step_, lines);
+        if (count == 1) step.setZero();
+        if (count > 1) step += length * direction;
+        direction = band(residual_, lines).rowwise() * inverse_of(lines) + carry * direction;
+        return penalty(lines) * direction.square().sum();
+      });
+      const double curvature = loss_.curvature_along(direction_.data()) + squares;
+      length = curvature > 0 ? static_cast<float>(residual_size_ / curvature) : 0;
+      const double gain = length * residual_size_ / 2;
+      fall += gain;
+      // Nash and Sofer's rule, on the quadratic model.
+      if (!(static_cast<double>(count) * gain > forcing_ * fall) || count == most_inner_steps)
+        break;
+      loss_.for_each_band([&](std::size_t index, Span lines, Block product) {
+        band(residual_, lines) -=
+            length * (band(product.data, lines) + penalty(lines) * band(direction_, lines));
+        sums_[index] = weighted_squares(lines);
+      });
+      const double size = total();
+      carry = static_cast<float>(size / std::exchange(residual_size_, size));
+    }
+    if (residual_size_ > 0) {
+      each_band([&](Span lines) {
+        band(step_, lines) += length * band(direction_, lines);
+        return 0;
+      });
+    }
+    return fall;
+  }
+
+  /// Backtracks from the full step. Returns the share taken, which is 0 if none helps.
+  double search_line(double promised_fall) {
+    const double from = value_;
+    const double slope = -2 * promised_fall;
+    double length = 1;
+    double taken = 0;
+    for (int tries = 0; tries < 20 && promised_fall > 0; ++tries) {
+      move(length - std::exchange(taken, length));
+      const double rise = value_ - from;
+      const bool hidden = std::max(rise, promised_fall) <= objective_noise * from;
+      if (rise <= 0.25 * length * slope || hidden) return length;
+      const double share = -slope * length / (2 * (rise - slope * length));  // by a parabola
+      length *= std::isfinite(share) ? std::clamp(share, 0.1, 0.5) : 0.1;
+    }
+    move(-taken);
+    return 0;
+  }
+
+  void set_forcing(double forcing) { forcing_ = forcing; }
+
+ private:
+  [[nodiscard]] Band band(float* first_line, Span lines) const {
+    return {first_line, static_cast<Eigen::Index>(loss_.stride()),
+            static_cast<Eigen::Index>(lines.count)};
+  }
+  Band band(Buffer<float>& vector, Span lines) const {
+    return band(&vector[lines.first * loss_.stride()], lines);
+  }
+  Eigen::Map<Eigen::Array<float, 1, Eigen::Dynamic>> inverse_of(Span lines) {
+    return {&inverse_diagonal_[lines.first], static_cast<Eigen::Index>(lines.count)};
+  }
+  /// The biases have a band to themselves.
+  [[nodiscard]] float penalty(Span lines) const { return lines.first + 1 == lines_ ? 0 : l2_; }
+
+  double weighted_squares(Span lines) {
+    return (band(residual_, lines).square().colwise().sum() * inverse_of(lines)).sum();
+  }
+
+  [[nodiscard]] double total() const { return std::accumulate(sums_.begin(), sums_.end(), 0.0); }
+
+  template <class Work>
+  double each_band(const Work& work) {
+    const auto run = [&](std::size_t index, std::size_t) {
+      sums_[index] = work(loss_.bands()[index]);
+    };
+    team_.run(sums_.size(), run, parameters_.size() > 50'000);
+    return total();
+  }
+
+  /// Adds a share of the step to the parameters, and evaluates there.
+  void move(double share) {
+    const double squares = each_band([&](Span lines) {
+      Band parameters = band(parameters_, lines);
+      if (share != 0) parameters += static_cast<float>(share) * band(step_, lines);
+      return penalty(lines) * parameters.square().sum();
+    });
+    const Score score = loss_.evaluate(parameters_.data());
+    value_ = score.loss + squares / 2;
+    right_ = score.right;
+  }
+
+  cpu::SparseLinear& loss_;
+  Team& team_;
+  std::size_t lines_;
+  float l2_;
+  Buffer<float> parameters_;
+  Buffer<float> step_;
+  Buffer<float> residual_;
+  Buffer<float> direction_;
+  Buffer<float> inverse_diagonal_;  // per line
+  std::vector<double> sums_;        // per band
+  double value_ = 0;
+  double right_ = 0;
+  double residual_size_ = 0;
+  double forcing_ = 0.5;
+};
+
+}  // namespace
+
+Outcome minimize_sparse(cpu::SparseLinear& loss, std::size_t rows, std::span<float> parameters,
+                        double tolerance, std::size_t max_iterations,
+                        const OnIteration& on_iteration, Team& team) {
+  Newton newton(loss, rows, parameters, team);
+  const double per_row = 1 / static_cast<double>(rows);
+  const std::function<void()> publish = [&] { newton.publish(parameters); };
+  Outcome outcome = Outcome::not_converged;
+  double gradient_size = newton.find_gradient();
+  double least_gap = 1;
+  for (std::size_t iteration = 0; iteration < max_iterations; ++iteration) {
+    const double promised = newton.solve();
+    const double taken = newton.search_line(promised);
+    const double before = std::exchange(gradient_size, newton.find_gradient());
+    // What is left shrinks as the gradient's square does, but lies in flatter directions.
+    const double left = promised * std::clamp(10 * gradient_size / before, 0.1, 1.0);
+    const double gap =
+        (promised > 0 ? left : 0) * per_row / std::max(newton.value() * per_row, least_objective);
+    if (!on_iteration({newton.value() * per_row, newton.right() * per_row, gap, publish})) {
+      outcome = Outcome::interrupted;
+      break;
+    }
+    const bool only_noise = gap <= objective_noise && (taken == 0 || gap >= least_gap);
+    if (gap <= tolerance || only_noise) outcome = Outcome::converged;
+    if (outcome == Outcome::converged || taken == 0) break;
+    least_gap = std::min(gap, least_gap);
+    newton.set_forcing(gap < 1e-2 ? 0.2 : 0.5);
+  }
+  publish();
+  return outcome;
+}
+
+}  // namespace polytome

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "base/team.hpp"
+#include "data/table.hpp"
+#include "data/transformer.hpp"
+
+namespace polytome {
+
+/// A table's rows as a model's networks read them. Where they need only scaling, they stay in the
+/// table; otherwise they are copied, and the table's numbers may not be read again.
+class Encoded {
+ public:
+  Encoded() = default;
+  Encoded(Table& table, const Transformer& transformer, Team& team, Remarks& remarks);
+
+  [[nodiscard]] const Inputs& inputs() const { return inputs_; }
+  [[nodiscard]] const Scaling& scaling() const { return scaling_; }
+  [[nodiscard]] bool is_copy() const { return copied_; }
+
+ private:
+  Inputs inputs_;
+  Scaling scaling_;
+  bool copied_ = false;
+  Buffer<float> dense_;
+  SparseRows sparse_;
+};
+
+}  // namespace polytome

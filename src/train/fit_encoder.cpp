@@ -1,0 +1,128 @@
+#include "train/fit_encoder.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/arithmetic.hpp"
+#include "base/key_index.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "data/categories.hpp"
+#include "data/column_types.hpp"
+#include "data/ngrams.hpp"
+#include "data/transformer.hpp"
+
+namespace polytome {
+namespace {
+
+/// A constant column is left as it is.
+float standardizing_scale(double mean, double variance) {
+  const double deviation = std::sqrt(variance);
+  // A spread within rounding of the mean, as between 0.3 and 0.1 + 0.2, is no signal.
+  const double noise = std::max(1e-14 * std::abs(mean), 1 / limits::magnitude);
+  return deviation > noise ? static_cast<float>(1 / deviation) : 1;
+}
+
+/// Centering would fill the matrix, and TF-IDF has its own scale; only values past ±1 are scaled.
+Encoder fit_sparse(const SparseMatrix& matrix, const EncoderPlan& plan) {
+  KeyIndex used;
+  std::vector<float> largest;
+  for (const std::size_t row : plan.rows) {
+    for (std::int64_t e = matrix.starts[row]; e < matrix.starts[row + 1]; ++e) {
+      const std::size_t at = used.add(matrix.indices[e]);
+      if (at == largest.size()) largest.push_back(1);
+      largest[at] = std::max(largest[at], std::abs(matrix.values[e]));
+    }
+  }
+  Encoder encoder{.sparse = true};
+  if (!plan.more_rows && largest.size() < matrix.columns) {
+    encoder.kept = largest.empty() ? std::vector<std::uint32_t>{0} : used.keys();
+    std::ranges::sort(encoder.kept);
+  }
+  if (!plan.scales || largest.empty() || std::ranges::max(largest) == 1) return encoder;
+  for (std::uint32_t i = 0; i < (encoder.kept.empty() ? matrix.columns : largest.size()); ++i) {
+    const std::uint32_t at = used.find(encoder.kept.empty() ? i : encoder.kept[i]);
+    encoder.scales.push_back(at == KeyIndex::absent ? 1 : 1 / largest[at]);
+  }
+  return encoder;
+}
+
+void add_number(const ColumnMoments& moments, std::size_t slot, const EncoderPlan& plan,
+                Encoder& encoder) {
+  const double mean = moments.means[slot];
+  const bool standardizes = plan.scales && !plan.is_image;
+  // Biases have no penalty, so centering leaves the optimum as it is and only saves digits.
+  encoder.centers.push_back(standardizes || plan.centers ? mean : 0);
+  encoder.scales.push_back(standardizes  ? standardizing_scale(mean, moments.variances[slot])
+                           : plan.scales ? 1.0F / 255
+                                         : 1);
+  encoder.fills.push_back(mean);
+  encoder.columns.push_back({.indicator = moments.has_gaps[slot]});
+}
+
+void add_date(const Table& table, const TableColumn& column, EncoderPlan plan, Team& team,
+              Encoder& encoder) {
+  std::vector<double> seconds(table.rows);
+  for (const std::size_t row : plan.rows) {
+    seconds[row] = date_seconds(table.texts[column.slot][row], column.hint.date_order,
+                                {table.source, table.places[row], column.name});
+  }
+  plan.scales = true;  // Seconds since 1970 are no scale that a user chose.
+  add_number(column_moments({seconds.data(), table.rows, 1}, {}, plan.rows, plan.weights, team), 0,
+             plan, encoder);
+  encoder.columns.back().date_order = column.hint.date_order;
+}
+
+/// Whether a row fills so few of the inputs that sparse products are faster.
+bool suits_sparse(const Encoder& encoder) {
+  std::size_t inputs = 0;
+  for (const ColumnEncoding& column : encoder.columns) {
+    if (column.type == ColumnType::text) return true;
+    inputs += std::max<std::size_t>(column.categories.size(), 1);
+  }
+  return inputs > std::max<std::size_t>(256, 8 * encoder.columns.size());
+}
+
+}  // namespace
+
+Encoder fit_encoder(const Table& table, const ColumnMoments& moments, const EncoderPlan& plan,
+                    Team& team, const Notes& notes) {
+  if (is_given(table.sparse)) return fit_sparse(table.sparse, plan);
+  Encoder encoder;
+  for (std::size_t j = 0; table.columns.empty() && j < table.numbers.columns; ++j) {
+    add_number(moments, j, plan, encoder);
+  }
+  // The first layer's weights for one text column stay within 128 MB.
+  const std::size_t most_ngrams =
+      std::clamp<std::size_t>((1U << 25) / plan.first_units, 1U << 14, 1U << 19);
+  std::vector<std::string> constant;
+  for (const TableColumn& column : table.columns) {
+    if (!column.in_texts) {
+      add_number(moments, column.slot, plan, encoder);
+    } else if (column.type == ColumnType::date) {
+      add_date(table, column, plan, team, encoder);
+    } else {
+      add_number({{0}, {0}, {false}}, 0, {.scales = false}, encoder);
+    }
+    ColumnEncoding& encoding = encoder.columns.back();
+    encoding.type = *column.type;
+    if (column.type == ColumnType::category) {
+      fit_categories(table.texts[column.slot], column.name, plan.rows, plan.copies, notes,
+                     encoding);
+    } else if (column.type == ColumnType::text) {
+      fit_ngrams(table.texts[column.slot], plan.rows, plan.copies, most_ngrams, team, encoding);
+    }
+    if (column.in_texts ? encoding.categories.size() == 1 : moments.variances[column.slot] == 0) {
+      constant.push_back(column.name);
+    }
+  }
+  if (!constant.empty()) notes.tell("Constant in the training rows: {}", quote_some(constant));
+  encoder.sparse = suits_sparse(encoder);
+  const auto is_plain = [](const ColumnEncoding& column) {
+    return column.type == ColumnType::number && !column.indicator;
+  };
+  if (std::ranges::all_of(encoder.columns, is_plain)) encoder.columns.clear();
+  return encoder;
+}
+
+}  // namespace polytome

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "base/notes.hpp"
+#include "data/table.hpp"
+#include "train/moments.hpp"
+
+namespace polytome {
+
+struct EncoderPlan {
+  Rows rows;                       // The training rows; no other is looked at.
+  std::span<const float> weights;  // For the moments; may be empty.
+  std::span<const float> copies;   // The user's row weights, for counts; may be empty.
+  bool scales = true;
+  bool centers = false;  // Even without scaling.
+  bool is_image = false;
+  bool more_rows = false;  // Later rows may use features that these do not.
+  std::size_t first_units = 1;
+};
+
+/// `moments` are those of the table's number slots. The table's types are settled.
+Encoder fit_encoder(const Table& table, const ColumnMoments& moments, const EncoderPlan& plan,
+                    Team& team, const Notes& notes);
+
+}  // namespace polytome
