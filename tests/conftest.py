@@ -68,6 +68,35 @@ def fashion():
 
 
 @pytest.fixture
+def mixed(cli):
+    """Writes data.csv with a column of every type, and returns it as a frame."""
+
+    def write(rows=400):
+        random = np.random.default_rng(0)
+        words = ["late", "parcel", "thanks,", "très", "good", '"very"', "broken", "box", "new"]
+        frame = pd.DataFrame(
+            {
+                "ref": [f"R{row:05}" for row in random.permutation(rows)],
+                "age": random.integers(18, 80, rows),
+                "income": random.normal(30_000, 20_000, rows).round(2),
+                "city": random.choice(["Oslo", "São Paulo", "Rome", None], rows),
+                "zip": random.choice(["01234", "00501", "90210"], rows),
+                "member": random.random(rows) < 0.5,
+                "joined": pd.Timestamp("2020")
+                + pd.to_timedelta(random.integers(0, 900, rows), "D"),
+                "remark": [" ".join(random.choice(words, 5)) for _ in range(rows)],
+            }
+        )
+        frame.loc[::9, "income"] = np.nan
+        score = frame.age / 30 + (frame.city == "Oslo") + frame.remark.str.contains("late")
+        frame["label"] = np.where(score > 2.3, "left", np.where(frame.member, "gold", "süß"))
+        frame.to_csv("data.csv", index=False)
+        return frame
+
+    return write
+
+
+@pytest.fixture
 def blobs(cli):
     """Writes data.csv with one blob per label, sorted by label, and returns it as a frame."""
 

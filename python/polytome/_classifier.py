@@ -355,7 +355,12 @@ class Classifier(Estimator):
         self._require_fitted()
         parameters = self._model.unscaled_parameters(member)
         parameters.flags.writeable = False  # Changing them would not change the model.
-        return list(layer_weights(self._model.member(member).layers, parameters))
+        layers = self._model.member(member).layers
+        # A sparse matrix's unused columns have no weights in the model, and zeros here.
+        spare = len(parameters) - sum((layer.inputs + 1) * layer.units for layer in layers)
+        inputs, units = layers[0].inputs + spare // layers[0].units, layers[0].units
+        layers[0] = _native.Layer(inputs, units, layers[0].activation, 0, 0)
+        return list(layer_weights(layers, parameters))
 
 
 def _length(features: Features) -> int | None:

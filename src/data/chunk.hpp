@@ -18,6 +18,7 @@ namespace polytome {
 struct ColumnHint {
   bool numeric = true;
   bool boolean = false;
+  bool whole = false;
   bool quoted = false;             // All its text is in quotes, as R writes it.
   std::optional<ColumnType> type;  // Where the format states one.
   std::optional<DecimalMark> decimal;

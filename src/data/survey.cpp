@@ -106,6 +106,7 @@ void settle_notation(std::span<const Survey> surveys, char delimiter, const Read
                                             : all_dates.date_order();
     hint.order_is_given = options.date_order.has_value();
     hint.numeric = survey.is_numeric();
+    hint.whole = survey.integers == survey.numbers;
     hint.boolean = survey.booleans > survey.numbers;
     if (hint.numeric && hint.decimal && !options.decimal && survey.ambiguous_mark[comma] &&
         !in_file[point] && !in_file[comma]) {

@@ -245,9 +245,10 @@ Options resolve(Options options, const Occasion& occasion) {
 
 void check_read_options(const ReadOptions& options) {
   if (const auto& text = options.delimiter;
-      text && *text != "tab" && (text->size() != 1 || text->find_first_of("\" .\r\n") == 0)) {
-    fail<UsageError>(
-        "`delimiter` takes tab, or one character other than a space, a dot or a quote");
+      text && *text != "tab" &&
+      (text->size() != 1 ||
+       std::string_view(",;\t|:~^!#&/").find(text->front()) == std::string_view::npos)) {
+    fail<UsageError>("`delimiter` takes tab, or one of , ; | : ~ ^ ! # & /");
   }
   if (options.index_base.value_or(0) != 0 && options.index_base != 1) {
     fail<UsageError>("`index_base` takes 0 or 1");

@@ -1,42 +1,14 @@
 #include "readers/csv.hpp"
 
-#include <fast_float/fast_float.h>
-
 #include <algorithm>
-#include <cmath>
 
 #include "base/fail.hpp"
-#include "base/limits.hpp"
 #include "base/text.hpp"
 #include "readers/csv_layout.hpp"
+#include "readers/plain_number.hpp"
 
 namespace polytome {
 namespace {
-
-/// Reads a cell that is nothing but a usable number, whose decimal mark, if any, is `mark`. A line
-/// end follows `end`.
-inline bool read_plain_number(char*& cursor, const char* end, char delimiter, char mark,
-                              double& value) {
-  // Pixels and counts are short integers, which need none of a full parser's work.
-  const char* stop = cursor;
-  std::uint64_t whole = 0;
-  for (unsigned digit = 0; (digit = static_cast<unsigned char>(*stop) - '0') < 10; ++stop) {
-    whole = whole * 10 + digit;
-  }
-  if (stop > cursor && stop - cursor < 16 && (*stop == delimiter || stop == end)) {
-    value = static_cast<double>(static_cast<std::int64_t>(whole));
-  } else {
-    const auto result = fast_float::from_chars_advanced(
-        cursor, end, value, fast_float::parse_options(fast_float::chars_format::general, mark));
-    stop = result.ptr;
-    if (result.ec != std::errc() || (*stop != delimiter && stop != end) ||
-        !(std::abs(value) <= limits::magnitude)) {
-      return false;
-    }
-  }
-  cursor += stop - cursor;
-  return true;
-}
 
 class CsvReader final : public Reader {
  public:
@@ -53,6 +25,7 @@ class CsvReader final : public Reader {
       Plan& plan = plans_[selection.numbers[slot]];
       const auto decimal = header_.hints[selection.numbers[slot]].decimal;
       plan.number = slot;
+      plan.whole = header_.hints[selection.numbers[slot]].whole;
       if (decimal == DecimalMark::point) plan.mark = '.';
       if (decimal == DecimalMark::comma && dialect_.delimiter != ',') plan.mark = ',';
     }
@@ -70,6 +43,7 @@ class CsvReader final : public Reader {
 
   void decode(Chunk& chunk) const override {
     chunk.prepare(selection_);
+    chunk.bytes.extend(number_overrun);
     for (std::size_t r = 0; r < chunk.rows; ++r) {
       decode_row(chunk, r);
       std::string_view* texts = chunk.views.data() + r * chunk.text_slots;
@@ -85,6 +59,7 @@ class CsvReader final : public Reader {
     std::uint32_t number = unused;
     std::uint32_t text = unused;
     char mark = '\n';  // No cell of a number has this, so every mark takes the careful path.
+    bool whole = false;
     bool bare_na_is_blank = false;
   };
 
@@ -99,8 +74,11 @@ class CsvReader final : public Reader {
         put_cell(chunk, r, plan, "");
         continue;
       }
-      if (plan.number == unused || plan.text != unused ||
-          !read_plain_number(cursor, end, delimiter, plan.mark, numbers[plan.number])) {
+      const bool done =
+          plan.number != unused && plan.text == unused &&
+          ((plan.whole && read_count(cursor, delimiter, numbers[plan.number])) ||
+           read_plain_number(cursor, end, delimiter, plan.mark, numbers[plan.number]));
+      if (!done) {
         const bool bare = plan.bare_na_is_blank && !is_quoted(cursor, end);
         const std::string_view cell = next_cell(cursor, end, delimiter);
         put_cell(chunk, r, plan, bare && cell == "NA" ? "" : cell);

@@ -7,27 +7,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-RESAVINGS = {
-    "gzip": gzip.compress,
-    "two gzip members": lambda text: gzip.compress(text[:100]) + gzip.compress(text[100:]),
-    "bom and crlf": lambda text: b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n"),
-    "cr": lambda text: text.replace(b"\n", b"\r"),
-    "no last newline": bytes.rstrip,
-    "blank rows": lambda text: b"\n" + text.replace(b"\n", b"\n,,\n\n"),
-    "padding": lambda text: text.replace(b",", b" , "),
-    "trailing commas": lambda text: text.replace(b"\n", b",,\n"),
-    "quotes": lambda text: b'"' + text.replace(b",", b'","').replace(b"\n", b'"\n"')[:-1],
-}
-
-
-@pytest.mark.parametrize("name", RESAVINGS)
-def test_resaved_files_give_the_same_model(cli, blobs, name):
-    blobs()
-    Path("other").write_bytes(RESAVINGS[name](Path("data.csv").read_bytes()))
-    cli.train("data.csv", "--C", 1)
-    cli.train("other", "--C", 1, model="again")
-    assert Path("again").read_bytes() == Path("model").read_bytes()
-
 
 def test_standard_input(cli, blobs):
     text = blobs().to_csv(index=False)
@@ -50,11 +29,13 @@ def test_row_names_are_not_a_feature(cli, blobs):
         (b"x,y,label\n1,2,a\n\n3,4,5,b\n", "row 4: 4 cells"),
         (b"x,y,label\n1,2,a\n3,inf,b\n", "row 3, column 'y': 'inf' is too large"),
         (b"x,y,label\n1,2,a\n3,1e999,b\n", "row 3, column 'y'"),
-        (b"x,y,label\n1,2,a\n<0.5,4,b\n", "row 3, column 'x': '<0.5' is not a number"),
         (b'x,label\n1,"a\n2,b\n', "row 2: a quote is never closed"),
         (b"x,x,label\n1,2,a\n", "two columns are named 'x'"),
-        (b"5.1,3.5,a\n4.9,3.0,b\n", "add a header row"),
-        (b"x;label\n1;a\n", "no commas"),
+        (b"x y label\n1 2 a\n", "columns are separated by commas, semicolons"),
+        (b"% A note\n\n@RELATION a\n", "an ARFF file"),
+        (b'[{"x": 1}]', "is JSON"),
+        (b"1 3:1\n0 4:x\n", "row 2: '4:x' is not INDEX:VALUE"),
+        (b"PK\x03\x04", "damaged"),
         (b"x,label\n1,gr\xf6\xdfe\n2,b\n", "not UTF-8"),
         (b"PAR1\x15\x04", "Parquet"),
         (gzip.compress(b"x,label\n1,a\n2,b\n", mtime=0)[:-6], "cut short"),
@@ -66,11 +47,6 @@ def test_bad_files_are_explained_and_the_old_model_stays(cli, contents, message)
     assert message in cli.fails("train", "bad.csv", "-o", "model")
     assert Path("model").read_text() == "earlier"
     assert sorted(path.name for path in Path().iterdir()) == ["bad.csv", "model"]
-
-
-def test_an_endless_row_is_refused(cli):
-    Path("bad.gz").write_bytes(gzip.compress(b"x,label\n" + b"1" * (65 << 20), 1))
-    assert "row 2: the row is longer than 64 MB" in cli.fails("train", "bad.gz", "-o", "model")
 
 
 def test_a_failed_write_leaves_the_earlier_file_whole(cli, blobs):

@@ -54,6 +54,45 @@ def test_a_bare_na_is_a_class(cli, blobs):
     assert cli.inspect()["classes"] == ["EU", "NA"]
 
 
+def test_na_is_missing_where_r_or_an_option_says_so(cli, blobs):
+    blobs(["EU", "US", "NA"])
+    assert "Left out 40 rows" in cli.train("data.csv", "--missing-label", "NA")
+    assert cli.evaluate("data.csv")["unlabelled_rows"] == 40
+    text = Path("data.csv").read_text()
+    Path("r.csv").write_text(text.replace("EU", '"EU"').replace("US", '"NA"'))
+    assert "Left out 40 rows" in cli.train("r.csv")
+    assert cli.inspect()["classes"] == ["EU", "NA"]
+
+
+def test_fifty_sorted_rows_are_split_by_class(cli, blobs):
+    blobs(["a", "b"], counts=[40, 10])
+    assert "validating on 5 rows" in cli.train("data.csv", "--hidden", 64)
+    assert cli.evaluate("data.csv")["accuracy"] == 1
+
+
+def test_labels_that_all_differ_from_the_models_are_an_error(cli, blobs):
+    blobs()
+    cli.train("data.csv")
+    blobs(["a.", "b.", "c."], path="later.csv")
+    assert "labels do not match" in cli.fails("evaluate", "model", "later.csv")
+    assert "'a.'" in cli.fails("train", "data.csv", "--valid", "later.csv", "-o", "model")
+
+
+def test_lists_of_labels_equal_columns_of_them(cli, blobs):
+    frame = blobs(["x", "x; y", "y", ""], spread=2).rename(columns={"label": "tags"})
+    frame.to_csv("lists.csv", index=False)
+    columns = frame.assign(**{tag: frame.tags.str.contains(tag) for tag in "xy"})
+    columns.drop(columns="tags").to_csv("columns.csv", index=False)
+    assert "give --label-separator ';'" in cli.train("lists.csv", "--C", 1)
+    cli.train("columns.csv", "--C", 1, "--target", "x", "--target", "y")
+    predictions, scores = cli.predict("lists.csv"), cli.evaluate("columns.csv")
+    assert cli.evaluate("lists.csv", "--target", "tags", "--label-separator", ";") == scores
+    cli.train("lists.csv", "--C", 1, "--target", "tags", "--label-separator", ";")
+    assert cli.predict("lists.csv").equals(predictions)
+    assert cli.evaluate("lists.csv") == scores
+    assert scores["rows"] == 160
+
+
 def test_targets_that_are_not_classes_are_refused(cli, blobs):
     blobs(["a"])
     assert "only one class, 'a'" in cli.fails("train", "data.csv", "-o", "model")

@@ -25,12 +25,54 @@ def test_fashion_mnist(cli, fashion, options, least):
         ("tables/pendigits", "accuracy", 0.96),
         ("tables/segmentation", "accuracy", 0.88),
         ("tables/steel-plates", "accuracy", 0.72),
+        ("tables/penguins", "accuracy", 0.96),
+        ("tables/dermatology", "accuracy", 0.94),
+        ("tables/adult", "accuracy", 0.85),
+        ("tables/wine-quality-white", "accuracy", 0.55),
+        ("tables/car", "accuracy", 0.98),
         ("multilabel/scene", "micro_f1", 0.68),
+        ("multilabel/emotions", "micro_f1", 0.6),
+        ("multilabel/yeast", "micro_f1", 0.6),
+        ("multilabel/bibtex", "micro_f1", 0.41),
+        ("multilabel/enron", "micro_f1", 0.54),
+        ("sparse/clinc150", "accuracy", 0.88),
+        ("text/banking77", "accuracy", 0.91),
+        ("text/clinc150", "accuracy", 0.92),
     ],
 )
 def test_defaults_are_sound(cli, shared, name, score, least):
-    cli.train(shared / f"{name}.train.csv.gz")
-    assert cli.evaluate(shared / f"{name}.test.csv.gz")[score] >= least
+    cli.train(*shared.glob(f"{name}.train.*"))
+    assert cli.evaluate(*shared.glob(f"{name}.test.*"))[score] >= least
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "features", "least"),
+    [
+        ("winequality-red.csv", 1599, 11, 0.59),
+        ("adult-head.data", 2000, 14, 0.83),
+        ("adult-head.test", 1000, 14, 0.83),
+        ("Heart.csv", 303, 13, 0.85),
+        ("Raisin_Dataset.xlsx", 900, 7, 0.85),
+    ],
+)
+def test_files_as_published(cli, shared, name, rows, features, least):
+    cli.train(shared / "raw" / name, "--C", 1)
+    scores = cli.evaluate(shared / "raw" / name)
+    assert (scores["rows"], cli.inspect()["features"]) == (rows, features)
+    assert scores["accuracy"] >= least
+
+
+def test_published_files_that_do_not_fit(cli, shared):
+    assert "ARFF" in cli.fails("train", shared / "raw/emotions-test.arff", "-o", "model")
+    cli.train(shared / "raw/adult-head.data", "--C", 1)
+    error = cli.fails("evaluate", "model", shared / "raw/adult-head.test")
+    assert "do not match the model's. The file has '<=50K.', '>50K.'" in error
+
+
+@pytest.mark.slow
+def test_sparse_optimum(cli, shared):
+    assert "Converged" in cli.train(shared / "sparse/clinc150.train.svm.gz", "--C", 10)
+    assert cli.inspect()["members"][0]["history"][-1]["loss"] == pytest.approx(0.4870, rel=1e-3)
 
 
 @pytest.mark.parametrize("name", ["dry-bean", "segmentation", "steel-plates"])

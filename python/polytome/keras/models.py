@@ -190,6 +190,7 @@ class Sequential(Stack):
             "name": self.name,
             "shape": self._built_shape(),
             "seed": self._seed,
+            "sparse": self._sparse,
             "layers": [[type(layer).__name__, layer.get_config()] for layer in self._layers],
         }
         if self.loss and self.optimizer:
@@ -334,7 +335,7 @@ def load_model(filepath: str | os.PathLike[str], *, compile: bool = True) -> Seq
             arguments["kernel_regularizer"] = L2(l2)
         model.add({"Dense": Dense, "Dropout": Dropout, "Flatten": Flatten}[kind](**arguments))
     model._take_weights(saved)
-    model._seed = config["seed"]
+    model._seed, model._sparse = config["seed"], config["sparse"]
     if compile and "loss" in config:
         (loss, from_logits), (name, settings) = config["loss"], config["optimizer"]
         optimizer = optimizers._BY_NAME[name](**settings)
