@@ -34,6 +34,15 @@ endif()
 
 file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS src/*.cpp)
 add_library(polytome STATIC ${engine_sources})
+# With -DCMAKE_UNITY_BUILD=ON, each folder is one translation unit, which halves a cold build.
+set_target_properties(polytome PROPERTIES UNITY_BUILD_MODE GROUP)
+foreach(source ${engine_sources})
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(GET folder FILENAME folder)
+  if(NOT source MATCHES "kernels.cpp$")  # Highway compiles these once per instruction set.
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+  endif()
+endforeach()
 add_library(polytome::polytome ALIAS polytome)
 target_compile_features(polytome PUBLIC cxx_std_20)
 target_compile_definitions(polytome PRIVATE POLYTOME_VERSION="${PROJECT_VERSION}"

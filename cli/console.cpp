@@ -11,7 +11,7 @@ namespace polytome::cli {
 namespace {
 
 /// Training goes on even if nobody reads standard error.
-void print(const std::string& text) { static_cast<void>(std::fputs(text.c_str(), stderr)); }
+void print_note(const std::string& text) { static_cast<void>(std::fputs(text.c_str(), stderr)); }
 
 std::size_t terminal_width() {
   winsize size{};
@@ -43,7 +43,7 @@ Console::Console(bool quiet) : quiet_(quiet), terminal_(isatty(STDERR_FILENO) !=
 void Console::note(std::string_view text) {
   if (quiet_) return;
   clear_bar();
-  print(with_flags(std::string(text)) + '\n');
+  print_note(with_flags(std::string(text)) + '\n');
 }
 
 void Console::show(const Progress& progress) {
@@ -59,15 +59,15 @@ void Console::show(const Progress& progress) {
   shown.scores.validation_loss = validation_loss_;
   const double seconds = std::chrono::duration<double>(now - *start_).count();
   if (terminal_) {
-    print('\r' + shown.to_text(seconds, terminal_width() - 1) + "\033[K");
+    print_note('\r' + shown.to_text(seconds, terminal_width() - 1) + "\033[K");
     bar_shown_ = true;
   } else {
-    print(shown.to_text(seconds) + '\n');
+    print_note(shown.to_text(seconds) + '\n');
   }
 }
 
 void Console::clear_bar() {
-  if (bar_shown_) print("\r\033[K");
+  if (bar_shown_) print_note("\r\033[K");
   bar_shown_ = false;
 }
 

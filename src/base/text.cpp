@@ -75,6 +75,8 @@ std::string composed(std::string_view text) {
   return is_ascii(text) ? std::string(text) : mapped(text, UTF8PROC_STABLE);
 }
 
+std::string in_plain_forms(std::string_view text) { return mapped(text, UTF8PROC_COMPAT); }
+
 void fold_words(std::string_view text, std::string& out) {
   std::string folded;
   if (!is_ascii(text)) text = folded = mapped(text, UTF8PROC_COMPAT | UTF8PROC_CASEFOLD);

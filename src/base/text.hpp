@@ -22,6 +22,9 @@ bool is_utf8(std::string_view text);
 /// With accents joined to their letters (NFC), so that text that looks the same is the same.
 std::string composed(std::string_view text);
 
+/// With full-width and other compatibility characters replaced by the usual ones (NFKC).
+std::string in_plain_forms(std::string_view text);
+
 /// The words of the text, case-folded (NFKC), with one space before, between and after them.
 void fold_words(std::string_view text, std::string& out);
 

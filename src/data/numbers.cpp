@@ -12,7 +12,7 @@
 namespace polytome {
 namespace {
 
-using Kind = NumberCell::Kind;
+using Reading = NumberCell::Kind;
 using Words = std::initializer_list<std::string_view>;
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
@@ -116,28 +116,31 @@ std::optional<bool> parse_boolean(std::string_view cell) {
 
 NumberCell read_number(std::string_view cell, std::optional<DecimalMark> decimal) {
   constexpr std::size_t longest = 400;  // The largest double, in full.
-  if (is_missing(cell)) return {Kind::missing, NAN};
-  if (cell.size() > longest) return {Kind::other, NAN};
-  if (const auto truth = parse_boolean(cell)) return {Kind::boolean, *truth ? 1.0 : 0.0};
+  if (is_missing(cell)) return {Reading::missing, NAN};
+  if (cell.size() > longest) return {Reading::other, NAN};
+  if (const auto truth = parse_boolean(cell)) return {Reading::boolean, *truth ? 1.0 : 0.0};
   if (cell.find_first_of(".,") == std::string_view::npos) {
-    if (const auto value = parse_number(cell)) return {Kind::number, *value};
+    if (const auto value = parse_number(cell)) return {Reading::number, *value};
   }
+  // East Asian input methods type full-width digits and signs, which start with these two bytes.
+  std::string narrow;
+  if (cell.find("\xef\xbc") != std::string_view::npos) cell = narrow = in_plain_forms(cell);
   const Signs signs = take_signs(cell);
   const auto by_point = value_under(cell, '.', signs);
   const auto by_comma = value_under(cell, ',', signs);
-  if (!by_point && !by_comma) return {Kind::other, NAN};
-  if (!by_comma) return {Kind::number, *by_point, DecimalMark::point};
-  if (!by_point) return {Kind::number, *by_comma, DecimalMark::comma};
-  if (*by_point != *by_comma && !decimal) return {Kind::ambiguous, NAN};
-  return {Kind::number, decimal == DecimalMark::comma ? *by_comma : *by_point};
+  if (!by_point && !by_comma) return {Reading::other, NAN};
+  if (!by_comma) return {Reading::number, *by_point, DecimalMark::point};
+  if (!by_point) return {Reading::number, *by_comma, DecimalMark::comma};
+  if (*by_point != *by_comma && !decimal) return {Reading::ambiguous, NAN};
+  return {Reading::number, decimal == DecimalMark::comma ? *by_comma : *by_point};
 }
 
 bool is_unusable(NumberCell number) {
-  return number.kind == Kind::ambiguous || std::abs(number.value) > limits::magnitude;
+  return number.kind == Reading::ambiguous || std::abs(number.value) > limits::magnitude;
 }
 
 void refuse_number(std::string_view where, std::string_view cell, NumberCell number) {
-  if (number.kind == Kind::ambiguous) {
+  if (number.kind == Reading::ambiguous) {
     fail("{}: the mark in {} could set off decimals or thousands; give `decimal` point or comma",
          where, quote(cell));
   }

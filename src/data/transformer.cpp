@@ -296,7 +296,14 @@ std::size_t count_inputs(const Schema& schema, const Encoder& encoder) {
 
 double date_seconds(std::string_view cell, std::optional<DateOrder> order, const CellPlace& where) {
   const DateCell date = read_date(cell);
-  if (!date.is_date()) return NAN;
+  if (!date.is_date()) {
+    const double days = parse_number(cell).value_or(0);
+    if (!(days > 10'000 && days < 80'000)) return NAN;  // 1927 to 2119
+    fail(
+        "{}: {} looks like a spreadsheet's count of days; format the column as dates and save "
+        "again",
+        cell_name(where.source, where.place, where.column), quote(cell));
+  }
   if (const auto seconds = date.under(order)) return *seconds;
   const std::string name = cell_name(where.source, where.place, where.column);
   if (order) {

@@ -243,3 +243,21 @@ def test_a_kept_column_may_be_a_feature(cli, mixed):
     kept = pd.DataFrame(rows)
     assert list(kept.remark) == list(frame.remark)
     assert list(kept.prediction) == list(cli.predict("data.csv").prediction)
+
+
+def test_full_width_digits_are_numbers(cli, mixed):
+    frame = mixed()
+    cli.train("data.csv", "--C", 1)
+    wide = {code: code + 0xFEE0 for code in b"-.0123456789"}
+    frame["income"] = [str(value).translate(wide) for value in frame.income]
+    frame.to_csv("wide.csv", index=False)
+    assert cli.predict("wide.csv").equals(cli.predict("data.csv"))
+
+
+def test_dates_saved_as_day_counts_are_refused(cli, mixed):
+    frame = mixed()
+    cli.train("data.csv", "--C", 1)
+    frame.assign(joined=45000).to_csv("later.csv", index=False)
+    assert "row 2, column 'joined': '45000' looks like" in cli.fails(
+        "predict", "model", "later.csv"
+    )
