@@ -17,12 +17,10 @@ constexpr std::size_t most_sample_rows = 2000;
 /// The classic Mac ends lines in a carriage return alone.
 char find_line_end(InputFile& file) {
   const std::string_view start = file.peek(chunk_bytes);
-  const std::size_t at = start.find_first_of("\r\n");
+  const std::size_t at = std::min(start.find_first_of("\r\n"), start.size());
   const bool bare_return = at + 1 < start.size() && start[at] == '\r' && start[at + 1] != '\n';
-  return at != std::string_view::npos && bare_return &&
-                 std::ranges::count(start, '\r') > std::ranges::count(start, '\n')
-             ? '\r'
-             : '\n';
+  return bare_return && std::ranges::count(start, '\r') > std::ranges::count(start, '\n') ? '\r'
+                                                                                          : '\n';
 }
 
 /// Takes Excel's "sep=;" line, and returns its delimiter.

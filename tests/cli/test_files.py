@@ -29,6 +29,7 @@ def test_row_names_are_not_a_feature(cli, blobs):
         (b"x,y,label\n1,2,a\n\n3,4,5,b\n", "row 4: 4 cells"),
         (b"x,y,label\n1,2,a\n3,inf,b\n", "row 3, column 'y': 'inf' is too large"),
         (b"x,y,label\n1,2,a\n3,1e999,b\n", "row 3, column 'y'"),
+        (b"x,label", "a header but no rows"),
         (b'x,label\n1,"a\n2,b\n', "row 2: a quote is never closed"),
         (b"x,x,label\n1,2,a\n", "two columns are named 'x'"),
         (b"x y label\n1 2 a\n", "columns are separated by commas, semicolons"),
