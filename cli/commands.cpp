@@ -11,12 +11,13 @@
 namespace polytome::cli {
 namespace {
 
-void refuse_to_overwrite(const std::string& output, const std::vector<std::string>& inputs) {
+void refuse_to_overwrite(const std::string& output, const std::vector<std::string>& inputs,
+                         std::string_view flag = "-o") {
   for (const std::string& input : inputs) {
     for (const auto& file : files_of(input == "-" ? "/dev/stdin" : input)) {
       if (std::error_code absent; std::filesystem::equivalent(output, file, absent) &&
                                   std::filesystem::is_regular_file(file, absent)) {
-        throw UsageError(fmt::format("-o names the input {}; choose another file", output));
+        throw UsageError(fmt::format("{} names the input {}; choose another file", flag, output));
       }
     }
   }
@@ -29,6 +30,13 @@ CommandOptions for_reading(CommandOptions options, const Arguments& arguments, C
   return options;
 }
 
+void save(const std::string& path, std::string_view bytes) {
+  OutputFile file(path);
+  exit_on_signal(file.temporary_path());
+  file.write(bytes);
+  file.commit();
+}
+
 int print(const std::string& text) {
   OutputFile("-").write(text);
   return 0;
@@ -39,10 +47,20 @@ int print(const std::string& text) {
 int run_train(const Arguments& arguments) {
   if (arguments.output == "-") throw UsageError("-o needs a file for the model");
   const std::string interrupted_path = arguments.output + ".interrupted";
-  refuse_to_overwrite(arguments.output, {arguments.data, arguments.validation});
-  refuse_to_overwrite(interrupted_path, {arguments.data, arguments.validation});
+  const std::vector inputs{arguments.data, arguments.validation, arguments.costs};
+  refuse_to_overwrite(arguments.output, inputs);
+  refuse_to_overwrite(interrupted_path, inputs);
   exit_on_signal({});
   { const OutputFile probe(arguments.output); }  // Fail now, not after training.
+  if (!arguments.suspects.empty()) {
+    refuse_to_overwrite(arguments.suspects, inputs, "--suspects");
+    const auto whole = [](const std::string& path) {
+      return weakly_canonical(std::filesystem::absolute(path));
+    };
+    if (whole(arguments.suspects) == whole(arguments.output))
+      throw UsageError("--suspects and -o name the same file");
+    const OutputFile probe(arguments.suspects);
+  }
 
   Console console(arguments.quiet);
   Context context{.on_progress =
@@ -53,15 +71,23 @@ int run_train(const Arguments& arguments) {
                       },
                   .on_note = [&](std::string_view text) { console.note(text); }};
   if (!arguments.validation.empty()) context.validation = arguments.validation;
+  if (!arguments.costs.empty()) context.costs = read_costs(arguments.costs);
+  std::vector<Suspect> suspects;
+  if (!arguments.suspects.empty()) {
+    context.on_suspects = [&](std::span<const Suspect> found) {
+      suspects.assign(found.begin(), found.end());
+    };
+  }
   const Model model = train(arguments.data, arguments.options, context);
 
   const int status = deferred_exit_status();
   const std::string& path = status == 0 ? arguments.output : interrupted_path;
-  OutputFile file(path);
-  exit_on_signal(file.temporary_path());
-  file.write(model.to_bytes());
-  file.commit();
+  save(path, model.to_bytes());
   console.note(status == 0 ? "Saved " + path : "Saved the best model so far as " + path);
+  if (status == 0 && !arguments.suspects.empty()) {
+    save(arguments.suspects, suspects_to_csv(model, suspects));
+    console.note("Saved the rows whose labels are most in doubt as " + arguments.suspects);
+  }
   return status;
 }
 
@@ -86,6 +112,14 @@ int run_evaluate(const Arguments& arguments) {
   const Evaluation result = evaluate(Model::load(arguments.model), arguments.data,
                                      for_reading(arguments.evaluate, arguments, console));
   return print(arguments.json ? result.to_json() : result.to_text());
+}
+
+int run_importance(const Arguments& arguments) {
+  exit_on_signal({});
+  Console console(arguments.quiet);
+  auto columns = permutation_importance(Model::load(arguments.model), arguments.data,
+                                        for_reading(arguments.evaluate, arguments, console));
+  return print((arguments.json ? importance_to_json : importance_to_text)(std::move(columns)));
 }
 
 int run_inspect(const Arguments& arguments) {

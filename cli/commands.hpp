@@ -11,6 +11,8 @@ struct Arguments {
   std::string model;
   std::string data;
   std::string validation;
+  std::string costs;
+  std::string suspects;
   std::string output = "-";
   bool json = false;
   bool quiet = false;
@@ -22,6 +24,7 @@ struct Arguments {
 int run_train(const Arguments& arguments);
 int run_predict(const Arguments& arguments);
 int run_evaluate(const Arguments& arguments);
+int run_importance(const Arguments& arguments);
 int run_inspect(const Arguments& arguments);
 int run_options(const Arguments& arguments);
 

@@ -27,7 +27,8 @@ std::string flag_of(std::string_view option) {
 }
 
 std::string with_flags(std::string message) {
-  std::vector<std::string> names{"keep", "top", "logits", "no_header"};
+  std::vector<std::string> names{"keep",     "top",      "logits",    "no_header", "costs",
+                                 "suspects", "coverage", "per_class", "explain"};
   for (const OptionInfo& option : describe_options()) names.push_back(option.name);
   for (const std::string& name : names) {
     const std::string marked = '`' + name + '`';

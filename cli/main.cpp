@@ -86,6 +86,8 @@ CLI::App* add_train(CLI::App& app, Arguments& arguments) {
   CLI::App* command = add_command(
       app, "train", "Train a classifier and save it.",
       "  polytome train beans.csv -o beans.polytome\n"
+      "  polytome train scans.csv --group patient --positive ill --min-recall 0.95 -o "
+      "scans.polytome\n"
       "  polytome train patients.csv --target diagnosis --C 0.5 -o linear.polytome\n"
       "  polytome train train-images-idx3-ubyte.gz --hidden 25,15 -o digits.polytome\n"
       "  polytome train songs.csv --target 'mood_*' -o moods.polytome\n"
@@ -99,6 +101,16 @@ CLI::App* add_train(CLI::App& app, Arguments& arguments) {
       ->add_option("--valid", arguments.validation,
                    "Labelled data for validation, in place of a split of the training rows.")
       ->type_name("DATA");
+  command
+      ->add_option(
+          "--costs", arguments.costs,
+          "Answer the class of least expected cost. The file has a row per true class, named in "
+          "its first column, and a column per predicted class.")
+      ->type_name("FILE");
+  command
+      ->add_option("--suspects", arguments.suspects,
+                   "Write the training rows most likely to be mislabelled to this CSV file.")
+      ->type_name("FILE");
   command->add_flag("-q,--quiet", arguments.quiet, "Print only errors.");
   add_options(*command, arguments.options);
   return command;
@@ -109,6 +121,7 @@ CLI::App* add_predict(CLI::App& app, Arguments& arguments) {
       add_command(app, "predict", "Write a prediction and probabilities for each row.",
                   "  polytome predict beans.polytome new.csv\n"
                   "  polytome predict beans.polytome new.csv --keep id --top 3 -o predictions.csv\n"
+                  "  polytome predict beans.polytome new.csv --coverage 0.9 --explain 2\n"
                   "  zcat new.csv.gz | polytome predict beans.polytome - --format jsonl");
   PredictOptions& options = arguments.predict;
   add_model_and_data(*command, arguments, options.threads);
@@ -125,17 +138,24 @@ CLI::App* add_predict(CLI::App& app, Arguments& arguments) {
   command->add_option("--top", options.top, "Write only the K likeliest classes.")
       ->type_name("K")
       ->check(CLI::Range(1, 1'000'000));
+  command
+      ->add_option(
+          "--coverage", options.coverage,
+          "Add a set of classes that holds the true one in this share of rows, such as 0.9.")
+      ->type_name("X");
+  command->add_flag("--per-class", options.per_class,
+                    "Reach the coverage within each class, not only overall.");
+  command
+      ->add_option("--explain", options.explain, "Add the K columns that weighed most in each row.")
+      ->type_name("K")
+      ->check(CLI::Range(1, 1'000));
   command->add_option("--keep", options.keep, "Copy a column to the output. May be repeated.")
       ->type_name("COLUMN")
       ->allow_extra_args(false);
   return command;
 }
 
-CLI::App* add_evaluate(CLI::App& app, Arguments& arguments) {
-  CLI::App* command =
-      add_command(app, "evaluate", "Score a model on labelled data.",
-                  "  polytome evaluate beans.polytome test.csv\n"
-                  "  polytome evaluate beans.polytome test.csv --json | jq .accuracy");
+CLI::App* add_scoring(CLI::App* command, Arguments& arguments) {
   add_model_and_data(*command, arguments, arguments.evaluate.threads);
   command->add_flag("--json", arguments.json, "Print JSON.");
   command
@@ -147,6 +167,21 @@ CLI::App* add_evaluate(CLI::App& app, Arguments& arguments) {
       ->type_name("TEXT")
       ->each([&arguments](const std::string& text) { arguments.evaluate.label_separator = text; });
   return command;
+}
+
+CLI::App* add_evaluate(CLI::App& app, Arguments& arguments) {
+  return add_scoring(
+      add_command(app, "evaluate", "Score a model on labelled data.",
+                  "  polytome evaluate beans.polytome test.csv\n"
+                  "  polytome evaluate beans.polytome test.csv --json | jq .accuracy"),
+      arguments);
+}
+
+CLI::App* add_importance(CLI::App& app, Arguments& arguments) {
+  return add_scoring(
+      add_command(app, "importance", "Rank the columns by how much shuffling each one hurts.",
+                  "  polytome importance beans.polytome test.csv"),
+      arguments);
 }
 
 CLI::App* add_inspect(CLI::App& app, Arguments& arguments) {
@@ -174,6 +209,7 @@ int run(int argc, char** argv) {
       {add_train(app, arguments), run_train},
       {add_predict(app, arguments), run_predict},
       {add_evaluate(app, arguments), run_evaluate},
+      {add_importance(app, arguments), run_importance},
       {add_inspect(app, arguments), run_inspect},
       {app.add_subcommand("options", "Print the training options as a Markdown page."),
        run_options}};

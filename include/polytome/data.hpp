@@ -60,6 +60,10 @@ struct Arrays {
   std::span<const float> indicators;
   /// Optional: one non-negative weight per row.
   std::span<const float> weights;
+  /// Optional, one per row. Validation keeps the rows of a group together, and tests on rows
+  /// that come later than those it trains on.
+  std::span<const std::int64_t> groups;
+  std::span<const double> times;
   /// Optional: the names of the classes or labels.
   std::vector<std::string> classes;
   /// Optional: the names of `features`, by which the model finds its columns in a file.

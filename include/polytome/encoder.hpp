@@ -61,6 +61,9 @@ struct Encoder {
   bool sparse = false;
   /// For a sparse matrix: the features that are inputs, ascending. Empty means all.
   std::vector<std::uint32_t> kept;
+  /// Per feature, or empty: a number past these lies far outside the range of training.
+  std::vector<double> lows;
+  std::vector<double> highs;
 
   static Encoder identity(std::size_t features) {
     return {std::vector<double>(features), std::vector<float>(features, 1)};

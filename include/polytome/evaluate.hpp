@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,7 +17,9 @@ struct ClassScores {
   double precision = 0;
   double recall = 0;
   double f1 = 0;
-  std::optional<double> average_precision;  ///< For multi-label models.
+  /// Against the rest; none for a class that the model lacks.
+  std::optional<double> average_precision;
+  std::optional<double> roc_auc;  ///< None also where the rows are all of this class, or none are.
 };
 
 /// Scores on labelled rows, by scikit-learn's definitions. Every row counts once.
@@ -27,11 +30,24 @@ struct Evaluation {
   double accuracy = 0;              ///< For multi-label: the rows with every label right.
   double log_loss = 0;              ///< Over rows of known classes; for multi-label, per label.
   double macro_f1 = 0;
+  /// The mean over the classes that have one or, for a binary model, the second class's. NaN if
+  /// none has.
+  double roc_auc = 0;
+  double average_precision = 0;
+  /// The squared errors of the probabilities: summed over the classes, but per label for
+  /// multi-label, and of the second class for a binary model.
+  double brier_score = 0;
+  /// The mean gap between probability and frequency in 15 equal bins: of each row's likeliest
+  /// class, or of every label.
+  double calibration_error = 0;
   /// The model's classes, then `unseen_classes`.
   std::vector<ClassScores> per_class;
 
   // One class per row.
   double baseline_accuracy = 0;  ///< Of always answering the commonest class.
+  double balanced_accuracy = 0;
+  /// The share of rows whose class is among the k likeliest, for 2, 3, 5 and 10 if fewer than all.
+  std::map<std::size_t, double> top_k_accuracy;
   /// [true class][predicted class], in the order of `per_class`.
   std::vector<std::vector<std::size_t>> confusion;
   /// Classes that training never saw. Their rows count as wrong.

@@ -18,11 +18,24 @@ struct Layer {
   double l2 = 0;       ///< Adds l2 / 2 · ‖W‖² to the loss.
 };
 
+/// What a network makes of its dense inputs before the first layer: each input x, squashed to
+/// x / √(1 + (x/3)²) or as it is, and then the ramps. Ramp k is (x − centers[k]) · slopes[k] of
+/// input sources[k], clipped to ±1; one column's ramps together can draw any broken line.
+struct Embedding {
+  bool squash = false;
+  std::vector<std::uint32_t> sources;
+  std::vector<float> centers;
+  std::vector<float> slopes;
+
+  [[nodiscard]] bool empty() const { return !squash && sources.empty(); }
+};
+
 /// Dense layers whose last one is linear and gives logits. Softmax regression has only that one.
 struct Network {
   std::vector<Layer> layers;
   /// For each layer in turn: W as [inputs][units], then b as [units].
   std::vector<float> parameters;
+  Embedding embedding;
 
   [[nodiscard]] std::span<const float> weights(std::size_t layer) const;
   [[nodiscard]] std::span<const float> biases(std::size_t layer) const;

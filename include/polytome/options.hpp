@@ -13,6 +13,7 @@ namespace polytome {
 enum class ModelKind { automatic, linear, mlp };
 enum class Optimizer { lbfgs, adam, adamw, sgd, rmsprop };
 enum class Schedule { plateau, constant, cosine, linear };
+enum class Effort { fast, normal, best };
 enum class Scale { automatic, none };
 enum class Device { cpu, cuda };
 enum class DecimalMark { point, comma };
@@ -38,6 +39,8 @@ struct Options : ReadOptions {
   std::vector<std::string> drop;
   std::optional<std::string> weight;
   std::vector<std::string> class_weight;
+  std::optional<std::string> group;
+  std::optional<std::string> time;
   std::optional<Scale> scale;
 
   std::optional<ModelKind> model;
@@ -46,6 +49,12 @@ struct Options : ReadOptions {
   std::optional<double> dropout;
   std::optional<bool> per_label;
   std::optional<double> C;
+
+  std::optional<Effort> effort;
+  std::optional<double> time_limit;
+  std::optional<std::int64_t> folds;
+  std::optional<std::string> positive;
+  std::optional<double> min_recall;
 
   std::optional<Optimizer> optimizer;
   std::optional<double> tolerance;

@@ -5,6 +5,7 @@
 #include "polytome/encoder.hpp"
 #include "polytome/error.hpp"
 #include "polytome/evaluate.hpp"
+#include "polytome/explain.hpp"
 #include "polytome/functions.hpp"
 #include "polytome/model.hpp"
 #include "polytome/network.hpp"

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "polytome/data.hpp"
 #include "polytome/model.hpp"
@@ -13,6 +14,9 @@
 namespace polytome {
 
 struct Progress {
+  /// What automatic training is working on; empty for other models. It gives only `fraction` and,
+  /// as the loss, the best held-out one so far.
+  std::string_view stage;
   std::size_t member = 0;  ///< Counted from 0; there are several with one network per label.
   std::size_t members = 1;
   std::size_t epoch = 0;   ///< Counted from 1.
@@ -30,6 +34,31 @@ struct Progress {
   [[nodiscard]] std::string to_text(double seconds, std::size_t width = 0) const;
 };
 
+/// The cost of answering `predicted` for a row of class `actual`.
+struct Cost {
+  std::string actual;
+  std::string predicted;
+  double cost = 0;
+};
+
+/// Reads a table with a row per true class, named in its first column, and a column per predicted
+/// class; or one with the columns actual, predicted and cost.
+std::vector<Cost> read_costs(const std::filesystem::path& path);
+
+/// A training row whose label the members that did not train on it doubt.
+struct Suspect {
+  std::size_t index = 0;  ///< Among the data's rows, from 0.
+  std::size_t place = 0;  ///< Its row in a file, as messages count them.
+  std::size_t label = 0;  ///< An index into the classes; for multi-label, the label most in doubt.
+  /// The likeliest class; for multi-label, 1 if the row should have the label and otherwise 0.
+  std::size_t suggested = 0;
+  float probability = 0;  ///< That the given label is right.
+  float suggested_probability = 0;
+};
+
+/// CSV text, with a header.
+std::string suspects_to_csv(const Model& model, std::span<const Suspect> suspects);
+
 /// What a training run may have besides its data and options. Callbacks run on the calling thread.
 struct Context {
   /// Takes the place of the validation split.
@@ -38,6 +67,13 @@ struct Context {
   std::optional<Model> start;
   /// Leave the optimizer's state in the model, so that it can be a `start` with nothing lost.
   bool keep_optimizer_state = false;
+  /// Makes the model choose the class of least expected cost. Pairs that are not listed cost 1 for
+  /// a mistake and otherwise 0.
+  std::vector<Cost> costs;
+  /// For the automatic model. Receives, most doubtful first, the rows that it would label
+  /// otherwise, and at least a tenth of all. Every row is then held out once, however large the
+  /// data.
+  std::function<void(std::span<const Suspect>)> on_suspects;
   /// Called as training starts, after each epoch, and about 20 times a second in between. Return
   /// false to stop with the best model so far, whose outcome is then Outcome::interrupted.
   std::function<bool(const Progress&)> on_progress;

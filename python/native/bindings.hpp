@@ -8,6 +8,7 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include <polytome/polytome.hpp>
@@ -32,6 +33,12 @@ template <class T>
 auto array_of(const std::vector<T>& values) {
   return nb::ndarray<nb::numpy, T>(const_cast<T*>(values.data()), {values.size()})
       .cast(nb::rv_policy::copy);
+}
+
+template <class Work>
+auto without_gil(const Work& work) {
+  const nb::gil_scoped_release release;
+  return work();
 }
 
 /// A sparse matrix, and the arrays that own its memory.

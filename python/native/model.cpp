@@ -160,6 +160,11 @@ void bind_model(nb::module_& module) {
              parts.annotations = std::move(annotations);
              return Model(std::move(parts));
            })
+      .def("to_json", &Model::to_json)
+      .def("to_text", &Model::to_text)
+      .def("set_thresholds", set_thresholds)
+      .def_prop_ro("is_automatic", [](const Model& model) { return !model.parts().shares.empty(); })
+      .def_prop_ro("costs", [](const Model& model) { return model.parts().decision.costs; })
       .def_prop_ro("task", &Model::task)
       .def_prop_ro("classes", &Model::classes)
       .def_prop_ro("feature_count", &Model::feature_count)
@@ -202,17 +207,14 @@ void bind_model(nb::module_& module) {
         [which](const Model& model, const HeldSparse& features, const Out<T>& out,
                 std::size_t threads) { run(model, features.matrix, which, out, threads); },
         "features"_a, "out"_a.noconvert(), "threads"_a);
-    type.def((name + "_of_frame").c_str(),
-             [result, wanted](const Model& model, const HeldFrame& held, std::size_t threads,
-                              const nb::object& on_warning) {
-               const OnNote warn = note_to(on_warning);
-               Predictions predictions;
-               {
-                 const nb::gil_scoped_release release;
-                 predictions = predict_frame(model, held.frame, wanted, threads, warn);
-               }
-               return array_of(predictions.*result);
-             });
+    type.def((name + "_of_frame").c_str(), [result, wanted](
+                                               const Model& model, const HeldFrame& held,
+                                               std::size_t threads, const nb::object& on_warning) {
+      const OnNote warn = note_to(on_warning);
+      const Predictions predictions =
+          without_gil([&] { return predict_frame(model, held.frame, wanted, threads, warn); });
+      return array_of(predictions.*result);
+    });
   };
   define_output("logits", &Outputs::logits, &Predictions::logits, {.logits = true});
   define_output("probabilities", &Outputs::probabilities, &Predictions::probabilities,

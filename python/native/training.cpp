@@ -12,7 +12,8 @@ struct HeldArrays {
   HeldArrays(const nb::object& features, const std::optional<In<std::int32_t>>& labels,
              const std::optional<In<float>>& distributions,
              const std::optional<In<float>>& indicators, const std::optional<In<float>>& weights,
-             std::vector<std::string> classes, std::vector<std::string> feature_names)
+             std::vector<std::string> classes, std::vector<std::string> feature_names,
+             const std::optional<In<std::int64_t>>& groups, const std::optional<In<double>>& times)
       : arrays{.classes = std::move(classes), .feature_names = std::move(feature_names)},
         features_owner(features) {
     if (nb::isinstance<HeldSparse>(features)) {
@@ -26,6 +27,8 @@ struct HeldArrays {
     hold(distributions, arrays.distributions);
     hold(indicators, arrays.indicators);
     hold(weights, arrays.weights);
+    hold(groups, arrays.groups);
+    hold(times, arrays.times);
   }
 
   template <class T>
@@ -45,7 +48,9 @@ std::pair<Model, nb::object> run_training(
     const HeldArrays& data, const std::vector<std::pair<std::string, std::string>>& settings,
     const HeldArrays* validation, const std::optional<Model>& start, bool keep_optimizer_state,
     const nb::object& on_progress, bool every_epoch, const nb::object& on_note,
-    const nb::object& on_warning) {
+    const nb::object& on_warning,
+    const std::vector<std::tuple<std::string, std::string, double>>& costs,
+    const nb::object& on_suspects) {
   using Clock = std::chrono::steady_clock;
   Options options;
   for (const auto& [name, text] : settings) options.set(name, text);
@@ -68,13 +73,17 @@ std::pair<Model, nb::object> run_training(
     }
     return stopped_by.is_none();
   };
+  for (const auto& [actual, predicted, cost] : costs)
+    context.costs.push_back({actual, predicted, cost});
+  if (!on_suspects.is_none()) {
+    context.on_suspects = [&](std::span<const Suspect> suspects) {
+      const nb::gil_scoped_acquire acquire;
+      on_suspects(std::vector(suspects.begin(), suspects.end()));
+    };
+  }
   context.on_note = note_to(on_note);
   context.on_warning = note_to(on_warning);
-  const auto without_gil = [&] {
-    const nb::gil_scoped_release release;
-    return train(data.arrays, options, context);
-  };
-  Model model = without_gil();
+  Model model = without_gil([&] { return train(data.arrays, options, context); });
   return {std::move(model), stopped_by};
 }
 
@@ -85,10 +94,11 @@ void bind_training(nb::module_& module) {
   using Names = std::vector<std::string>;
   nb::class_<HeldArrays>(module, "Arrays")
       .def(nb::init<const nb::object&, const std::optional<In<std::int32_t>>&, Floats, Floats,
-                    Floats, Names, Names>(),
+                    Floats, Names, Names, const std::optional<In<std::int64_t>>&,
+                    const std::optional<In<double>>&>(),
            "features"_a, "labels"_a = nb::none(), "distributions"_a = nb::none(),
            "indicators"_a = nb::none(), "weights"_a = nb::none(), "classes"_a = Names(),
-           "feature_names"_a = Names());
+           "feature_names"_a = Names(), "groups"_a = nb::none(), "times"_a = nb::none());
   nb::class_<Epoch>(module, "Epoch")
       .def_ro("loss", &Epoch::loss)
       .def_ro("accuracy", &Epoch::accuracy)
@@ -102,7 +112,31 @@ void bind_training(nb::module_& module) {
 
   module.def("train", run_training, "data"_a, "settings"_a, "validation"_a.none(), "start"_a.none(),
              "keep_optimizer_state"_a, "on_progress"_a.none(), "every_epoch"_a, "on_note"_a.none(),
-             "on_warning"_a.none());
+             "on_warning"_a.none(), "costs"_a = nb::list(), "on_suspects"_a = nb::none());
+  nb::class_<Suspect>(module, "Suspect")
+      .def_ro("index", &Suspect::index)
+      .def_ro("label", &Suspect::label)
+      .def_ro("suggested", &Suspect::suggested)
+      .def_ro("probability", &Suspect::probability)
+      .def_ro("suggested_probability", &Suspect::suggested_probability);
+  module.def("explain", [](const Model& model, const HeldArrays& data, std::size_t count,
+                           std::size_t threads) {
+    const Reasons reasons =
+        without_gil([&] { return explain(model, data.arrays, count, threads); });
+    return std::pair(array_of(reasons.features), array_of(reasons.effects));
+  });
+  module.def(
+      "importance",
+      [](const Model& model, const HeldArrays& data, std::size_t threads) {
+        return importance_to_json(permutation_importance(model, data.arrays, {.threads = threads}));
+      },
+      nb::call_guard<nb::gil_scoped_release>());
+  module.def(
+      "evaluate",
+      [](const Model& model, const HeldArrays& data, std::size_t threads) {
+        return evaluate(model, data.arrays, {.threads = threads}).to_json();
+      },
+      nb::call_guard<nb::gil_scoped_release>());
   module.def(
       "training_scores",
       [](const Model& model, const HeldArrays& data) {

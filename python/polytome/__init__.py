@@ -4,6 +4,7 @@ import importlib
 from types import ModuleType
 from typing import TYPE_CHECKING
 
+from polytome._auto import AutoClassifier
 from polytome._classifier import DataWarning
 from polytome._functions import cross_entropy, log_softmax, sigmoid, softmax
 from polytome._linear import SoftmaxRegression
@@ -12,6 +13,7 @@ from polytome._mlp import MLPClassifier
 from polytome._native import version as __version__
 
 __all__ = [
+    "AutoClassifier",
     "DataWarning",
     "MLPClassifier",
     "SoftmaxRegression",

@@ -6,14 +6,14 @@ import os
 import re
 import sys
 import warnings
-from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, Literal, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from polytome import _native
-from polytome._arrays import feature_matrix, layer_weights, row_weights
+from polytome._arrays import feature_matrix, row_weights
 from polytome._features import (
     Features,
     for_model,
@@ -26,9 +26,9 @@ from polytome._scikit_learn import Estimator, NotFittedError, exception
 from polytome._targets import Classes, target_array
 from polytome._training import StatusLine, default_threads, settings_of
 
-Self = TypeVar("Self", bound="Classifier")
 ClassWeight = Mapping[Any, float] | Literal["balanced"] | None
 ColumnTypes = Mapping[str | int, str] | None
+Labelled = tuple[Any, ArrayLike | None, ArrayLike | None]  # X, y and weights
 RandomState = int | np.random.RandomState | np.random.Generator | None
 
 
@@ -42,7 +42,6 @@ class Classifier(Estimator):
     n_jobs: int | None
     random_state: RandomState
     verbose: bool | Literal["auto"]
-    warm_start: bool
 
     classes_: np.ndarray
     n_features_in_: int
@@ -57,73 +56,32 @@ class Classifier(Estimator):
         """The engine's options for a run that is `fresh` or carries on."""
         raise NotImplementedError
 
-    def fit(
-        self: Self,
-        X: Any,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
+    def _fit(
+        self,
+        training: Labelled,
+        held_out: Labelled,
         *,
-        X_val: Any = None,
-        y_val: ArrayLike | None = None,
-        sample_weight_val: ArrayLike | None = None,
-    ) -> Self:
-        """Trains on X and y. A 2-D y of 0 and 1 means multi-label, where NaN is unknown.
-
-        `X_val` and `y_val` take the place of the validation split. After Ctrl-C the estimator
-        holds the best model so far.
-        """
+        fresh: bool,
+        keys: Mapping[str, np.ndarray] | None = None,
+    ) -> None:
+        """`keys` are the rows' groups and times."""
+        (X, y, weights), (X_val, y_val, weights_val) = training, held_out
         if (X_val is None) != (y_val is None):
             raise ValueError("give both X_val and y_val, or neither")
-        fresh = not (self.warm_start and self.__sklearn_is_fitted__())
         features, names, types = self._training_features(X, fresh=fresh)
-        targets = target_array(y, _length(features))
+        targets = target_array(y, length_of(features))
         classes = Classes.of_targets(targets, y) if fresh else self._classes
-        data = _arrays(features, targets, sample_weight, classes, names)
+        data = arrays_of(features, targets, weights, classes, names, **(keys or {}))
         validation = None
         if X_val is not None:
             rows = for_validation(X_val, features, names) if fresh else self._features(X_val)
-            validation = _arrays(
-                rows,
-                target_array(y_val, _length(rows)),
-                sample_weight_val,
-                classes,
-                names if fresh else (),
-            )
+            targets_val = target_array(y_val, length_of(rows))
+            validation = arrays_of(rows, targets_val, weights_val, classes, names if fresh else ())
         options = self._options(fresh=fresh, partial=False, validated=X_val is not None) | types
         self._train(data, validation, classes, options, len(targets), fresh=fresh, partial=False)
-        return self
-
-    def partial_fit(
-        self: Self,
-        X: Any,
-        y: ArrayLike,
-        classes: ArrayLike | None = None,
-        sample_weight: ArrayLike | None = None,
-    ) -> Self:
-        """Trains for one more epoch on these rows. The first call needs every one of `classes`."""
-        fresh = not self.__sklearn_is_fitted__()
-        features, names, types = self._training_features(X, fresh=fresh)
-        targets = target_array(y, _length(features))
-        if isinstance(self.class_weight, str):
-            raise ValueError("partial_fit cannot balance classes; give class_weight as a dict")
-        if targets.ndim == 2 or classes is None:
-            if fresh and targets.ndim == 1:
-                raise ValueError("classes must be passed on the first call to partial_fit")
-            known = Classes.of_targets(targets, y) if fresh else self._classes
-        else:
-            given = Classes.of_labels(target_array(classes))
-            known = given if fresh else self._classes
-            if set(given.values.tolist()) != set(known.values.tolist()):
-                raise ValueError(f"classes {given.names} differ from the earlier {known.names}")
-        data = _arrays(features, targets, sample_weight, known, names)
-        options = self._options(fresh=fresh, partial=True, validated=False)
-        options |= {"epochs": 1, "patience": 0, "schedule": "constant"} | types
-        options = self._streamed(options, len(targets))
-        self._train(data, None, known, options, len(targets), fresh=fresh, partial=True)
-        return self
 
     def predict(self, X: Any) -> np.ndarray:
-        """The likeliest class of each row or, for multi-label, a 0/1 matrix."""
+        """The chosen class of each row or, for multi-label, a 0/1 matrix."""
         self._require_fitted()
         if self._classes.multilabel:
             return self._run("decisions", X, len(self.classes_), np.int32).astype(np.int64)
@@ -155,17 +113,6 @@ class Classifier(Estimator):
         used = {name: kind.name for name, kind in zip(names, model.column_types, strict=True)}
         return {name: used.get(name, "identifier") for name in model.column_names or names}
 
-    @property
-    def input_names_(self) -> list[str]:
-        """What each of the first layer's inputs is, such as "age" or "city=Oslo"."""
-        self._require_fitted()
-        model = self._model
-        return (
-            model.input_names
-            or model.feature_names
-            or [f"x{j}" for j in range(model.feature_count)]
-        )
-
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The accuracy; for multi-label, the share of rows with every known label right."""
         predicted = self.predict(X)
@@ -176,6 +123,41 @@ class Classifier(Estimator):
         if right.ndim == 2:
             right = (right | np.isnan(targets)).all(axis=1)
         return float(np.average(right, weights=row_weights(sample_weight, len(right))))
+
+    def evaluate(self, X: Any, y: ArrayLike) -> dict[str, Any]:
+        """The scores of `polytome evaluate --json`, such as "log_loss" and "calibration_error"."""
+        scores: dict[str, Any] = json.loads(self._score_with(_native.evaluate, X, y))
+        return scores
+
+    def importance(self, X: Any, y: ArrayLike) -> dict[str, float]:
+        """The rise in log loss when each column is shuffled, largest first. Use held-out rows."""
+        columns = json.loads(self._score_with(_native.importance, X, y))
+        return {column["column"]: column["log_loss"] for column in columns}
+
+    def explain(self, X: Any, k: int = 3) -> tuple[np.ndarray, np.ndarray]:
+        """The names and effects of the `k` columns that weighed most in each row, as (rows, k).
+
+        An effect is how far the column's value, in place of a typical one, raises the log-odds of
+        the predicted class. Where fewer columns matter, the name is None.
+        """
+        self._require_fitted()
+        if not isinstance(k, numbers.Integral) or k < 1:
+            raise ValueError(f"k takes a whole number from 1, not {k!r}")
+        k = min(k, self._model.feature_count)
+        rows = _native.Arrays(self._features(X))
+        features, effects = _native.explain(self._model, rows, k, self._threads())
+        known = self._model.feature_names
+        names = [None if j < 0 else known[j] if known else f"x{j}" for j in features.tolist()]
+        return np.array(names, object).reshape(-1, k), effects.reshape(-1, k)
+
+    def _score_with(
+        self, score: Callable[[_native.Model, _native.Arrays, int], str], X: Any, y: ArrayLike
+    ) -> str:
+        self._require_fitted()
+        features = self._features(X)
+        targets = target_array(y, length_of(features))
+        classes = self._classes if self._classes.multilabel else Classes.of_labels(targets)
+        return score(self._model, arrays_of(features, targets, None, classes), self._threads())
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the model file that `polytome.load`, the command line and C++ read."""
@@ -233,9 +215,9 @@ class Classifier(Estimator):
         getattr(self._model, result)(features, out, 1 if len(out) <= 32 else self._threads())
         return out
 
-    def _warn(self, remarks: list[str]) -> None:
+    def _warn(self, remarks: list[str], stacklevel: int = 4) -> None:
         for text in remarks:
-            warnings.warn(self._respell(text), DataWarning, stacklevel=4)
+            warnings.warn(self._respell(text), DataWarning, stacklevel=stacklevel)
 
     def _threads(self) -> int:
         if self.n_jobs is None:
@@ -255,15 +237,14 @@ class Classifier(Estimator):
             return (state or np.random).randint(2**31)
         return state
 
-    def _class_weights(self, classes: Classes) -> object:
-        if not isinstance(self.class_weight, Mapping):
-            return self.class_weight
-        names = dict(zip(classes.values.tolist(), classes.names, strict=True))
-        return [f"{names.get(key, key)}={weight}" for key, weight in self.class_weight.items()]
-
-    def _streamed(self, options: dict[str, object], rows: int) -> dict[str, object]:
-        """The options for `rows` more rows of a stream."""
-        return options
+    def _class_options(self, classes: Classes) -> dict[str, object]:
+        """The options that name classes."""
+        weights = self.class_weight
+        if not isinstance(weights, Mapping):
+            return {"class_weight": weights}
+        return {
+            "class_weight": [f"{classes.name_of(key)}={weight}" for key, weight in weights.items()]
+        }
 
     def _train(
         self,
@@ -276,11 +257,7 @@ class Classifier(Estimator):
         fresh: bool,
         partial: bool,
     ) -> None:
-        options |= {
-            "class_weight": self._class_weights(classes),
-            "seed": self._seed(),
-            "threads": self._threads(),
-        }
+        options |= self._class_options(classes) | {"seed": self._seed(), "threads": self._threads()}
         line = StatusLine(sys.stderr)
         auto = self.verbose == "auto"
         remarks: list[str] = []
@@ -299,6 +276,7 @@ class Classifier(Estimator):
                 if self.verbose and not auto
                 else None,
                 on_warning=remarks.append,
+                **self._requests(classes),
             )
         except ValueError as error:
             raise ValueError(self._respell(str(error))) from None
@@ -312,8 +290,12 @@ class Classifier(Estimator):
             self.history_[name] = values
         if stopped_by is not None:
             raise stopped_by
-        self._warn(remarks)
+        self._warn(remarks, stacklevel=4 if partial else 5)
         self._after_training()
+
+    def _requests(self, classes: Classes) -> dict[str, Any]:
+        """Further arguments for the engine's training."""
+        return {}
 
     def _after_training(self) -> None:
         pass
@@ -344,39 +326,29 @@ class Classifier(Estimator):
             if values:
                 setattr(self, name, np.array(values, object))
         count = model.member_count
+        titles = range(count) if model.is_automatic else classes.names
         self.history_ = {
-            name if count == 1 else f"{classes.names[member]}/{name}": values
+            name if count == 1 else f"{titles[member]}/{name}": values
             for member in range(count)
             for name, values in model.member(member).history().items()
         }
 
-    def _weights(self, member: int) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Each layer's weights and biases, for features as the user gives them."""
-        self._require_fitted()
-        parameters = self._model.unscaled_parameters(member)
-        parameters.flags.writeable = False  # Changing them would not change the model.
-        layers = self._model.member(member).layers
-        # A sparse matrix's unused columns have no weights in the model, and zeros here.
-        spare = len(parameters) - sum((layer.inputs + 1) * layer.units for layer in layers)
-        inputs, units = layers[0].inputs + spare // layers[0].units, layers[0].units
-        layers[0] = _native.Layer(inputs, units, layers[0].activation, 0, 0)
-        return list(layer_weights(layers, parameters))
 
-
-def _length(features: Features) -> int | None:
+def length_of(features: Features) -> int | None:
     return None if isinstance(features, _native.Frame) else len(features)
 
 
-def _arrays(
+def arrays_of(
     features: Features,
     targets: np.ndarray,
     weights: ArrayLike | None,
     classes: Classes,
     names: Sequence[str] = (),
+    **keys: np.ndarray,
 ) -> _native.Arrays:
     return _native.Arrays(
         features,
         weights=row_weights(weights, len(targets)),
         feature_names=names if isinstance(features, np.ndarray) else (),
-        **classes.encode(targets),
+        **classes.encode(targets) | keys,
     )

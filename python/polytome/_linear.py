@@ -6,11 +6,12 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from polytome import _native
-from polytome._classifier import Classifier, ClassWeight, ColumnTypes, RandomState
+from polytome._classifier import ClassWeight, ColumnTypes, RandomState
+from polytome._one_model import OneModel
 from polytome._scikit_learn import exception
 
 
-class SoftmaxRegression(Classifier):
+class SoftmaxRegression(OneModel):
     """Softmax (multinomial logistic) regression, with LogisticRegression's objective.
 
     Parameters
@@ -111,7 +112,7 @@ class SoftmaxRegression(Classifier):
                 f"SoftmaxRegression did not converge in {self.n_iter_} iterations; lower C, set "
                 "scale='auto' or raise max_iter",
                 exception("ConvergenceWarning", UserWarning),
-                stacklevel=4,
+                stacklevel=5,
             )
 
     @classmethod

@@ -3,12 +3,13 @@ import os
 from typing import Any
 
 from polytome import _native
+from polytome._auto import AutoClassifier
 from polytome._linear import SoftmaxRegression
 from polytome._mlp import MLPClassifier
 from polytome._targets import Classes
 
 
-def load(path: str | os.PathLike[str]) -> SoftmaxRegression | MLPClassifier:
+def load(path: str | os.PathLike[str]) -> AutoClassifier | SoftmaxRegression | MLPClassifier:
     """Opens any Polytome model file as a fitted estimator. Loading runs no code from the file."""
     model = _native.Model.load(path)
     options = json.loads(model.options)
@@ -16,7 +17,8 @@ def load(path: str | os.PathLike[str]) -> SoftmaxRegression | MLPClassifier:
     multilabel = model.task is _native.Task.multilabel
     classes = Classes.of_names(model.classes, multilabel, facts.get("class_type"))
 
-    kind = SoftmaxRegression if len(model.member(0).layers) == 1 else MLPClassifier
+    plain = SoftmaxRegression if len(model.member(0).layers) == 1 else MLPClassifier
+    kind = AutoClassifier if model.is_automatic else plain
     names = {"seed": "random_state", **kind._parameter_names}
     known = kind._defaults()
     parameters = {names.get(name, name): value for name, value in options.items()}

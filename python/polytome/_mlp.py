@@ -5,14 +5,15 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from polytome import _native
-from polytome._classifier import Classifier, ClassWeight, ColumnTypes, RandomState
+from polytome._classifier import ClassWeight, ColumnTypes, RandomState
+from polytome._one_model import OneModel
 
 _ACTIVATIONS = {"logistic": "sigmoid", "identity": "linear"}
 # scikit-learn divides alpha by the batch size, which is 200 by its default.
 _USUAL_BATCH = 200
 
 
-class MLPClassifier(Classifier):
+class MLPClassifier(OneModel):
     """A dense network, with scaling and early stopping built in.
 
     Parameters

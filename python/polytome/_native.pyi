@@ -82,6 +82,11 @@ class Model:
     options: str
     annotations: str
     member_count: int
+    is_automatic: bool
+    costs: list[float]
+    def to_json(self) -> str: ...
+    def to_text(self) -> str: ...
+    def set_thresholds(self, coverage: float, per_class: bool, /) -> list[float]: ...
     @staticmethod
     def load(path: str | os.PathLike[str], /) -> Model: ...
     @staticmethod
@@ -129,6 +134,8 @@ class Arrays:
         weights: np.ndarray | None = None,
         classes: Sequence[str] = ...,
         feature_names: Sequence[str] = ...,
+        groups: np.ndarray | None = None,
+        times: np.ndarray | None = None,
     ) -> None: ...
 
 class Epoch:
@@ -143,6 +150,18 @@ class Progress:
     scores: Epoch
     def to_text(self, seconds: float, width: int, /) -> str: ...
 
+class Suspect:
+    index: int
+    label: int
+    suggested: int
+    probability: float
+    suggested_probability: float
+
+def explain(
+    model: Model, data: Arrays, count: int, threads: int, /
+) -> tuple[NDArray[np.int32], NDArray[np.float32]]: ...
+def importance(model: Model, data: Arrays, threads: int, /) -> str: ...
+def evaluate(model: Model, data: Arrays, threads: int, /) -> str: ...
 def train(
     data: Arrays,
     settings: Sequence[tuple[str, str]],
@@ -153,5 +172,7 @@ def train(
     every_epoch: bool,
     on_note: Callable[[str], None] | None,
     on_warning: Callable[[str], None] | None,
+    costs: Sequence[tuple[str, str, float]] = ...,
+    on_suspects: Callable[[list[Suspect]], None] | None = None,
 ) -> tuple[Model, BaseException | None]: ...
 def training_scores(model: Model, data: Arrays, /) -> Epoch: ...

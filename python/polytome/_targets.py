@@ -3,6 +3,7 @@
 import re
 import warnings
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -57,6 +58,14 @@ class Classes:
         if values.dtype == object and not isinstance(values[0], str):
             values = np.array(values.tolist())
         return values.dtype.kind if values.dtype.kind in "OSU" else str(values.dtype)
+
+    def name_of(self, value: Any) -> Any:
+        """The model's name for a class. Anything else stays as it is, for the engine to judge."""
+        return self._names_by_value.get(value, value)
+
+    @cached_property
+    def _names_by_value(self) -> dict[Any, str]:
+        return dict(zip(self.values.tolist(), self.names, strict=True))
 
     def encode(self, targets: np.ndarray) -> dict[str, Any]:
         """The targets, as arguments for `_native.Arrays`."""
@@ -141,3 +150,28 @@ def _labels(labels: np.ndarray) -> np.ndarray:
                 "classes, pass y.astype(str)"
             )
     return labels
+
+
+def group_codes(groups: Any) -> np.ndarray:
+    """A number per row that is equal within a group. A row with no group is one of its own."""
+    values = np.asarray(groups, object)
+    if values.ndim != 1:
+        raise ValueError(f"groups must have one value per row, but its shape is {values.shape}")
+    codes: dict[Any, int] = {}
+    rows = enumerate(v.item() if isinstance(v, np.generic) else v for v in values)
+    return np.array(
+        [row if _is_missing(v) else codes.setdefault(v, row) for row, v in rows], np.int64
+    )
+
+
+def time_values(times: Any) -> np.ndarray:
+    """Numbers or dates as float64, with NaN for a missing one."""
+    values = np.asarray(times)
+    if values.ndim != 1:
+        raise ValueError(f"times must have one value per row, but its shape is {values.shape}")
+    if values.dtype.kind in "iuf":
+        return np.ascontiguousarray(values, np.float64)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # NumPy says that it takes a zone's times to UTC.
+        dates = values.astype("datetime64[us]")
+    return np.where(np.isnat(dates), np.nan, dates.astype(np.float64))

@@ -32,6 +32,14 @@ struct Step {
   UpdateRule rule;
   float loss_factor = 1;  // The gradient is that of loss_factor · Score::loss, plus the penalty.
   std::uint64_t dropout_key = 0;
+  std::span<const float> layer_rates;  // Per layer, a factor on the rule's rate; empty means 1.
+  float gain_rate = 0;                 // The same for the logarithms of the inputs' gains.
+
+  [[nodiscard]] UpdateRule rule_of(std::size_t layer) const {
+    UpdateRule own = rule;
+    if (!layer_rates.empty()) own.rate *= layer_rates[layer];
+    return own;
+  }
 };
 
 /// One network and its optimizer state on a device. The seam is the batch: solvers choose rows and
@@ -46,6 +54,10 @@ class Backend {
   virtual void write(Vector vector, std::span<const float> values) = 0;
   virtual void read(Vector vector, std::span<float> values) = 0;
 
+  /// In a network with an embedding, each of the first layer's inputs is multiplied by a gain that
+  /// steps learn, so that useless columns can fade as a whole. They start at 1.
+  virtual std::span<float> gains() = 0;
+
   /// Forward pass with dropout, loss, backward pass and update, with no allocation. The score is
   /// from before the update; its loss includes the penalty, divided by `loss_factor`.
   virtual Score step(const Dataset& data, const Step& step) = 0;
@@ -56,7 +68,8 @@ class Backend {
   /// Without dropout or penalty.
   virtual Score score(const Dataset& data, Rows rows) = 0;
 
-  /// `out` is [rows][outputs].
+  /// In both, `out` is [rows][outputs].
+  virtual void logits(const Dataset& data, Rows rows, std::span<float> out) = 0;
   virtual void probabilities(const Dataset& data, Rows rows, std::span<float> out) = 0;
 
   /// Σ weight · u uᵀ over `rows`, where u = (features · column_scales, 1). `out` is the square
@@ -78,6 +91,7 @@ enum class InputForm {
 /// `batch_size` is the most rows that a step will have, or 0 where there will be no steps.
 std::unique_ptr<Backend> make_cpu_backend(std::span<const Layer> layers, Head head,
                                           std::size_t batch_size, Team& team,
-                                          InputForm form = InputForm::dense);
+                                          InputForm form = InputForm::dense,
+                                          const Embedding& embedding = {});
 
 }  // namespace polytome

@@ -8,7 +8,15 @@
 namespace polytome {
 
 /// Independent uses of one seed.
-enum class Stream : std::uint64_t { weights = 1, split, shuffle, dropout, member };
+enum class Stream : std::uint64_t {
+  weights = 1,
+  split,
+  shuffle,
+  dropout,
+  member,
+  ramps,
+  permutation
+};
 
 /// The SplitMix64 generator. The standard library's distributions and shuffle differ between
 /// implementations, which would tie a seed's model to one of them.

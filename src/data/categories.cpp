@@ -13,8 +13,9 @@ namespace {
 /// With more categories than this, those of one row share the encoding of unknown ones.
 constexpr std::size_t few_categories = 64;
 
-/// One spelling for "2" and "2.0", for "TRUE" and "True", and for every kind of missing value.
-std::string canonical(std::string_view cell) {
+}  // namespace
+
+std::string canonical_category(std::string_view cell) {
   if (is_missing(cell)) return "";
   if (equal_ignoring_case(cell, "true") || equal_ignoring_case(cell, "false"))
     return loose_key(cell);
@@ -23,8 +24,6 @@ std::string canonical(std::string_view cell) {
   const auto value = plain ? label_value(cell) : std::nullopt;
   return value ? fmt::to_string(*value) : composed(cell);
 }
-
-}  // namespace
 
 CategoryIndex::CategoryIndex(std::span<const std::string> categories) {
   for (std::size_t i = 0; i < categories.size(); ++i) {
@@ -36,7 +35,7 @@ CategoryIndex::CategoryIndex(std::span<const std::string> categories) {
 
 std::optional<std::size_t> CategoryIndex::find(std::string_view cell) const {
   auto found = exact_.find(cell);
-  if (found == exact_.end()) found = exact_.find(canonical(cell));
+  if (found == exact_.end()) found = exact_.find(canonical_category(cell));
   if (found != exact_.end()) return found->second;
   const auto like = loose_.find(loose_key(cell));
   if (like == loose_.end() || like->second == several) return std::nullopt;
@@ -53,7 +52,7 @@ void fit_categories(const TextColumn& texts, const std::string& name, Rows rows,
     total += count;
   }
   std::map<std::string, double> counts;
-  for (const auto& [spelling, count] : by_spelling) counts[canonical(spelling)] += count;
+  for (const auto& [spelling, count] : by_spelling) counts[canonical_category(spelling)] += count;
   const bool few = counts.size() <= few_categories;
   for (const auto& [category, count] : counts) {
     if (!few && count < 2) continue;

@@ -97,7 +97,7 @@ Indices prefixed_targets(const Header& header) {
   });
 }
 
-Indices default_targets(const Header& header, std::optional<std::size_t> weight) {
+Indices default_targets(const Header& header, const Columns& columns) {
   if (!header.why_no_labels.empty()) throw DataError(header.why_no_labels);
   Indices usual = usual_targets(header);
   Indices prefixed = prefixed_targets(header);
@@ -108,16 +108,20 @@ Indices default_targets(const Header& header, std::optional<std::size_t> weight)
   }
   if (!usual.empty()) return usual;
   if (!prefixed.empty()) return prefixed;
-  const Indices rest = all_but(header, weight ? Indices{*weight} : Indices());
+  Indices spoken_for;
+  for (const auto& column : {columns.weight, columns.group, columns.time}) {
+    if (column) spoken_for.push_back(*column);
+  }
+  const Indices rest = all_but(header, spoken_for);
   if (rest.empty()) fail("{} has no column for the target", header.source);
   return {rest.back()};
 }
 
-std::optional<std::size_t> find_weight(const Header& header,
-                                       const std::optional<std::string>& name) {
+std::optional<std::size_t> find_one(const Header& header, const std::optional<std::string>& name,
+                                    std::string_view option) {
   if (!name) return std::nullopt;
   const Indices found = find_columns(header, {&*name, 1});
-  if (found.size() > 1) fail<UsageError>("`weight` must name one column, not {}", found.size());
+  if (found.size() > 1) fail<UsageError>("`{}` must name one column, not {}", option, found.size());
   return found.front();
 }
 
@@ -208,7 +212,7 @@ Indices match_targets(const Header& header, const ModelParts& model, const Colum
          quote_some(missing));
   }
   if (!header.named) found = by_role(header, schema, Schema::target, true).value_or(Indices());
-  return found.empty() ? default_targets(header, columns.weight) : found;
+  return found.empty() ? default_targets(header, columns) : found;
 }
 
 }  // namespace
@@ -242,13 +246,19 @@ Indices find_columns(const Header& header, std::span<const std::string> patterns
 }
 
 Columns choose_columns(const Header& header, const Options& options, bool has_targets) {
-  Columns columns{.weight = find_weight(header, options.weight)};
+  Columns columns{.weight = find_one(header, options.weight, "weight"),
+                  .group = find_one(header, options.group, "group"),
+                  .time = find_one(header, options.time, "time")};
   if (has_targets) {
-    columns.targets = options.target.empty() ? default_targets(header, columns.weight)
+    columns.targets = options.target.empty() ? default_targets(header, columns)
                                              : find_columns(header, options.target);
   }
-  if (columns.weight && std::ranges::count(columns.targets, *columns.weight) > 0) {
-    fail<UsageError>("column {} cannot be both `target` and `weight`", quote(*options.weight));
+  for (const auto& [column, option] :
+       {std::pair(columns.weight, "weight"), {columns.group, "group"}, {columns.time, "time"}}) {
+    if (column && std::ranges::count(columns.targets, *column) > 0) {
+      fail<UsageError>("column {} cannot be both `target` and `{}`", quote(header.columns[*column]),
+                       option);
+    }
   }
   const auto types = given_types(header, options);
   if (std::ranges::any_of(columns.targets,
@@ -257,8 +267,9 @@ Columns choose_columns(const Header& header, const Options& options, bool has_ta
                      quote_some(names_of(header, columns.targets)));
   }
   columns.features = all_but(header, targets_and_weight(columns));
-  std::erase_if(columns.features,
-                [&](std::size_t j) { return types[j] == ColumnType::identifier; });
+  std::erase_if(columns.features, [&](std::size_t j) {
+    return types[j] == ColumnType::identifier || j == columns.group;
+  });
   if (columns.features.empty() && !header.sparse) {
     fail(
         "{} has no feature columns among {}; columns are separated by commas, semicolons, tabs or "
@@ -276,7 +287,7 @@ Indices match_features(const Header& header, const ModelParts& model, Indices ot
 Columns match_columns(const Header& header, const ModelParts& model,
                       std::span<const std::string> targets,
                       const std::optional<std::string>& weight, bool lists, const Notes& notes) {
-  Columns columns{.weight = find_weight(header, weight)};
+  Columns columns{.weight = find_one(header, weight, "weight")};
   const bool multilabel = model.task == Task::multilabel && !lists;
   columns.targets = targets.empty() ? match_targets(header, model, columns, !multilabel)
                                     : find_columns(header, targets);

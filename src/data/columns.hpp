@@ -16,6 +16,8 @@ struct Columns {
   std::vector<std::size_t> features;
   std::vector<std::size_t> targets;
   std::optional<std::size_t> weight;
+  std::optional<std::size_t> group;
+  std::optional<std::size_t> time;
 };
 
 /// label, target or class, in any letter case.

@@ -40,6 +40,7 @@ struct Dataset {
   std::size_t target_stride = 0;
   std::span<const float> weights;           // Per row; empty means 1.
   std::span<const float> positive_weights;  // Per sigmoid output; empty means 1.
+  float smoothing = 0;                      // The share of each target that is spread evenly.
 
   [[nodiscard]] float weight(std::size_t row) const { return weights.empty() ? 1 : weights[row]; }
 

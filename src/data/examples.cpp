@@ -24,6 +24,21 @@ void check_weights(std::span<const float> weights, std::size_t rows) {
   }
 }
 
+void take_groups_and_times(const Arrays& arrays, Examples& examples) {
+  for (const auto& [count, noun] :
+       {std::pair(arrays.groups.size(), "group"), {arrays.times.size(), "time"}}) {
+    if (count > 0 && count != examples.rows()) {
+      fail("there are {} for {}", count_of(count, noun), count_of(examples.rows(), "row"));
+    }
+  }
+  for (std::size_t r = 0; r < arrays.times.size(); ++r) {
+    if (!std::isfinite(arrays.times[r]))
+      fail("the time of row {} is missing; every row needs one", r);
+  }
+  examples.groups.assign(arrays.groups.begin(), arrays.groups.end());
+  examples.times.assign(arrays.times.begin(), arrays.times.end());
+}
+
 void take_labels(const Arrays& arrays, const ModelParts* model, Examples& examples) {
   if (arrays.labels.size() != examples.rows()) {
     fail("there are {} for {}", count_of(arrays.labels.size(), "label"),
@@ -152,6 +167,7 @@ void take_targets(const Arrays& arrays, const ModelParts* model, Examples& examp
   if (kinds != 1) fail<UsageError>("give exactly one of labels, distributions and indicators");
 
   examples.weights = arrays.weights;
+  take_groups_and_times(arrays, examples);
   (has_labels ? take_labels : take_fractions)(arrays, model, examples);
   if (examples.classes.size() > limits::classes) {
     fail("there are {} classes; the limit is {}", with_commas(examples.classes.size()),

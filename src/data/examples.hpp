@@ -21,6 +21,9 @@ struct Examples {
   std::span<const float> targets;  // [rows][outputs()]
   std::span<const float> weights;  // May be empty.
 
+  std::vector<std::uint64_t> groups;  // Per row, or empty: equal for the rows of one group.
+  std::vector<double> times;          // Per row, or empty.
+
   // What the views above point into, for a file.
   Buffer<float> owned_targets;
   Buffer<float> owned_weights;

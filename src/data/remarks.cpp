@@ -36,6 +36,8 @@ void Remarks::report(std::string_view source, std::span<const std::string> names
   constexpr std::size_t most_lines = 20;
   std::vector<std::string> filled;
   std::size_t filled_cells = 0;
+  std::vector<std::string> far_columns;
+  Entry far_off;
   std::size_t lines = 0;
   for (const auto& [key, entry] : entries_) {
     const auto [kind, feature] = key;
@@ -43,6 +45,10 @@ void Remarks::report(std::string_view source, std::span<const std::string> names
     if (kind == Kind::missing) {
       filled.push_back(name);
       filled_cells += entry.count;
+    } else if (kind == Kind::far_off) {
+      far_columns.push_back(name);
+      far_off = {far_off.count + entry.count,
+                 far_off.count == 0 ? entry.place : std::min(far_off.place, entry.place)};
     } else if (kind == Kind::unknown_index) {
       notes.warn("{}: ignored {} that training never saw, the first in row {}", source,
                  count_of(entry.count, "entry"), entry.place);
@@ -56,6 +62,12 @@ void Remarks::report(std::string_view source, std::span<const std::string> names
     }
   }
   if (lines > most_lines) notes.warn("The same holds for {} more columns", lines - most_lines);
+  if (far_off.count > 0) {
+    notes.warn(
+        "{} has {} far outside the training range, in {}, the first in row {}; trust those "
+        "predictions less",
+        source, count_of(far_off.count, "row"), quote_some(far_columns), far_off.place);
+  }
   if (filled.empty()) return;
   notes.warn("{}: filled in {} of {}, which training found complete", source,
              count_of(filled_cells, "missing cell"), quote_some(filled));

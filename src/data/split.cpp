@@ -1,58 +1,143 @@
 #include "data/split.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
 
+#include "base/arithmetic.hpp"
+#include "base/fail.hpp"
 #include "base/random.hpp"
 
 namespace polytome {
 namespace {
 
-std::vector<std::vector<std::uint32_t>> strata_of(const Examples& examples, Rows rows) {
-  const std::size_t classes = examples.classes.size();
-  std::vector<std::vector<std::uint32_t>> strata(classes + 1);  // The last has no label on.
-  if (examples.task != Task::multilabel) {
-    for (const std::uint32_t row : rows) strata[examples.class_of(row)].push_back(row);
-    return strata;
+enum class Side { training, validation, neither };
+
+template <class SideOf>
+Split split_by(Rows rows, const Clusters& clusters, const SideOf& side_of) {
+  Split split;
+  for (const std::uint32_t row : rows) {
+    const Side side = side_of(clusters.of_row[row]);
+    if (side != Side::neither)
+      (side == Side::training ? split.training : split.validation).push_back(row);
   }
-  const auto is_on = [&](std::size_t row, std::size_t j) {
-    return examples.targets[row * classes + j] > 0.5F;
+  return split;
+}
+
+bool lacks_a_side(const Split& split) { return split.training.empty() || split.validation.empty(); }
+
+/// The clusters by their rarest class, in random order. The last stratum has no label on.
+std::vector<std::vector<std::uint32_t>> strata_of(const Examples& examples, Rows rows,
+                                                  const Clusters& clusters, std::uint64_t seed) {
+  const std::size_t classes = examples.classes.size();
+  const auto for_each_label = [&](const auto& visit) {
+    const bool multilabel = examples.task == Task::multilabel;
+    for (const std::size_t row : rows) {
+      if (!multilabel) visit(row, examples.class_of(row));
+      for (std::size_t j = 0; multilabel && j < classes; ++j) {
+        if (examples.targets[row * classes + j] > 0.5F) visit(row, j);
+      }
+    }
   };
   std::vector<std::size_t> counts(classes);
-  for (const std::uint32_t row : rows) {
-    for (std::size_t j = 0; j < classes; ++j) counts[j] += is_on(row, j) ? 1 : 0;
-  }
+  for_each_label([&](std::size_t /*row*/, std::size_t j) { ++counts[j]; });
   counts.push_back(rows.size() + 1);
-  for (const std::uint32_t row : rows) {
-    std::size_t rarest = classes;
-    for (std::size_t j = 0; j < classes; ++j) {
-      if (is_on(row, j) && counts[j] < counts[rarest]) rarest = j;
-    }
-    strata[rarest].push_back(row);
-  }
+  std::vector<std::uint32_t> rarest(clusters.sizes.size(), classes);
+  for_each_label([&](std::size_t row, std::size_t j) {
+    std::uint32_t& stratum = rarest[clusters.of_row[row]];
+    if (counts[j] < counts[stratum]) stratum = j;
+  });
+  std::vector<std::vector<std::uint32_t>> strata(classes + 1);
+  for (std::uint32_t cluster = 0; cluster < rarest.size(); ++cluster)
+    strata[rarest[cluster]].push_back(cluster);
+  Random random(seed, Stream::split);
+  for (auto& stratum : strata) random.shuffle(std::span(stratum));
   return strata;
 }
 
 }  // namespace
 
-Split stratified_split(const Examples& examples, Rows rows, double fraction, std::uint64_t seed) {
-  Random random(seed, Stream::split);
-  std::vector<bool> held_out(examples.rows());
-  double owed = 0.5;  // Rounding carries over, so that many small classes add up to their share.
-  for (std::vector<std::uint32_t>& stratum : strata_of(examples, rows)) {
+Split stratified_split(const Examples& examples, Rows rows, const Clusters& clusters,
+                       double fraction, std::uint64_t seed) {
+  std::vector<Side> sides(clusters.sizes.size(), Side::training);
+  double owed = 0;  // Rounding carries over, so that many small classes add up to their share.
+  for (const auto& stratum : strata_of(examples, rows, clusters, seed)) {
     if (stratum.size() < 2) continue;
-    random.shuffle(std::span(stratum));
-    owed += fraction * static_cast<double>(stratum.size());
-    const auto count = static_cast<std::size_t>(owed);
-    owed -= static_cast<double>(count);
-    for (std::size_t i = 0; i < std::min(count, stratum.size() - 1); ++i) {
-      held_out[stratum[i]] = true;
+    for (const std::uint32_t cluster : stratum) owed += fraction * clusters.sizes[cluster];
+    for (const std::uint32_t cluster : std::span(stratum).first(stratum.size() - 1)) {
+      if (2 * owed < clusters.sizes[cluster]) continue;
+      owed -= clusters.sizes[cluster];
+      sides[cluster] = Side::validation;
     }
   }
-  Split split;
-  for (const std::uint32_t row : rows) {
-    (held_out[row] ? split.validation : split.training).push_back(row);
+  return split_by(rows, clusters, [&](std::uint32_t cluster) { return sides[cluster]; });
+}
+
+std::vector<Split> stratified_folds(const Examples& examples, Rows rows, const Clusters& clusters,
+                                    std::size_t count, std::uint64_t seed) {
+  std::vector<std::size_t> fold_of(clusters.sizes.size(), count);
+  std::vector<std::pair<std::size_t, std::size_t>> loads(
+      count);  // rows of this stratum, and of all
+  for (auto& stratum : strata_of(examples, rows, clusters, seed)) {
+    const bool only_row = stratum.size() == 1 && examples.task != Task::multilabel &&
+                          clusters.sizes[stratum[0]] <= 1 + rows.size() / 20;
+    if (only_row) continue;
+    std::ranges::stable_sort(stratum, std::greater(),
+                             [&](auto cluster) { return clusters.sizes[cluster]; });
+    for (auto& load : loads) load.first = 0;
+    for (const std::uint32_t cluster : stratum) {
+      const auto lightest = std::ranges::min_element(loads);
+      lightest->first += clusters.sizes[cluster];
+      lightest->second += clusters.sizes[cluster];
+      fold_of[cluster] = lightest - loads.begin();
+    }
   }
-  return split;
+  std::vector<Split> splits;
+  for (std::size_t fold = 0; fold < count; ++fold) {
+    splits.push_back(split_by(rows, clusters, [&](std::uint32_t cluster) {
+      return fold_of[cluster] == fold ? Side::validation : Side::training;
+    }));
+  }
+  std::erase_if(splits, lacks_a_side);
+  return splits;
+}
+
+std::vector<Split> forward_folds(const Examples& examples, Rows rows, const Clusters& clusters,
+                                 double fraction, std::size_t count) {
+  std::vector<double> ends(clusters.sizes.size(), -INFINITY);
+  for (const std::uint32_t row : rows) {
+    ends[clusters.of_row[row]] = std::max(ends[clusters.of_row[row]], examples.times[row]);
+  }
+  std::vector<double> sorted;
+  for (const std::uint32_t row : rows) sorted.push_back(ends[clusters.of_row[row]]);
+  std::ranges::sort(sorted);
+  const auto second = std::ranges::upper_bound(sorted, sorted[0]);
+  if (second == sorted.end())
+    fail("{}: no row is later than another, so `time` cannot split them", examples.source());
+  const auto start_of = [&](std::size_t period) -> double {
+    if (period == count) return INFINITY;
+    const double share = 1 - fraction * ratio(count - period, count);
+    const auto rank =
+        static_cast<std::size_t>(std::lround(share * static_cast<double>(rows.size())));
+    return std::max(sorted[std::min(rank, rows.size() - 1)], *second);
+  };
+  std::vector<Split> splits;
+  for (std::size_t period = 0; period < count; ++period) {
+    const double start = start_of(period);
+    const double end = start_of(period + 1);
+    splits.push_back(split_by(rows, clusters, [&](std::uint32_t cluster) {
+      if (ends[cluster] < start) return Side::training;
+      return ends[cluster] < end ? Side::validation : Side::neither;
+    }));
+  }
+  std::erase_if(splits, lacks_a_side);
+  return splits;
+}
+
+Split one_split(const Examples& examples, Rows rows, const Clusters& clusters, double fraction,
+                std::uint64_t seed) {
+  if (examples.times.empty()) return stratified_split(examples, rows, clusters, fraction, seed);
+  return forward_folds(examples, rows, clusters, fraction, 1)[0];
 }
 
 }  // namespace polytome

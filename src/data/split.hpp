@@ -1,9 +1,10 @@
+// Ways to hold rows out. Each takes rows in ascending order, and keeps clusters whole.
 #pragma once
 
 #include <cstdint>
 #include <vector>
 
-#include "data/examples.hpp"
+#include "data/clusters.hpp"
 
 namespace polytome {
 
@@ -14,6 +15,20 @@ struct Split {
 
 /// Holds out `fraction` of each class at random, but never a class's last row. Multi-label rows go
 /// by their rarest label.
-Split stratified_split(const Examples& examples, Rows rows, double fraction, std::uint64_t seed);
+Split stratified_split(const Examples& examples, Rows rows, const Clusters& clusters,
+                       double fraction, std::uint64_t seed);
+
+/// Up to `count` splits that hold out each row once, except the only row of a class.
+std::vector<Split> stratified_folds(const Examples& examples, Rows rows, const Clusters& clusters,
+                                    std::size_t count, std::uint64_t seed);
+
+/// Cuts the latest `fraction` of the rows into up to `count` periods, and holds each out from the
+/// rows before it. A cluster goes by its last row, and no cut falls between equal times.
+std::vector<Split> forward_folds(const Examples& examples, Rows rows, const Clusters& clusters,
+                                 double fraction, std::size_t count);
+
+/// By time where the examples have it, and otherwise stratified.
+Split one_split(const Examples& examples, Rows rows, const Clusters& clusters, double fraction,
+                std::uint64_t seed);
 
 }  // namespace polytome

@@ -47,7 +47,24 @@ void NumberStore::append(const Matrix& rows) {
   all_.columns = rows.columns;
 }
 
+std::vector<std::optional<DateOrder>> Table::date_orders() const {
+  std::vector<std::optional<DateOrder>> orders;
+  orders.reserve(columns.size());
+  for (const TableColumn& column : columns) orders.push_back(column.hint.date_order);
+  return orders;
+}
+
+std::size_t Table::place_of(std::size_t row) const {
+  const auto after =
+      std::ranges::upper_bound(skips, row, {}, [](const auto& skip) { return skip.first; });
+  return after == skips.begin() ? row + 1 : after[-1].second + (row - after[-1].first);
+}
+
 void Table::append(const Chunk& chunk) {
+  for (std::size_t r = 0; r < chunk.places.size(); ++r) {
+    if (r > 0 && chunk.places[r] == chunk.places[r - 1] + 1) continue;
+    skips.emplace_back(rows + r, chunk.places[r]);
+  }
   if ((rows += chunk.rows) > limits::rows) {
     fail("{} has more than {} rows", source, with_commas(limits::rows));
   }

@@ -57,6 +57,10 @@ struct Table {
   void adopt(NumberStore numbers_store);
   /// The views of the texts are kept in `views`.
   Cells cells(std::size_t first, std::size_t count, std::vector<std::string_view>& views) const;
+  /// Per column, for a CellSource.
+  [[nodiscard]] std::vector<std::optional<DateOrder>> date_orders() const;
+  /// The row's number in its file, from 1.
+  [[nodiscard]] std::size_t place_of(std::size_t row) const;
   [[nodiscard]] double number(std::size_t row, std::size_t slot) const {
     return Cells{.numbers = numbers, .origin = store.origin()}.number(row, slot);
   }
@@ -67,7 +71,9 @@ struct Table {
   Matrix numbers;
   SparseMatrix sparse;
   std::vector<TextColumn> texts;
-  std::vector<std::size_t> places;  // Kept only where there are texts.
+  // (row, its place in the file), wherever the places skip.
+  std::vector<std::pair<std::size_t, std::size_t>> skips;
+  std::vector<std::size_t> places;  // Every row's; kept only where there are texts.
 
   NumberStore store;
   SparseRows entries;

@@ -284,6 +284,22 @@ std::vector<std::pair<std::size_t, std::string>> Transformer::describe_inputs() 
   return inputs;
 }
 
+std::vector<std::pair<std::size_t, double>> Transformer::typical_inputs() const {
+  std::vector<std::pair<std::size_t, double>> inputs;
+  const std::vector<double>& unscaled = encoder_.fills.empty() ? encoder_.centers : encoder_.fills;
+  for (std::size_t j = 0; encoder_.columns.empty() && j < unscaled.size(); ++j)
+    inputs.emplace_back(j, unscaled[j]);
+  for (std::size_t j = 0; j < numbers_.size(); ++j)
+    inputs.emplace_back(j, (fills_[j] - centers_[j]) * scales_[j]);
+  for (const Extra& extra : extras_) {
+    const ColumnEncoding& column = encoder_.columns[extra.feature];
+    for (std::size_t i = 0; column.type == ColumnType::category && i < column.weights.size(); ++i) {
+      inputs.emplace_back(extra.first_input + i, column.weights[i]);
+    }
+  }
+  return inputs;
+}
+
 std::size_t count_inputs(const Schema& schema, const Encoder& encoder) {
   if (encoder.columns.empty())
     return encoder.kept.empty() ? schema.feature_count() : encoder.kept.size();

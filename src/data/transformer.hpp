@@ -42,6 +42,8 @@ class Transformer {
 
   /// For each input of a table's encoder: the feature that it comes from, and its name.
   [[nodiscard]] std::vector<std::pair<std::size_t, std::string>> describe_inputs() const;
+  /// The inputs, other than zeros, of a row whose every column has its typical value.
+  [[nodiscard]] std::vector<std::pair<std::size_t, double>> typical_inputs() const;
 
  private:
   /// A column that has inputs beyond one number.

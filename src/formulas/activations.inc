@@ -73,3 +73,15 @@ struct Selu {
     return select(V(0) < value, V(scale), value + V(depth));
   }
 };
+
+/// Close to x within ±1, and never past ±3.
+template <class V>
+POLYTOME_FORMULA V squashed(V x) {
+  const V held = max(min(x, V(1e6)), V(-1e6));  // so that its square is finite
+  return held / sqrt(mul_add(held * held, V(1.0 / 9), V(1)));
+}
+
+template <class V>
+POLYTOME_FORMULA V ramp(V x, V center, V slope) {
+  return max(min((x - center) * slope, V(1)), V(-1));
+}

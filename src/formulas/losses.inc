@@ -59,6 +59,15 @@ struct OneHot {
   [[nodiscard]] POLYTOME_FORMULA V get(int j) const { return select(label == V(j), V(1), V(0)); }
 };
 
+/// Label smoothing: each target becomes kept · target + floor.
+template <class V, class Targets>
+struct Smoothed {
+  Targets targets;
+  V kept;
+  V floor;
+  [[nodiscard]] POLYTOME_FORMULA V get(int j) const { return mul_add(kept, targets.get(j), floor); }
+};
+
 template <class V>
 struct RowScore {
   V loss;

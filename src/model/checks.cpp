@@ -92,6 +92,9 @@ std::size_t check_encoder(const Schema& schema, const Encoder& encoder) {
                 is_none_or(encoder.columns, features) &&
                 encoder.fills.size() >= encoder.columns.size();
   require(fits, "the schema and the encoder disagree on the number of features");
+  require(is_none_or(encoder.lows, encoder.centers.size()) &&
+              encoder.highs.size() == encoder.lows.size(),
+          "the encoder's ranges do not fit the features");
   require(all_finite(encoder.centers) && all_finite(encoder.scales) && all_finite(encoder.fills),
           "the encoder is not finite");
   std::ranges::for_each(encoder.columns, check_column);
@@ -101,7 +104,13 @@ std::size_t check_encoder(const Schema& schema, const Encoder& encoder) {
 void check_member(const Member& member, std::size_t features, std::size_t members) {
   const Network& network = member.network;
   const std::size_t parameters = check_layers(network.layers, members);
-  require(network.layers.front().inputs == features, "a network does not fit the features");
+  const auto& [squash, sources, centers, slopes] = network.embedding;
+  require(network.layers.front().inputs == features + sources.size(),
+          "a network does not fit the features");
+  require(centers.size() == sources.size() && slopes.size() == sources.size() &&
+              all_finite(centers) && all_finite(slopes) &&
+              (sources.empty() || std::ranges::max(sources) < features),
+          "a network's embedding does not fit the features");
   require(network.parameters.size() == parameters, "the parameters do not fit the layers");
   require(all_finite(network.parameters), "the weights are not all finite");
   const std::size_t moments = member.optimizer.first_moments.size();
@@ -110,6 +119,30 @@ void check_member(const Member& member, std::size_t features, std::size_t member
       "the optimizer's state is from a network of another size; use a new optimizer");
   require(member.history.kept_epoch <= member.history.epochs.size(),
           "the history lacks the epoch that was kept");
+}
+
+void check_stages(const ModelParts& parts, std::size_t logits) {
+  const auto fits = [](const std::vector<float>& values, std::size_t count) {
+    return values.empty() || (values.size() == count && all_finite(values));
+  };
+  const std::size_t classes = parts.classes.size();
+  const auto& [scale, biases] = parts.calibration;
+  require(fits(parts.shares, parts.members.size()), "the shares do not fit the networks");
+  require(fits(biases, parts.shares.empty() ? 0 : logits) &&
+              (biases.empty() ? scale == 1 : std::abs(scale) < 1e9),
+          "the calibration does not fit the model");
+  require(fits(parts.decision.offsets, logits) &&
+              fits(parts.decision.costs, parts.task == Task::multilabel ? 0 : classes * classes),
+          "the decision rule does not fit the classes");
+  const auto& quantiles = parts.validation.quantiles;
+  require((quantiles.empty() || quantiles.size() == classes + 1) &&
+              std::ranges::all_of(quantiles, all_finite<float>),
+          "the quantiles do not fit the classes");
+  const Validation& validation = parts.validation;
+  require(is_utf8(validation.method) &&
+              std::ranges::all_of(validation.scores, is_utf8, &Estimate::name) &&
+              std::ranges::all_of(validation.candidates, is_utf8, &Candidate::name),
+          "a name in the validation is not UTF-8 text");
 }
 
 }  // namespace
@@ -153,14 +186,19 @@ void check_parts(const ModelParts& parts) {
   std::size_t logits = 0;
   for (const Member& member : parts.members) {
     check_member(member, inputs, parts.members.size());
-    logits += member.network.layers.back().units;
+    const std::size_t units = member.network.layers.back().units;
+    require(parts.shares.empty() || logits == 0 || logits == units, "the networks' outputs differ");
+    require(member.network.embedding.empty() || !(parts.encoder.sparse || parts.shares.empty()),
+            "only a blend of networks on dense inputs has embeddings");
+    logits = parts.shares.empty() ? logits + units : units;
   }
   const std::size_t classes = parts.classes.size();
   require(classes <= limits::classes && classes >= (parts.task == Task::multilabel ? 1 : 2) &&
               (parts.task == Task::binary ? classes == 2 && logits == 1 : classes == logits),
           "the networks' outputs do not fit the classes");
-  require(parts.task == Task::multilabel || parts.members.size() == 1,
-          "only a multi-label model has several networks");
+  require(parts.task == Task::multilabel || parts.members.size() == 1 || !parts.shares.empty(),
+          "only a multi-label model has networks side by side");
+  check_stages(parts, logits);
   require(parse_json(parts.options).is_object() && parse_json(parts.annotations).is_object(),
           "the options and the annotations must be JSON objects");
 }

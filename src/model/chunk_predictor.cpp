@@ -34,7 +34,8 @@ void ChunkPredictor::run(Wanted wanted, const Visitor& process, const Visitor& c
   Remarks all;
   const auto predict = [&](const Chunk& chunk, std::size_t worker) {
     features_.remark_on_gaps(chunk, remarks[worker]);
-    model_.state().run(chunk, features_.source(remarks[worker]),
+    features_.remark_on_ranges(chunk, remarks[worker]);
+    model_.state().run(chunk, features_.source(&remarks[worker]),
                        make_room(model_, wanted, chunk.rows, predictions[worker]), 1);
     if (process) process(chunk, predictions[worker], worker);
   };

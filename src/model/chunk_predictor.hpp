@@ -17,6 +17,7 @@ class ChunkPredictor {
 
   /// More text slots may be added before `run`.
   [[nodiscard]] Selection& selection() { return selection_; }
+  [[nodiscard]] const FeatureColumns& features() const { return features_; }
   [[nodiscard]] std::size_t workers() const { return team_.size(); }
 
   /// Calls the visitors as read_chunks does, and then reports on the cells. `process` may be empty.

@@ -9,6 +9,8 @@ void for_each_tensor(AnyEncoder& encoder, const Visit& visit) {
   visit("encoder.centers", encoder.centers);
   visit("encoder.scales", encoder.scales);
   visit("encoder.fills", encoder.fills);
+  visit("encoder.lows", encoder.lows);
+  visit("encoder.highs", encoder.highs);
   visit("encoder.kept", encoder.kept);
   for (std::size_t j = 0; j < encoder.columns.size(); ++j) {
     const std::string prefix = "encoder.columns." + std::to_string(j);

@@ -2,9 +2,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <tuple>
 
 #include "base/text.hpp"
+#include "base/text_table.hpp"
 #include "model/json.hpp"
 #include "options/spelling.hpp"
 #include "polytome/evaluate.hpp"
@@ -12,36 +14,10 @@
 namespace polytome {
 namespace {
 
-using Line = std::vector<std::string>;
-
 constexpr std::size_t page_width = 100;
 constexpr std::size_t longest_name = 32;
 
-std::size_t width_of(const std::string& text) {
-  // Padding nothing to a width reveals how many columns fmt gives the text.
-  return text.size() - (fmt::formatted_size("{:{}}", text, text.size()) - text.size());
-}
-
-/// The first `left` columns are aligned left, and the others right.
-std::string table_of(const std::vector<Line>& lines, std::size_t left = 1) {
-  std::vector<std::size_t> widths(lines[0].size());
-  for (const Line& line : lines) {
-    for (std::size_t j = 0; j < line.size(); ++j)
-      widths[j] = std::max(widths[j], width_of(line[j]));
-  }
-  std::string text;
-  for (const Line& line : lines) {
-    for (std::size_t j = 0; j < line.size(); ++j) {
-      const std::string padding(widths[j] - width_of(line[j]), ' ');
-      text += (j > 0 ? "  " : "") + (j < left ? line[j] + padding : padding + line[j]);
-    }
-    text.erase(text.find_last_not_of(' ') + 1);
-    text += '\n';
-  }
-  return text;
-}
-
-std::string decimal(double value) { return fmt::format("{:.4f}", value); }
+std::string decimal(double value) { return std::isnan(value) ? "-" : fmt::format("{:.4f}", value); }
 
 std::string name_of(const ClassScores& scores) { return printable(scores.name, longest_name); }
 
@@ -50,7 +26,7 @@ std::string headline(const Evaluation& result) {
   if (result.unlabelled_rows > 0) {
     lines[0][2] = fmt::format("({} left out, with no label)", with_commas(result.unlabelled_rows));
   }
-  const auto add = [&](const char* name, double value, const std::string& remark = "") {
+  const auto add = [&](const std::string& name, double value, const std::string& remark = "") {
     lines.push_back({name, decimal(value), remark});
   };
   if (result.task == Task::multilabel) {
@@ -64,20 +40,28 @@ std::string headline(const Evaluation& result) {
     add("Accuracy", result.accuracy,
         fmt::format("(always answering the commonest class: {})",
                     decimal(result.baseline_accuracy)));
+    add("Balanced accuracy", result.balanced_accuracy);
+    for (const auto& [k, share] : result.top_k_accuracy)
+      add(fmt::format("Top-{} accuracy", k), share);
     add("Macro F1", result.macro_f1);
+    add("Average precision", result.average_precision);
   }
+  add("ROC AUC", result.roc_auc);
   add("Log loss", result.log_loss);
+  add("Brier score", result.brier_score);
+  add("Calibration error", result.calibration_error);
   return table_of(lines, 3);
 }
 
 std::string class_table(const Evaluation& result) {
   const bool multilabel = result.task == Task::multilabel;
-  std::vector<Line> lines{{multilabel ? "Label" : "Class", "Rows", "Precision", "Recall", "F1"}};
-  if (multilabel) lines[0].emplace_back("Average precision");
+  std::vector<Line> lines{{multilabel ? "Label" : "Class", "Rows", "Precision", "Recall", "F1",
+                           "Average precision", "ROC AUC"}};
   for (const ClassScores& scores : result.per_class) {
     lines.push_back({name_of(scores), with_commas(scores.support), decimal(scores.precision),
-                     decimal(scores.recall), decimal(scores.f1)});
-    if (scores.average_precision) lines.back().push_back(decimal(*scores.average_precision));
+                     decimal(scores.recall), decimal(scores.f1),
+                     decimal(scores.average_precision.value_or(NAN)),
+                     decimal(scores.roc_auc.value_or(NAN))});
   }
   return table_of(lines);
 }
@@ -137,8 +121,16 @@ std::string Evaluation::to_text() const {
 }
 
 std::string Evaluation::to_json() const {
-  Json json{{"task", spell(task)},  {"rows", rows},         {"unlabelled_rows", unlabelled_rows},
-            {"accuracy", accuracy}, {"log_loss", log_loss}, {"macro_f1", macro_f1}};
+  Json json{{"task", spell(task)},
+            {"rows", rows},
+            {"unlabelled_rows", unlabelled_rows},
+            {"accuracy", accuracy},
+            {"log_loss", log_loss},
+            {"macro_f1", macro_f1},
+            {"roc_auc", roc_auc},
+            {"average_precision", average_precision},
+            {"brier_score", brier_score},
+            {"calibration_error", calibration_error}};
   Json classes = Json::array();
   for (const ClassScores& scores : per_class) {
     classes.push_back({{"class", scores.name},
@@ -147,6 +139,7 @@ std::string Evaluation::to_json() const {
                        {"recall", scores.recall},
                        {"f1", scores.f1}});
     if (scores.average_precision) classes.back()["average_precision"] = *scores.average_precision;
+    if (scores.roc_auc) classes.back()["roc_auc"] = *scores.roc_auc;
   }
   if (task == Task::multilabel) {
     json["micro_f1"] = micro_f1;
@@ -155,6 +148,9 @@ std::string Evaluation::to_json() const {
     json["hamming_loss"] = hamming_loss;
   } else {
     json["baseline_accuracy"] = baseline_accuracy;
+    json["balanced_accuracy"] = balanced_accuracy;
+    json["top_k_accuracy"] = Json::object();
+    for (const auto& [k, share] : top_k_accuracy) json["top_k_accuracy"][std::to_string(k)] = share;
     json["unseen_classes"] = unseen_classes;
     json["confusion"] = confusion;
   }

@@ -65,6 +65,35 @@ Schema schema_from(const nlohmann::json& json) {
   return schema;
 }
 
+Json json_of(const Validation& validation) {
+  Json scores = Json::array();
+  for (const auto& [name, value, low, high, baseline] : validation.scores) {
+    scores.push_back(
+        {{"name", name}, {"value", value}, {"low", low}, {"high", high}, {"baseline", baseline}});
+  }
+  Json candidates = Json::array();
+  for (const auto& [name, log_loss, share] : validation.candidates) {
+    candidates.push_back({{"name", name}, {"log_loss", log_loss}, {"share", share}});
+  }
+  return {{"rows", validation.rows},
+          {"method", validation.method},
+          {"scores", std::move(scores)},
+          {"candidates", std::move(candidates)}};
+}
+
+Validation validation_from(const nlohmann::json& json) {
+  Validation validation{.rows = count_from(json.at("rows")), .method = json.at("method")};
+  for (const auto& score : json.at("scores")) {
+    validation.scores.push_back({score.at("name"), score.at("value"), score.at("low"),
+                                 score.at("high"), score.at("baseline")});
+  }
+  for (const auto& candidate : json.at("candidates")) {
+    validation.candidates.push_back(
+        {candidate.at("name"), candidate.at("log_loss"), candidate.at("share")});
+  }
+  return validation;
+}
+
 Json json_of(const Member& member) {
   Json layers = Json::array();
   for (const Layer& layer : member.network.layers) {
@@ -85,6 +114,7 @@ Json json_of(const Member& member) {
             {"outcome", spell(member.history.outcome)},
             {"kept_epoch", member.history.kept_epoch},
             {"history", std::move(epochs)}};
+  if (member.network.embedding.squash) json["squash"] = true;
   if (!member.optimizer.first_moments.empty()) {
     json["optimizer"] = {{"steps", member.optimizer.steps}, {"epochs", member.optimizer.epochs}};
   }
@@ -100,6 +130,7 @@ Member member_from(const nlohmann::json& json) {
                                      .dropout = layer.at("dropout"),
                                      .l2 = layer.at("l2")});
   }
+  member.network.embedding.squash = json.value("squash", false);
   member.history.outcome = word_from<Outcome>(json.at("outcome"));
   member.history.kept_epoch = count_from(json.at("kept_epoch"));
   for (const auto& scores : json.at("history")) {

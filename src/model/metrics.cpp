@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <utility>
 
 #include "base/arithmetic.hpp"
 #include "data/labels.hpp"
@@ -20,6 +22,7 @@ void Metrics::add(const Predictions& predictions, std::span<const std::int32_t> 
     }
     ++result_.rows;
     ++result_.confusion[label][predictions.decisions[r]];
+    add_probabilities(std::span(predictions.probabilities).subspan(r * classes_, classes_), label);
     if (label < classes_) {
       loss_ -= predictions.log_probabilities[r * classes_ + label];
       ++scored_;
@@ -27,10 +30,28 @@ void Metrics::add(const Predictions& predictions, std::span<const std::int32_t> 
   }
 }
 
+void Metrics::add_probabilities(std::span<const float> row, std::size_t label) {
+  const auto likeliest = std::ranges::max_element(row);
+  add_forecast(*likeliest, std::cmp_equal(likeliest - row.begin(), label));
+  for (std::size_t j = 0; j < classes_; ++j) rankings_[j].add(row[j], j == label);
+  if (label >= classes_) return;
+  std::size_t rank = 0;
+  for (std::size_t j = 0; j < classes_; ++j) {
+    rank += std::pair(row[j], j) > std::pair(row[label], label) ? 1 : 0;
+    squared_errors_ += std::pow(row[j] - (j == label ? 1.0 : 0.0), 2);
+  }
+  ++rows_by_rank_[rank];
+}
+
+void Metrics::add_forecast(float probability, bool came_true) {
+  const auto bin =
+      static_cast<std::size_t>(double{probability} * static_cast<double>(bin_gaps_.size()));
+  bin_gaps_.at(std::min(bin, bin_gaps_.size() - 1)) += probability - (came_true ? 1.0 : 0.0);
+  ++forecasts_;
+}
+
 void Metrics::add(const Predictions& predictions, std::span<const float> indicators) {
   label_counts_.resize(classes_);
-  positive_logits_.resize(classes_);
-  negative_logits_.resize(classes_);
   for (std::size_t first = 0; first < indicators.size(); first += classes_) {
     const std::size_t scored_before = scored_;
     bool all_right = true;
@@ -44,7 +65,9 @@ void Metrics::add(const Predictions& predictions, std::span<const float> indicat
       label_counts_[j].actual += actual ? 1 : 0;
       label_counts_[j].predicted += predicted ? 1 : 0;
       label_counts_[j].hits += actual && predicted ? 1 : 0;
-      (actual ? positive_logits_ : negative_logits_)[j].push_back(predictions.logits[i]);
+      rankings_[j].add(predictions.probabilities[i], actual);
+      add_forecast(predictions.probabilities[i], actual);
+      squared_errors_ += std::pow(predictions.probabilities[i] - (actual ? 1.0 : 0.0), 2);
       all_right = all_right && actual == predicted;
     }
     const bool labelled = scored_ > scored_before;
@@ -69,7 +92,7 @@ Evaluation Metrics::finish(const std::vector<std::string>& names) {
     finish_single_label(names);
   }
   result_.accuracy = ratio(right_rows_, result_.rows);
-  result_.log_loss = scored_ > 0 ? ratio(loss_, scored_) : NAN;
+  finish_probabilities();
   return std::move(result_);
 }
 
@@ -86,16 +109,25 @@ void Metrics::finish_single_label(const std::vector<std::string>& names) {
     }
   }
   std::size_t present = 0;  // As in scikit-learn, a class that never occurs has no F1 to average.
+  std::size_t actual = 0;
   std::size_t commonest = 0;
   for (std::size_t i = 0; i < names.size(); ++i) {
     result_.per_class.push_back(scores_of(names[i], counts[i]));
     result_.macro_f1 += result_.per_class.back().f1;
     present += counts[i].actual + counts[i].predicted > 0 ? 1 : 0;
+    result_.balanced_accuracy += result_.per_class.back().recall;
+    actual += counts[i].actual > 0 ? 1 : 0;
     commonest = std::max(commonest, counts[i].actual);
     right_rows_ += counts[i].hits;
     if (i >= classes_) result_.unseen_classes.push_back(names[i]);
   }
   result_.macro_f1 = ratio(result_.macro_f1, present);
+  result_.balanced_accuracy = ratio(result_.balanced_accuracy, actual);
+  for (const std::size_t k : {2, 3, 5, 10}) {
+    if (k >= classes_) break;
+    result_.top_k_accuracy[k] =
+        ratio(std::accumulate(rows_by_rank_.data(), &rows_by_rank_[k], 0.0), result_.rows);
+  }
   result_.baseline_accuracy = ratio(commonest, result_.rows);
 }
 
@@ -103,10 +135,8 @@ void Metrics::finish_multilabel(const std::vector<std::string>& names) {
   Counts all;
   for (std::size_t j = 0; j < label_counts_.size(); ++j) {
     const Counts& counts = label_counts_[j];
-    ClassScores& scores = result_.per_class.emplace_back(scores_of(names[j], counts));
-    scores.average_precision = average_precision(positive_logits_[j], negative_logits_[j]);
-    result_.macro_f1 += ratio(scores.f1, classes_);
-    result_.mean_average_precision += ratio(*scores.average_precision, classes_);
+    result_.macro_f1 +=
+        ratio(result_.per_class.emplace_back(scores_of(names[j], counts)).f1, classes_);
     all = {all.hits + counts.hits, all.actual + counts.actual, all.predicted + counts.predicted};
   }
   result_.micro_f1 = ratio(2 * all.hits, all.actual + all.predicted);
@@ -114,19 +144,29 @@ void Metrics::finish_multilabel(const std::vector<std::string>& names) {
   result_.hamming_loss = ratio(all.actual + all.predicted - 2 * all.hits, scored_);
 }
 
-double average_precision(std::vector<float>& positives, std::vector<float>& negatives) {
-  std::ranges::sort(positives, std::greater());
-  std::ranges::sort(negatives, std::greater());
-  double sum = 0;
-  std::size_t false_alarms = 0;
-  for (std::size_t hits = 0; hits < positives.size();) {
-    const std::size_t before = hits;
-    const float threshold = positives[hits];
-    while (hits < positives.size() && positives[hits] >= threshold) ++hits;
-    while (false_alarms < negatives.size() && negatives[false_alarms] >= threshold) ++false_alarms;
-    sum += static_cast<double>(hits - before) * ratio(hits, hits + false_alarms);
+void Metrics::finish_probabilities() {
+  std::size_t with_area = 0;
+  std::size_t with_precision = 0;
+  for (std::size_t j = 0; j < std::min(classes_, result_.per_class.size()); ++j) {
+    ClassScores& scores = result_.per_class[j];
+    rankings_[j].finish(scores);
+    if (task_ == Task::binary && j == 0) continue;
+    with_area += scores.roc_auc ? 1 : 0;
+    with_precision += scores.support > 0 ? 1 : 0;
+    result_.roc_auc += scores.roc_auc.value_or(0);
+    result_.average_precision += *scores.average_precision;
   }
-  return ratio(sum, positives.size());
+  // For multi-label, scikit-learn counts a label that never occurs as 0.
+  if (task_ == Task::multilabel) with_precision = classes_;
+  const auto mean = [](double sum, std::size_t count) {
+    return count > 0 ? ratio(sum, count) : NAN;
+  };
+  result_.roc_auc = mean(result_.roc_auc, with_area);
+  result_.average_precision = mean(result_.average_precision, with_precision);
+  if (task_ == Task::multilabel) result_.mean_average_precision = result_.average_precision;
+  result_.log_loss = mean(loss_, scored_);
+  result_.brier_score = mean(squared_errors_, task_ == Task::binary ? 2 * scored_ : scored_);
+  for (const double gap : bin_gaps_) result_.calibration_error += ratio(std::abs(gap), forecasts_);
 }
 
 }  // namespace polytome

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "model/ranking.hpp"
 #include "polytome/evaluate.hpp"
 #include "polytome/predict.hpp"
 
@@ -13,10 +15,17 @@ namespace polytome {
 /// Gathers predictions and the truth, some rows at a time.
 class Metrics {
  public:
-  explicit Metrics(const Model& model) : task_(model.task()), classes_(model.classes().size()) {}
+  explicit Metrics(const Model& model)
+      : task_(model.task()),
+        classes_(model.classes().size()),
+        rankings_(classes_),
+        rows_by_rank_(classes_) {}
 
   [[nodiscard]] Wanted wanted() const {
-    return {.logits = task_ == Task::multilabel, .log_probabilities = true, .decisions = true};
+    return {.logits = task_ == Task::multilabel,
+            .probabilities = true,
+            .log_probabilities = true,
+            .decisions = true};
   }
 
   /// Labels past the model's classes are unseen ones; no_label rows are left out.
@@ -34,6 +43,9 @@ class Metrics {
     std::size_t predicted = 0;
   };
 
+  void add_probabilities(std::span<const float> row, std::size_t label);
+  void add_forecast(float probability, bool came_true);
+  void finish_probabilities();
   void finish_single_label(const std::vector<std::string>& names);
   void finish_multilabel(const std::vector<std::string>& names);
   static ClassScores scores_of(const std::string& name, const Counts& counts);
@@ -45,11 +57,11 @@ class Metrics {
   std::size_t scored_ = 0;  // rows of known classes, or known label cells
   std::size_t right_rows_ = 0;
   std::vector<Counts> label_counts_;
-  std::vector<std::vector<float>> positive_logits_;
-  std::vector<std::vector<float>> negative_logits_;
+  std::vector<Ranking> rankings_;
+  std::vector<std::size_t> rows_by_rank_;  // of the true class
+  double squared_errors_ = 0;
+  std::array<double, 15> bin_gaps_{};  // Σ probability − outcome
+  std::size_t forecasts_ = 0;
 };
-
-/// Σ (recall_n − recall_{n−1}) · precision_n over the distinct scores. Sorts both lists.
-double average_precision(std::vector<float>& positives, std::vector<float>& negatives);
 
 }  // namespace polytome

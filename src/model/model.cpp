@@ -78,6 +78,8 @@ std::vector<std::string> Model::input_names() const {
 
 std::vector<double> Model::unscaled_parameters(std::size_t member) const {
   const Network& network = parts().members.at(member).network;
+  if (!network.embedding.empty())
+    fail<UsageError>("a network with an embedding has no weights on the features themselves");
   const Encoder& encoder = parts().encoder;
   const std::size_t inputs = network.layers[0].inputs;
   const std::size_t units = network.layers[0].units;

@@ -25,11 +25,31 @@ std::string moments_tensor(std::size_t member, std::string_view part) {
   return fmt::format("members.{}.optimizer.{}_moments", member, part);
 }
 
-/// The stages around the networks. Each has a kind, so that new kinds need no new format.
-std::map<std::string, std::string> stage_kinds(Task task) {
-  return {{"combiner", "concatenate"},
-          {"calibration", "none"},
-          {"decision", task == Task::multiclass ? "largest_logit" : "positive_logit"}};
+/// The stages after the networks. Each has a kind, so that new kinds need no new format.
+std::map<std::string, std::string> stage_kinds(const ModelParts& model) {
+  std::string decision = model.task == Task::multiclass ? "largest_logit" : "positive_logit";
+  if (!model.decision.offsets.empty()) decision = "shifted_" + decision;
+  return {{"combiner", model.shares.empty() ? "concatenate" : "weighted_sum"},
+          {"calibration", model.calibration.biases.empty() ? "none" : "scale_and_bias"},
+          {"decision", model.decision.costs.empty() ? decision : "least_cost"}};
+}
+
+/// Calls visit(name, vector) for each tensor that has one axis and may be absent.
+template <class Parts, class Visit>
+void for_each_vector(Parts& model, const Visit& visit) {
+  visit("combiner.shares", model.shares);
+  visit("calibration.biases", model.calibration.biases);
+  visit("decision.offsets", model.decision.offsets);
+  visit("decision.costs", model.decision.costs);
+  for (std::size_t j = 0; j < model.validation.quantiles.size(); ++j) {
+    visit(fmt::format("validation.quantiles.{}", j), model.validation.quantiles[j]);
+  }
+  for (std::size_t m = 0; m < model.members.size(); ++m) {
+    auto& embedding = model.members[m].network.embedding;
+    visit(fmt::format("members.{}.ramps.sources", m), embedding.sources);
+    visit(fmt::format("members.{}.ramps.centers", m), embedding.centers);
+    visit(fmt::format("members.{}.ramps.slopes", m), embedding.slopes);
+  }
 }
 
 Member read_member(const TensorFile& file, std::size_t m, const nlohmann::json& json) {
@@ -59,11 +79,6 @@ ModelParts read_parts(const TensorFile& file) {
   }
   const auto task = parse_word<Task>(text("task"));
   if (!task) fail<NewerFormat>("its task is {}", quote(text("task")));
-  for (const auto& [stage, kind] : stage_kinds(*task)) {
-    const std::string found = parse_json(text(stage)).at("kind");
-    if (found != kind) fail<NewerFormat>("its {} is {}", stage, quote(found));
-  }
-
   ModelParts parts{.task = *task,
                    .classes = parse_json(text("classes")),
                    .schema = schema_from(parse_json(text("schema"))),
@@ -73,6 +88,17 @@ ModelParts read_parts(const TensorFile& file) {
     parts.members.push_back(read_member(file, parts.members.size(), member));
   }
   if (parts.members.empty()) fail("it has no networks");
+  parts.calibration.scale = parse_json(text("calibration")).value("scale", 1.0);
+  if (file.metadata.contains("validation")) {
+    parts.validation = validation_from(parse_json(text("validation")));
+    parts.validation.quantiles.resize(parts.classes.size() + 1);
+  }
+  for_each_vector(parts,
+                  [&](const std::string& name, auto& values) { file.read_vector(name, values); });
+  for (const auto& [stage, kind] : stage_kinds(parts)) {
+    const std::string found = parse_json(text(stage)).at("kind");
+    if (found != kind) fail<NewerFormat>("its {} is {}", stage, quote(found));
+  }
   const nlohmann::json encoder = parse_json(text("encoder"));
   parts.encoder = read_encoder(encoder, file);
   if (const std::string kind = encoder.at("kind"); kind != encoder_kind(parts.encoder)) {
@@ -111,9 +137,15 @@ std::string Model::to_bytes() const {
                                {"schema", json_of(model.schema).dump()},
                                {"options", model.options},
                                {"annotations", model.annotations}}};
-  for (const auto& [stage, kind] : stage_kinds(model.task)) {
-    file.metadata[stage] = Json{{"kind", kind}}.dump();
+  for (const auto& [stage, kind] : stage_kinds(model)) {
+    Json json{{"kind", kind}};
+    if (kind == "scale_and_bias") json["scale"] = model.calibration.scale;
+    file.metadata[stage] = json.dump();
   }
+  if (model.validation.rows > 0) file.metadata["validation"] = json_of(model.validation).dump();
+  for_each_vector(model, [&](const std::string& name, const auto& values) {
+    if (!values.empty()) file.tensors[name] = Tensor::of(std::span(values), {values.size()});
+  });
   write_encoder(model.encoder, file);
 
   Json members = Json::array();

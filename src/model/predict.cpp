@@ -8,9 +8,11 @@
 #include <numeric>
 #include <set>
 
+#include "base/csv_cell.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "model/chunk_predictor.hpp"
+#include "model/column_swap.hpp"
 #include "model/json.hpp"
 
 namespace polytome {
@@ -18,28 +20,13 @@ namespace {
 
 using Format = PredictOptions::Format;
 
-/// A spreadsheet runs a cell that starts with one of these, unless it is just a number.
-bool looks_like_formula(std::string_view text) {
-  const std::size_t start = text.find_first_not_of(' ');
-  return start != std::string_view::npos &&
-         std::string_view("=+-@\t\r\n").find(text[start]) != std::string_view::npos &&
-         !std::isfinite(parse_number(text).value_or(NAN));
-}
-
-void append_csv(std::string_view text, std::string& out) {
-  // Some spreadsheets split at semicolons or tabs, which would start a new cell within the text.
-  const bool quoted = text.find_first_of(",;\t\"\r\n") != std::string_view::npos;
-  if (quoted) out += '"';
-  if (looks_like_formula(text)) out += '\'';
-  for (const char c : text) out.append(c == '"' ? 2 : 1, c);
-  if (quoted) out += '"';
-}
-
 /// Lays out the rows of one run.
 class RowWriter {
  public:
   struct Scratch {
     std::vector<std::size_t> ranking;
+    std::optional<ColumnSwap> swap;
+    Reasons reasons;
     std::string text;
   };
 
@@ -49,6 +36,7 @@ class RowWriter {
         options_(options),
         kept_(kept.size()),
         top_(std::min(options.top, model.classes().size())),
+        reasons_(std::min(options.explain, model.feature_count())),
         // A binary model's one logit is the second class's.
         first_class_(options.logits && top_ == 0 && model.task() == Task::binary ? 1 : 0) {
     if (top_ > 0 && options.logits) fail<UsageError>("`top` and `logits` do not go together");
@@ -60,6 +48,16 @@ class RowWriter {
     }
     for (std::size_t j = first_class_; top_ == 0 && j < model.classes().size(); ++j) {
       names_.push_back((options.logits ? "logit_" : "p_") + model.classes()[j]);
+    }
+    if (options.per_class && !options.coverage)
+      fail<UsageError>("`per_class` applies only with `coverage`");
+    if (options.coverage) {
+      thresholds_ = set_thresholds(model, *options.coverage, options.per_class);
+      names_.insert(names_.end(), {"prediction_set", "set_size"});
+    }
+    for (std::size_t rank = 1; rank <= reasons_; ++rank) {
+      names_.push_back(fmt::format("reason_{}", rank));
+      names_.push_back(fmt::format("effect_{}", rank));
     }
     std::set<std::string_view> seen;
     for (const std::string& name : names_) {
@@ -78,7 +76,21 @@ class RowWriter {
     return csv() ? line + '\n' : line;
   }
 
-  void write(const Chunk& chunk, const Predictions& predictions, Scratch& scratch) const {
+  /// The classes that are in every set.
+  [[nodiscard]] std::vector<std::string> unbounded_classes() const {
+    std::vector<std::string> names;
+    for (std::size_t j = 0; j < thresholds_.size(); ++j) {
+      if (thresholds_[j] == 0) names.push_back(model_.classes()[j]);
+    }
+    return names;
+  }
+
+  void write(const Chunk& chunk, const CellSource& source, const Predictions& predictions,
+             Scratch& scratch) const {
+    if (reasons_ > 0) {
+      if (!scratch.swap) scratch.swap.emplace(model_, Wanted{.logits = true});
+      explain_cells(model_, *scratch.swap, chunk, source, reasons_, scratch.reasons);
+    }
     const std::size_t width = model_.classes().size() - first_class_;
     const std::size_t decisions = model_.task() == Task::multilabel ? width : 1;
     const std::span<const float> all =
@@ -98,6 +110,18 @@ class RowWriter {
           out.append(*lead++).append(class_cells_[j]);
           append_number(scores[j], out += *lead++);
         }
+      }
+      if (!thresholds_.empty()) {
+        const float* probabilities = &predictions.probabilities[r * thresholds_.size()];
+        const std::size_t size = append_classes(
+            [&](std::size_t j) { return probabilities[j] >= thresholds_[j]; }, out += *lead++);
+        out.append(*lead++).append(std::to_string(size));
+      }
+      for (std::size_t i = r * reasons_; i < (r + 1) * reasons_; ++i) {
+        const std::int32_t feature = scratch.reasons.features[i];
+        append_kept(feature < 0 ? "" : feature_name(model_.parts().schema, feature),
+                    out += *lead++);
+        append_number(scratch.reasons.effects[i], out += *lead++);
       }
       out += csv() ? "\n" : "}\n";
     }
@@ -128,11 +152,18 @@ class RowWriter {
       out += class_cells_[*decisions];
       return;
     }
+    append_classes([&](std::size_t j) { return decisions[j] != 0; }, out);
+  }
+
+  /// Returns how many were chosen.
+  template <class IsChosen>
+  std::size_t append_classes(const IsChosen& is_chosen, std::string& out) const {
     std::vector<std::string_view> labels;
     for (std::size_t j = 0; j < class_cells_.size(); ++j) {
-      if (decisions[j] != 0) labels.emplace_back(model_.classes()[j]);
+      if (is_chosen(j)) labels.emplace_back(model_.classes()[j]);
     }
     out += cell(fmt::format("{}", fmt::join(labels, ";")));
+    return labels.size();
   }
 
   std::span<const std::size_t> rank(std::span<const float> scores,
@@ -148,7 +179,9 @@ class RowWriter {
   const PredictOptions& options_;
   std::size_t kept_;  // the chunks' last text slots
   std::size_t top_;
+  std::size_t reasons_;
   std::size_t first_class_;
+  std::vector<float> thresholds_;
   std::vector<std::string> names_;
   std::vector<std::string> leads_;  // what comes before each value in a row
   std::vector<std::string> class_cells_;
@@ -167,12 +200,19 @@ std::size_t predict_file(const Model& model, const std::filesystem::path& data,
                            options.read, options.threads);
   std::ranges::copy(kept, std::back_inserter(predictor.selection().texts));
   const RowWriter writer(model, header, kept, options);
+  if (const auto classes = writer.unbounded_classes(); !classes.empty()) {
+    notes.warn(
+        "Too few rows were held out to rule out {} at this `coverage`, so every set has them",
+        quote_some(classes));
+  }
   std::vector<RowWriter::Scratch> scratch(predictor.workers());
   std::size_t rows = 0;
   predictor.run(
-      {.logits = options.logits, .probabilities = !options.logits, .decisions = true},
+      {.logits = options.logits,
+       .probabilities = !options.logits || options.coverage,
+       .decisions = true},
       [&](const Chunk& chunk, const Predictions& predictions, std::size_t worker) {
-        writer.write(chunk, predictions, scratch[worker]);
+        writer.write(chunk, predictor.features().source(), predictions, scratch[worker]);
       },
       [&](const Chunk& chunk, const Predictions& /*predictions*/, std::size_t worker) {
         if (rows == 0) write(writer.header_line());

@@ -10,7 +10,7 @@ struct Model::State {
   explicit State(ModelParts checked)
       : parts(std::move(checked)),
         transformer(parts.schema, parts.encoder),
-        predictor(parts.members, parts.task, parts.encoder.sparse, transformer.scaling()) {}
+        predictor(parts, transformer.scaling()) {}
 
   /// The caller has checked the sizes. With remarks in `source`, `threads` must be 1.
   void run(const Cells& cells, const CellSource& source, const Outputs& outputs,

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "base/text.hpp"
+#include "base/text_table.hpp"
 #include "data/column_types.hpp"
 #include "model/encoder_file.hpp"
 #include "options/spelling.hpp"
@@ -36,15 +37,56 @@ std::string describe_ending(const History& history) {
   return "Not trained";
 }
 
+bool is_linear(const Member& member) { return member.network.layers.size() == 1; }
+
+/// "Log loss" for "log_loss"
+std::string title_of(std::string name) {
+  if (name == "micro_f1") return "Micro F1";
+  std::ranges::replace(name, '_', ' ');
+  if (!name.empty() && name[0] >= 'a' && name[0] <= 'z') name[0] += 'A' - 'a';
+  return printable(name);
+}
+
+std::string describe_validation(const Validation& validation) {
+  const auto decimal = [](double value) { return fmt::format("{:.4f}", value); };
+  std::vector<Line> tried{{"Tried", "Log loss", "Share"}};
+  for (const auto& [name, log_loss, share] : validation.candidates) {
+    tried.push_back({printable(name), decimal(log_loss), fmt::format("{:.0f}%", 100 * share)});
+  }
+  std::vector<Line> scores{{"Held out", "Score", "95% interval", "Ignoring the features"}};
+  for (const auto& [name, value, low, high, baseline] : validation.scores) {
+    scores.push_back(
+        {title_of(name), decimal(value), decimal(low) + " to " + decimal(high), decimal(baseline)});
+  }
+  std::string text =
+      fmt::format("Validated on {}, by {}\n\n{}\n{}", count_of(validation.rows, "row"),
+                  printable(validation.method), table_of(tried), table_of(scores));
+  const auto loss = std::ranges::find(validation.scores, "log_loss", &Estimate::name);
+  if (loss != validation.scores.end() && loss->high >= loss->baseline * 0.999) {
+    text += "\nThese rows do not show that the model is better than ignoring the features.\n";
+  }
+  return text;
+}
+
 }  // namespace
 
-bool is_linear(const ModelParts& model) {
-  return model.members.size() == 1 && model.members[0].network.layers.size() == 1;
+ModelKind kind_of(const ModelParts& model) {
+  if (!model.shares.empty()) return ModelKind::automatic;
+  return model.members.size() == 1 && is_linear(model.members[0]) ? ModelKind::linear
+                                                                  : ModelKind::mlp;
 }
 
 std::string describe_architecture(const ModelParts& model) {
-  if (is_linear(model)) {
-    return model.task == Task::multiclass ? "softmax regression" : "logistic regression";
+  std::string linear =
+      model.task == Task::multiclass ? "softmax regression" : "logistic regression";
+  if (model.members.size() == 1 && is_linear(model.members[0])) {
+    return model.calibration.biases.empty() ? linear : "calibrated " + linear;
+  }
+  if (kind_of(model) == ModelKind::automatic) {
+    const std::size_t linears = std::ranges::count_if(model.members, is_linear);
+    return fmt::format("a calibrated blend of {}{}",
+                       count_of(model.members.size() - linears, "network"),
+                       linears > 0 ? " and " + linear : "");
   }
   const std::vector<Layer>& layers = model.members[0].network.layers;
   std::string shape = std::to_string(layers[0].inputs);
@@ -61,6 +103,7 @@ std::string describe_architecture(const ModelParts& model) {
 }
 
 std::string describe_outcome(const ModelParts& model) {
+  if (model.validation.rows > 0) return describe_validation(model.validation);
   if (model.members.size() > 1) {
     const auto finished = std::ranges::count_if(model.members, [](const Member& member) {
       const Outcome outcome = member.history.outcome;
@@ -109,7 +152,7 @@ std::string Model::to_text() const {
   }
   line("Left out", quote_some(schema.unused_names));
   if (model.task != Task::multilabel) line("Target", quote_some(schema.target_names));
-  line("Training", describe_outcome(model));
+  if (model.validation.rows == 0) line("Training", describe_outcome(model));
   std::vector<std::string> options;
   const nlohmann::json given = parse_json(model.options);
   for (const auto& [name, value] : given.items()) {
@@ -118,7 +161,7 @@ std::string Model::to_text() const {
   }
   line("Options", fmt::format("{}", fmt::join(options, " ")));
   line("Format", fmt::format("version {}", format_version));
-  return text;
+  return model.validation.rows > 0 ? text + '\n' + describe_outcome(model) : text;
 }
 
 std::string Model::to_json() const {
@@ -129,16 +172,23 @@ std::string Model::to_json() const {
   encoder["centers"] = model.encoder.centers;
   encoder["scales"] = model.encoder.scales;
   encoder["fills"] = model.encoder.fills;
-  const Json json{{"format_version", format_version},
-                  {"model", is_linear(model) ? "linear" : "mlp"},
-                  {"task", spell(model.task)},
-                  {"classes", model.classes},
-                  {"features", feature_count()},
-                  {"parameters", parameter_count(model)},
-                  {"schema", json_of(model.schema)},
-                  {"encoder", std::move(encoder)},
-                  {"options", parse_json(model.options)},
-                  {"members", std::move(members)}};
+  Json json{{"format_version", format_version},
+            {"model", spell(kind_of(model))},
+            {"task", spell(model.task)},
+            {"classes", model.classes},
+            {"features", feature_count()},
+            {"parameters", parameter_count(model)},
+            {"schema", json_of(model.schema)},
+            {"encoder", std::move(encoder)},
+            {"options", parse_json(model.options)},
+            {"members", std::move(members)}};
+  if (!model.shares.empty()) {
+    json["shares"] = model.shares;
+    json["calibration"] = {{"scale", model.calibration.scale},
+                           {"biases", model.calibration.biases}};
+  }
+  json["decision"] = {{"offsets", model.decision.offsets}, {"costs", model.decision.costs}};
+  if (model.validation.rows > 0) json["validation"] = json_of(model.validation);
   return json.dump(2) + '\n';
 }
 

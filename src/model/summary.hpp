@@ -8,7 +8,7 @@ namespace polytome {
 
 inline constexpr int format_version = 1;
 
-bool is_linear(const ModelParts& model);
+ModelKind kind_of(const ModelParts& model);
 
 /// "softmax regression", "a 784-25-15-10 relu network"
 std::string describe_architecture(const ModelParts& model);

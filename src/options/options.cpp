@@ -119,9 +119,10 @@ std::optional<std::string_view> unmet(Scope scope, const Options& options,
   const auto unless = [](bool met, std::string_view need) {
     return met ? std::nullopt : std::optional(need);
   };
-  const Optimizer optimizer = *options.optimizer;
+  const std::optional<Optimizer> optimizer = options.optimizer;
+  const bool automatic = options.model == ModelKind::automatic;
   const bool linear = options.model == ModelKind::linear;
-  const bool minibatch = optimizer != Optimizer::lbfgs;
+  const bool minibatch = optimizer && optimizer != Optimizer::lbfgs;
   const bool sgd = optimizer == Optimizer::sgd;
   const bool rmsprop = optimizer == Optimizer::rmsprop;
   switch (scope) {
@@ -132,9 +133,20 @@ std::optional<std::string_view> unmet(Scope scope, const Options& options,
     case Scope::reading:
     case Scope::file: return unless(occasion.from_file, "data in a file");
     case Scope::fresh: return unless(!occasion.start, "a new model");
-    case Scope::network: return unless(!linear && !occasion.start, "a new network (`model` mlp)");
+    case Scope::validated:
+      return unless(occasion.from_file && (automatic || minibatch) && !occasion.has_validation &&
+                        !occasion.start,
+                    "a new automatic model or network that holds out rows of a file");
+    case Scope::automatic: return unless(automatic, "the automatic model (`model` auto)");
+    case Scope::crossed:
+      return unless(automatic && !occasion.has_validation,
+                    "the automatic model without separate validation data");
+    case Scope::network:
+      return unless(options.model == ModelKind::mlp && !occasion.start,
+                    "a new network (`model` mlp)");
     case Scope::linear: return unless(linear, "softmax regression (`model` linear)");
-    case Scope::full_batch: return unless(!minibatch, "`model` linear with `optimizer` lbfgs");
+    case Scope::full_batch:
+      return unless(optimizer == Optimizer::lbfgs, "`model` linear with `optimizer` lbfgs");
     case Scope::minibatch:
       return unless(minibatch, "minibatch training (`model` mlp, or an `optimizer` such as adam)");
     case Scope::momentum: return unless(sgd || rmsprop, "`optimizer` sgd or rmsprop");
@@ -149,23 +161,41 @@ std::optional<std::string_view> unmet(Scope scope, const Options& options,
   return std::nullopt;
 }
 
+/// The model that the options which are set belong to.
+ModelKind implied_model(const Options& options) {
+  const auto sets_any = [&](auto belongs) {
+    return std::ranges::any_of(option_table(), [&](const OptionRow& row) {
+      return belongs(row.scope) && is_set(options, row);
+    });
+  };
+  if (!options.hidden.empty()) return ModelKind::mlp;
+  if (options.optimizer == Optimizer::lbfgs ||
+      sets_any([](Scope scope) { return scope == Scope::linear || scope == Scope::full_batch; })) {
+    return ModelKind::linear;
+  }
+  const bool network =
+      options.optimizer || sets_any([](Scope scope) { return scope >= Scope::network; });
+  return network ? ModelKind::mlp : ModelKind::automatic;
+}
+
+void check_automatic(const Options& options) {
+  if (options.optimizer) fail<UsageError>("`optimizer` applies only to `model` linear or mlp");
+  if (options.scale == Scale::none)
+    fail<UsageError>("`scale` none applies only to `model` linear or mlp");
+  if (options.min_recall && !options.positive)
+    fail<UsageError>("`min_recall` needs the class, as `positive`");
+}
+
 void choose_model(Options& options, const Occasion& occasion) {
-  if (options.model == ModelKind::automatic) options.model.reset();
+  if (occasion.start &&
+      (occasion.start == ModelKind::automatic || options.model == ModelKind::automatic)) {
+    fail<UsageError>("an automatic model is trained in one go, so it cannot carry on from another");
+  }
   if (occasion.start && options.model == ModelKind::linear && occasion.start != options.model) {
     fail<UsageError>("`model` is linear, but the model to carry on from has hidden layers");
   }
-  if (!options.model) {
-    const auto needs_network = [&](const OptionRow& row) {
-      return row.scope >= Scope::network && row.scope != Scope::linear &&
-             row.scope != Scope::full_batch && is_set(options, row);
-    };
-    const bool suits = occasion.sparse && !options.optimizer &&
-                       std::ranges::none_of(option_table(), needs_network);
-    const bool implied = options.C || options.optimizer == Optimizer::lbfgs || suits;
-    const bool linear =
-        occasion.start ? occasion.start == ModelKind::linear : implied && options.hidden.empty();
-    options.model = linear ? ModelKind::linear : ModelKind::mlp;
-  }
+  if (!options.model) options.model = occasion.start.value_or(implied_model(options));
+  if (options.model == ModelKind::automatic) return check_automatic(options);
   const bool linear = options.model == ModelKind::linear;
   if (!options.optimizer) options.optimizer = linear ? Optimizer::lbfgs : Optimizer::adam;
   if (options.optimizer == Optimizer::lbfgs && !linear) {
@@ -174,7 +204,7 @@ void choose_model(Options& options, const Occasion& occasion) {
 }
 
 void fill_optimizer_defaults(Options& options) {
-  if (options.optimizer == Optimizer::lbfgs) return;
+  if (!options.optimizer || options.optimizer == Optimizer::lbfgs) return;
   const bool sgd = options.optimizer == Optimizer::sgd;
   if (!options.learning_rate) options.learning_rate = sgd ? 0.01 : 0.001;
   if (!options.weight_decay)

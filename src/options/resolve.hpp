@@ -11,12 +11,11 @@ struct Occasion {
   bool from_file = false;
   bool from_frame = false;
   bool has_validation = false;
-  bool sparse = false;
   std::optional<ModelKind> start;  // The kind of the model that training carries on from.
 };
 
 /// Checks the options that are set, and gives a value to each other one that applies, except those
-/// that follow from the data. The model is then linear or mlp.
+/// that follow from the data.
 Options resolve(Options options, const Occasion& occasion);
 
 void check_read_options(const ReadOptions& options);

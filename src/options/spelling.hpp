@@ -29,6 +29,8 @@ inline constexpr auto spellings<Optimizer> = words("lbfgs", "adam", "adamw", "sg
 template <>
 inline constexpr auto spellings<Schedule> = words("plateau", "constant", "cosine", "linear");
 template <>
+inline constexpr auto spellings<Effort> = words("fast", "normal", "best");
+template <>
 inline constexpr auto spellings<Scale> = words("auto", "none");
 template <>
 inline constexpr auto spellings<Device> = words("cpu", "cuda");

@@ -38,7 +38,12 @@ std::span<const OptionRow> option_table() {
      "A column of row weights."},
     {"class_weight", &Options::class_weight, "Data", Scope::any, "", none,
      "CLASS=WEIGHT, or 'balanced' to give each class the same total weight. For multi-label, it "
-     "weighs each label's positive rows."},
+     "weighs each label's positive rows. The automatic model shifts its decisions by them, not its "
+     "probabilities."},
+    {"group", &Options::group, "Data", Scope::validated, "", none,
+     "A column, such as a patient's number, whose rows are held out together. It is not a feature."},
+    {"time", &Options::time, "Data", Scope::validated, "", none,
+     "A column of dates or numbers: validate on rows later than those trained on."},
     {"scale", &Options::scale, "Data", Scope::fresh, "auto", none,
      "auto standardizes each number column, divides the bytes of images by 255, and brings sparse "
      "features within -1 to 1."},
@@ -58,8 +63,8 @@ std::span<const OptionRow> option_table() {
      "the file has a 0."},
 
     {"model", &Options::model, "Model", Scope::any, "auto", none,
-     "linear is softmax regression and mlp is a dense network. auto is an early-stopped network, "
-     "unless another option implies linear or the inputs are sparse."},
+     "linear is softmax regression and mlp is a dense network. auto cross-validates an ensemble of "
+     "both and calibrates it; an option of linear or mlp implies that model instead."},
     {"hidden", &Options::hidden, "Model", Scope::network, "256,128", {1, limits::units},
      "The widths of the hidden layers. Implies mlp."},
     {"activation", &Options::activation, "Model", Scope::network, "relu", none,
@@ -70,6 +75,17 @@ std::span<const OptionRow> option_table() {
      "For multi-label, train one network per label in place of a shared one."},
     {"C", &Options::C, "Model", Scope::linear, "1", {1e-20, endless},
      "The inverse strength of the penalty, as in scikit-learn; inf means none. Implies linear."},
+
+    {"effort", &Options::effort, "Automatic model", Scope::automatic, "normal", none,
+     "Trades time for accuracy."},
+    {"time_limit", &Options::time_limit, "Automatic model", Scope::automatic, "", {0.001, 1e9},
+     "The most seconds to take. Training is shortened to fit, so the model depends on the machine."},
+    {"folds", &Options::folds, "Automatic model", Scope::crossed, "", {2, 100},
+     "The number of folds. By default it follows from the effort and the data's size."},
+    {"positive", &Options::positive, "Automatic model", Scope::automatic, "", none,
+     "The class that must not be missed. Its recall and precision are reported."},
+    {"min_recall", &Options::min_recall, "Automatic model", Scope::automatic, "", share,
+     "Answer the positive class readily enough to find this share of its rows."},
 
     {"optimizer", &Options::optimizer, "Training", Scope::any, "", none,
      "lbfgs is the full-batch solver (on sparse inputs, Newton's method), for linear models only and their default. The others take "

@@ -14,6 +14,9 @@ enum class Scope {
   reading,     // the same; it says how the file is written, and is not kept in the model
   table,       // that make a new model from a file or a frame
   fresh,       // that make a new model
+  validated,   // on a file, that hold rows out
+  automatic,   // of the automatic model
+  crossed,     // the same, without validation data
   network,     // that make a new network with hidden layers
   linear,      // of softmax regression
   full_batch,  // with the lbfgs optimizer
@@ -42,7 +45,7 @@ struct OptionRow {
 
   std::string_view name;
   MemberOf<std::string, bool, std::int64_t, double, Scale, ModelKind, Activation, Optimizer,
-           Schedule, Device, DecimalMark, DateOrder>
+           Schedule, Effort, Device, DecimalMark, DateOrder>
       member;
   std::string_view group;
   Scope scope;

@@ -58,4 +58,20 @@ void FeatureColumns::remark_on_gaps(const Chunk& chunk, Remarks& remarks) const 
   }
 }
 
+void FeatureColumns::remark_on_ranges(const Chunk& chunk, Remarks& remarks) const {
+  if (encoder_->lows.empty()) return;
+  const auto scan = [&](const auto* values) {
+    for (std::size_t r = 0; r < chunk.rows; ++r) {
+      for (std::size_t slot = 0; slot < number_features_.size(); ++slot) {
+        const std::size_t j = number_features_[slot];
+        const double value = values[r * number_features_.size() + slot];
+        if (!(value < encoder_->lows[j] || value > encoder_->highs[j])) continue;
+        remarks.add(Remarks::Kind::far_off, j, chunk.place(r));
+        break;
+      }
+    }
+  };
+  std::visit(scan, chunk.numbers.values);
+}
+
 }  // namespace polytome

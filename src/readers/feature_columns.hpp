@@ -20,11 +20,13 @@ class FeatureColumns {
 
   /// Counts the chunk's gaps. Throws a DataError for those that a model cannot bear.
   void remark_on_gaps(const Chunk& chunk, Remarks& remarks) const;
+  /// Counts the rows that have a number far outside a model's training range.
+  void remark_on_ranges(const Chunk& chunk, Remarks& remarks) const;
 
   [[nodiscard]] const std::vector<TableColumn>& columns() const { return columns_; }
   [[nodiscard]] const Selection& selection() const { return selection_; }
-  [[nodiscard]] CellSource source(Remarks& remarks) const {
-    return {header_.source, date_orders_, &remarks};
+  [[nodiscard]] CellSource source(Remarks* remarks = nullptr) const {
+    return {header_.source, date_orders_, remarks};
   }
 
  private:

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "data/column_types.hpp"
 #include "data/gathered_targets.hpp"
+#include "data/split_keys.hpp"
 #include "readers/feature_columns.hpp"
 
 namespace polytome {
@@ -93,10 +94,12 @@ class Loader {
     table = {.source = header_.source, .columns = features.columns()};
     table.texts.resize(selection.texts.size());
     if (!columns_.targets.empty()) targets_.emplace(header_, columns_, selection, options_, model_);
+    const SplitKeys keys(header_, columns_, selection);
     read_chunks(*reader_, selection, team, {}, [&](const Chunk& chunk, std::size_t /*worker*/) {
       table.append(chunk);
       features.remark_on_gaps(chunk, gaps_);
       if (targets_) targets_->add(chunk, examples_);
+      keys.add(chunk, examples_);
     });
     if (table.rows == 0) fail("{} has a header but no rows", header_.source);
     return misread_columns(table, gaps_);
@@ -185,10 +188,8 @@ Examples read_table(const Data& data, const Options& options, const ModelParts* 
   }
 }
 
-}  // namespace
-
-Examples load_examples(const Data& data, const Options& options, const ModelParts* model,
-                       Team& team, const Notes& notes) {
+Examples read_rows(const Data& data, const Options& options, const ModelParts* model, Team& team,
+                   const Notes& notes) {
   const auto* arrays = std::get_if<Arrays>(&data);
   Examples examples;
   if (arrays == nullptr || arrays->frame) {
@@ -203,7 +204,19 @@ Examples load_examples(const Data& data, const Options& options, const ModelPart
       settle_named_matrix(examples, team, notes);
     }
   }
-  if (arrays != nullptr) take_targets(*arrays, model, examples);
+  return examples;
+}
+
+}  // namespace
+
+Examples load_features(const Arrays& arrays, const ModelParts& model, Team& team) {
+  return read_rows(arrays, {}, &model, team, {});
+}
+
+Examples load_examples(const Data& data, const Options& options, const ModelParts* model,
+                       Team& team, const Notes& notes) {
+  Examples examples = read_rows(data, options, model, team, notes);
+  if (const auto* arrays = std::get_if<Arrays>(&data)) take_targets(*arrays, model, examples);
   if (model == nullptr) flag_copies_of_label(examples.table, examples.labels.span(), notes);
   return examples;
 }

@@ -11,4 +11,7 @@ namespace polytome {
 Examples load_examples(const Data& data, const Options& options, const ModelParts* model,
                        Team& team, const Notes& notes);
 
+/// The same for arrays whose targets are not wanted.
+Examples load_features(const Arrays& arrays, const ModelParts& model, Team& team);
+
 }  // namespace polytome

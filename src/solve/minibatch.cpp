@@ -49,41 +49,53 @@ Minibatches::Minibatches(Backend& backend, const Dataset& data, Rows rows, const
       steps_(state.steps),
       epochs_(state.epochs) {}
 
+Score Minibatches::step(double factor) {
+  if (done_ == 0) {
+    std::ranges::copy(rows_, order_.begin());
+    if (*options_.shuffle) Random(seed_, Stream::shuffle, epochs_).shuffle(std::span(order_));
+  }
+  const Rows batch = Rows(order_).subspan(
+      done_, std::min<std::size_t>(*options_.batch_size, order_.size() - done_));
+  done_ += batch.size();
+  if (done_ == order_.size()) {
+    done_ = 0;
+    ++epochs_;
+  }
+  ++steps_;
+  return backend_.step(data_, {.batch = batch,
+                               .rule = update_rule(options_, rate_ * factor, steps_),
+                               .loss_factor = 1.0F / static_cast<float>(batch.size()),
+                               .dropout_key = Random(seed_, Stream::dropout, steps_).next(),
+                               .layer_rates = layer_rates_,
+                               .gain_rate = gain_rate_});
+}
+
 std::optional<Epoch> Minibatches::run_epoch(const Tick& tick) {
   using Clock = std::chrono::steady_clock;
   constexpr std::chrono::milliseconds tick_interval(50);
   constexpr std::size_t steps_between_clocks = 4;
 
-  std::ranges::copy(rows_, order_.begin());
-  if (*options_.shuffle) Random(seed_, Stream::shuffle, epochs_).shuffle(std::span(order_));
   const auto batch_size = static_cast<std::size_t>(*options_.batch_size);
   const double planned_steps = static_cast<double>(divide_up(order_.size(), batch_size)) *
                                static_cast<double>(*options_.epochs);
-
   Score sum;
-  std::size_t done = 0;
-  double rate = 0;
+  double factor = 0;
+  const auto rows_done = [&] { return done_ == 0 ? order_.size() : done_; };
   const auto scores = [&] {
-    return Epoch{
-        .loss = ratio(sum.loss, done), .accuracy = ratio(sum.right, done), .learning_rate = rate};
+    return Epoch{.loss = ratio(sum.loss, rows_done()),
+                 .accuracy = ratio(sum.right, rows_done()),
+                 .learning_rate = rate_ * factor};
   };
-  for (auto next_tick = Clock::now() + tick_interval;
-       done < order_.size() && std::isfinite(sum.loss);) {
-    const Rows batch = Rows(order_).subspan(done, std::min(batch_size, order_.size() - done));
-    done += batch.size();
-    rate = rate_ * schedule_factor(*options_.schedule, ratio(steps_ - first_step_, planned_steps));
-    ++steps_;
-    sum += backend_.step(data_, {.batch = batch,
-                                 .rule = update_rule(options_, rate, steps_),
-                                 .loss_factor = 1.0F / static_cast<float>(batch.size()),
-                                 .dropout_key = Random(seed_, Stream::dropout, steps_).next()});
+  auto next_tick = Clock::now() + tick_interval;
+  do {
+    factor = schedule_factor(*options_.schedule, ratio(steps_ - first_step_, planned_steps));
+    sum += step(factor);
     if (steps_ == first_step_ + 1) first_loss_ = scores().loss;
     if ((steps_ % steps_between_clocks == 0 || batch_size > 256) && Clock::now() >= next_tick) {
-      if (!tick(ratio(done, order_.size()), scores())) return std::nullopt;
+      if (!tick(ratio(rows_done(), order_.size()), scores())) return std::nullopt;
       next_tick = Clock::now() + tick_interval;
     }
-  }
-  ++epochs_;
+  } while (done_ > 0 && std::isfinite(sum.loss));
   return scores();
 }
 

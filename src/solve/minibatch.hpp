@@ -30,8 +30,17 @@ class Minibatches {
   /// longer finite.
   std::optional<Epoch> run_epoch(const Tick& tick);
 
+  /// Takes the next batch, of this epoch or the next, at `factor` times the learning rate.
+  Score step(double factor);
+
+  /// See Step. The span is borrowed.
+  void set_rates(std::span<const float> layer_rates, float gain_rate) {
+    layer_rates_ = layer_rates;
+    gain_rate_ = gain_rate;
+  }
   void scale_rate(double factor) { rate_ *= factor; }
   [[nodiscard]] std::uint64_t steps() const { return steps_; }
+  [[nodiscard]] std::uint64_t rows_taken() const { return epochs_ * order_.size() + done_; }
   [[nodiscard]] std::uint64_t epochs() const { return epochs_; }
   /// The mean loss of the first batch, before any update.
   [[nodiscard]] double first_loss() const { return first_loss_; }
@@ -43,7 +52,10 @@ class Minibatches {
   const Options& options_;
   std::uint64_t seed_;
   std::vector<std::uint32_t> order_;
+  std::size_t done_ = 0;  // rows of this epoch
   double rate_;
+  std::span<const float> layer_rates_;
+  float gain_rate_ = 0;
   std::uint64_t first_step_;
   std::uint64_t steps_;
   std::uint64_t epochs_;

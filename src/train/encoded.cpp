@@ -10,8 +10,7 @@ Encoded::Encoded(Table& table, const Transformer& transformer, Team& team, Remar
   copied_ = !transformer.passes(table.cells(0, 0, views));
   if (!copied_) return;
 
-  std::vector<std::optional<DateOrder>> date_orders;
-  for (const TableColumn& column : table.columns) date_orders.push_back(column.hint.date_order);
+  const auto date_orders = table.date_orders();
   struct Piece {
     std::vector<std::string_view> views;
     SparseRows sparse;

@@ -73,14 +73,72 @@ void add_date(const Table& table, const TableColumn& column, EncoderPlan plan, T
   encoder.columns.back().date_order = column.hint.date_order;
 }
 
+/// Centers numbers on their median, and divides by their interquartile range or, where most values
+/// are equal, by a wider one.
+void scale_robustly(const Table& table, const EncoderPlan& plan,
+                    std::span<const std::size_t> features, Team& team, Encoder& encoder) {
+  const std::size_t count = std::min(
+      plan.rows.size(), std::clamp<std::size_t>(1'000'000 / (features.size() + 1), 1'000, 10'000));
+  team.run(
+      features.size(),
+      [&](std::size_t slot, std::size_t /*worker*/) {
+        std::vector<double> values;
+        for (std::size_t i = 0; i < count; ++i) {
+          const double value = table.number(plan.rows[i * plan.rows.size() / count], slot);
+          if (!std::isnan(value)) values.push_back(value);
+        }
+        if (values.empty()) return;
+        const auto quantile = [&](double share) {
+          const auto at =
+              values.begin() + std::lround(share * static_cast<double>(values.size() - 1));
+          std::ranges::nth_element(values, at);
+          return *at;
+        };
+        const std::size_t j = features[slot];
+        encoder.centers[j] = encoder.fills[j] = quantile(0.5);
+        const double spread =
+            std::max(quantile(0.75) - quantile(0.25), (quantile(0.99) - quantile(0.01)) / 6);
+        if (const float scale = standardizing_scale(encoder.centers[j], spread * spread);
+            scale != 1 || spread == 1)
+          encoder.scales[j] = scale;
+      },
+      count * features.size() > 20'000);
+}
+
+/// A number is far outside the training range if it lies further from it than the range is wide.
+void find_ranges(const Table& table, Rows rows, std::span<const std::size_t> features,
+                 Encoder& encoder) {
+  std::vector<double> lows(features.size(), INFINITY);
+  std::vector<double> highs(features.size(), -INFINITY);
+  const auto scan = [&](const auto* values) {
+    for (const std::size_t row : rows) {
+      for (std::size_t slot = 0; slot < features.size(); ++slot) {
+        const double value = values[row * features.size() + slot];
+        lows[slot] = value < lows[slot] ? value : lows[slot];
+        highs[slot] = value > highs[slot] ? value : highs[slot];
+      }
+    }
+  };
+  std::visit(scan, table.numbers.values);
+  encoder.lows.assign(encoder.centers.size(), -limits::magnitude);
+  encoder.highs.assign(encoder.centers.size(), limits::magnitude);
+  for (std::size_t slot = 0; slot < features.size(); ++slot) {
+    const double width = highs[slot] - lows[slot];
+    if (!(width > 0)) continue;  // The model ignores a constant column.
+    const double origin = table.store.origin().empty() ? 0 : table.store.origin()[slot];
+    encoder.lows[features[slot]] = origin + lows[slot] - width;
+    encoder.highs[features[slot]] = origin + highs[slot] + width;
+  }
+}
+
 /// Whether a row fills so few of the inputs that sparse products are faster.
-bool suits_sparse(const Encoder& encoder) {
+bool suits_sparse(const Encoder& encoder, std::size_t dense_inputs) {
   std::size_t inputs = 0;
   for (const ColumnEncoding& column : encoder.columns) {
     if (column.type == ColumnType::text) return true;
     inputs += std::max<std::size_t>(column.categories.size(), 1);
   }
-  return inputs > std::max<std::size_t>(256, 8 * encoder.columns.size());
+  return inputs > std::max(dense_inputs, 8 * encoder.columns.size());
 }
 
 }  // namespace
@@ -117,7 +175,16 @@ Encoder fit_encoder(const Table& table, const ColumnMoments& moments, const Enco
     }
   }
   if (!constant.empty()) notes.tell("Constant in the training rows: {}", quote_some(constant));
-  encoder.sparse = suits_sparse(encoder);
+  // Only dense numbers can be embedded, which is worth some room.
+  encoder.sparse = suits_sparse(
+      encoder, plan.robust ? std::clamp<std::size_t>(20'000'000 / table.rows, 256, 1024) : 256);
+  std::vector<std::size_t> numbers;  // The feature of each number slot.
+  for (std::size_t j = 0; j < encoder.columns.size(); ++j) {
+    if (!is_textual(encoder.columns[j].type)) numbers.push_back(j);
+  }
+  if (plan.robust && !plan.is_image) scale_robustly(table, plan, numbers, team, encoder);
+  if (!plan.is_image && !plan.more_rows && (plan.robust || !table.columns.empty()))
+    find_ranges(table, plan.rows, numbers, encoder);
   const auto is_plain = [](const ColumnEncoding& column) {
     return column.type == ColumnType::number && !column.indicator;
   };

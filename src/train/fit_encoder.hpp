@@ -12,6 +12,7 @@ struct EncoderPlan {
   std::span<const float> copies;   // The user's row weights, for counts; may be empty.
   bool scales = true;
   bool centers = false;  // Even without scaling.
+  bool robust = false;   // Go by quantiles, which outliers do not move.
   bool is_image = false;
   bool more_rows = false;  // Later rows may use features that these do not.
   std::size_t first_units = 1;

@@ -119,7 +119,7 @@ class MinibatchFit {
 
   [[noreturn]] void diverged() const {
     fail("training diverged in epoch {}: the loss blew up; lower `learning_rate` from {}{}",
-         std::max<std::uint64_t>(batches_.epochs(), 1), *options_.learning_rate,
+         member_.history.epochs.size() + 1, *options_.learning_rate,
          options_.scale == Scale::automatic ? "" : ", or scale the features");
   }
 

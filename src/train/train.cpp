@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 
+#include "automatic/automatic.hpp"
 #include "base/arithmetic.hpp"
 #include "base/fail.hpp"
 #include "base/random.hpp"
@@ -15,6 +16,7 @@
 #include "model/summary.hpp"
 #include "options/resolve.hpp"
 #include "readers/load.hpp"
+#include "train/costs.hpp"
 #include "train/fit_encoder.hpp"
 #include "train/members.hpp"
 #include "train/problem.hpp"
@@ -28,10 +30,19 @@ Occasion occasion_of(const Data& data, const Context& context) {
   Occasion occasion{.from_file = arrays == nullptr,
                     .from_frame = arrays != nullptr && arrays->frame,
                     .has_validation = context.validation.has_value()};
-  if (context.start) {
-    occasion.start = is_linear(context.start->parts()) ? ModelKind::linear : ModelKind::mlp;
-  }
+  if (context.start) occasion.start = kind_of(context.start->parts());
   return occasion;
+}
+
+Options checked(Options options, const Context& context) {
+  if (context.on_suspects && (options.model != ModelKind::automatic || context.validation)) {
+    fail<UsageError>(
+        "`suspects` applies only to the automatic model without separate validation data");
+  }
+  if (!context.costs.empty() && options.min_recall) {
+    fail<UsageError>("`costs` and `min_recall` each set the decisions; give one of them");
+  }
+  return options;
 }
 
 class Training {
@@ -39,16 +50,10 @@ class Training {
   Training(const Data& data, const Options& options, const Context& context)
       : context_(context),
         start_(context.start ? &context.start->parts() : nullptr),
-        options_(resolve(options, occasion_of(data, context))),
+        options_(checked(resolve(options, occasion_of(data, context)), context)),
         notes_{context.on_note, context.on_warning ? context.on_warning : context.on_note},
         team_(static_cast<std::size_t>(*options_.threads)),
-        examples_(load_examples(data, options_, start_, team_, notes_)) {
-    Occasion occasion = occasion_of(data, context);
-    occasion.sparse =
-        is_given(examples_.table.sparse) ||
-        std::ranges::count(examples_.table.columns, ColumnType::text, &TableColumn::type) > 0;
-    options_ = resolve(options, occasion);
-  }
+        examples_(load_examples(data, options_, start_, team_, notes_)) {}
 
   Model run() {
     if (start_ != nullptr) {
@@ -58,12 +63,19 @@ class Training {
     } else {
       model_ = {.task = examples_.task, .classes = examples_.classes, .schema = examples_.schema};
     }
+    if (!context_.costs.empty()) model_.decision.costs = cost_matrix(context_.costs, model_);
     choose_rows();
     encode();
     if (context_.validation) load_validation();
-    build_members();
-    notes_.tell("{}", describe_plan());
-    fit_members();
+    if (automatic()) {
+      fit_automatic({options_, context_, notes_, team_, training_, validation_, clusters_,
+                     class_weights_, mean_squares_, total_weight_},
+                    started_, model_);
+    } else {
+      build_members();
+      notes_.tell("{}", describe_plan());
+      fit_members();
+    }
     model_.annotations = "{}";
     model_.options = options_json(options_);
     notes_.tell("{}", describe_outcome(model_));
@@ -72,8 +84,10 @@ class Training {
 
  private:
   [[nodiscard]] bool full_batch() const { return options_.optimizer == Optimizer::lbfgs; }
+  [[nodiscard]] bool automatic() const { return options_.model == ModelKind::automatic; }
+  [[nodiscard]] bool minibatch() const { return !automatic() && !full_batch(); }
   /// Whether more rows may follow, perhaps of classes that these lack.
-  [[nodiscard]] bool streams() const { return context_.keep_optimizer_state && !full_batch(); }
+  [[nodiscard]] bool streams() const { return context_.keep_optimizer_state && minibatch(); }
   [[nodiscard]] bool normalizes() const { return options_.normalize_weights.value_or(true); }
 
   /// The labelled rows of known classes that have any weight.
@@ -105,10 +119,10 @@ class Training {
       class_weights_ = class_weights(options_.class_weight, examples, subset.rows);
     }
     // Keras, which does not normalize, weighs classes in training only.
-    const bool weighs_classes = finds_class_weights || normalizes();
+    const bool weighs_classes = !automatic() && (finds_class_weights || normalizes());
     subset.weights = row_weights(examples, subset.rows,
                                  weighs_classes ? class_weights_ : std::span<const float>());
-    if (model_.task == Task::multilabel) subset.positive_weights = class_weights_;
+    if (model_.task == Task::multilabel && !automatic()) subset.positive_weights = class_weights_;
     if (!subset.weights.empty() && normalizes()) {
       std::erase_if(subset.rows, [&](std::uint32_t row) { return subset.weights[row] == 0; });
       if (subset.empty()) fail("every row of {} has a weight of zero", examples.source());
@@ -139,24 +153,31 @@ class Training {
     if (full_batch() && values <= cached_values && table.texts.empty()) {
       merge_duplicates(examples_, training_.rows, training_.weights);
     }
-    if (!full_batch() && !context_.validation) {
-      const bool wanted = *options_.patience > 0 && training_.rows.size() >= 50;
-      if (!options_.validation_fraction) options_.validation_fraction = wanted ? 0.1 : 0;
-      if (*options_.validation_fraction > 0) {
-        Split split = stratified_split(examples_, training_.rows, *options_.validation_fraction,
-                                       static_cast<std::uint64_t>(*options_.seed));
-        training_.rows = std::move(split.training);
-        validation_ = {&examples_, &encoded_, std::move(split.validation), training_.weights,
-                       training_.positive_weights};
-        if (normalizes()) normalize(validation_.weights, validation_.rows);
-      }
+    if ((full_batch() || context_.validation) &&
+        !(examples_.groups.empty() && examples_.times.empty())) {
+      fail<UsageError>("groups and times apply only where training holds out rows of its own");
     }
+    if (automatic() && !context_.validation) clusters_ = Clusters(examples_, training_.rows, team_);
+    if (minibatch() && !context_.validation) hold_out_rows();
     total_weight_ = normalizes() ? normalize(training_.weights, training_.rows)
                                  : static_cast<double>(training_.rows.size());
-    if (!full_batch() && !options_.batch_size) {
+    if (minibatch() && !options_.batch_size) {
       options_.batch_size =
           std::clamp<std::size_t>(std::bit_floor(training_.rows.size() / 100), 32, 256);
     }
+  }
+
+  void hold_out_rows() {
+    const bool wanted = *options_.patience > 0 && training_.rows.size() >= 50;
+    if (!options_.validation_fraction) options_.validation_fraction = wanted ? 0.1 : 0;
+    const double fraction = *options_.validation_fraction;
+    if (fraction == 0) return;
+    Split split = one_split(examples_, training_.rows, Clusters(examples_, training_.rows, team_),
+                            fraction, static_cast<std::uint64_t>(*options_.seed));
+    training_.rows = std::move(split.training);
+    validation_ = {&examples_, &encoded_, std::move(split.validation), training_.weights,
+                   training_.positive_weights};
+    if (normalizes()) normalize(validation_.weights, validation_.rows);
   }
 
   void load_validation() {
@@ -195,11 +216,15 @@ class Training {
           .copies = examples_.weights,
           .scales = options_.scale == Scale::automatic,
           .centers = full_batch(),
+          .robust = automatic(),
           .is_image = examples_.schema.shape.size() > 1 &&
                       std::holds_alternative<const std::uint8_t*>(table.numbers.values),
           .more_rows = streams(),
           .first_units = options_.hidden.empty() ? examples_.outputs() : options_.hidden[0]};
       model_.encoder = fit_encoder(table, moments, plan, team_, notes_);
+    }
+    if (count_inputs(model_.schema, model_.encoder) == 0) {
+      fail("{} has no feature whose values recur in two rows", examples_.source());
     }
     encoded_ = encoded(table, start_ == nullptr);
     const Encoder& encoder = model_.encoder;
@@ -218,7 +243,6 @@ class Training {
   void build_members() {
     if (start_ == nullptr) {
       const std::size_t inputs = count_inputs(model_.schema, model_.encoder);
-      if (inputs == 0) fail("{} has no feature whose values recur in two rows", examples_.source());
       model_.members = new_members(options_, model_.task, inputs, examples_.outputs());
     }
     std::size_t first_output = 0;
@@ -276,6 +300,7 @@ class Training {
     return plan;
   }
 
+  Pace::Clock::time_point started_ = Pace::Clock::now();
   const Context& context_;
   const ModelParts* start_;
   Options options_;
@@ -288,6 +313,7 @@ class Training {
   ModelParts model_;
   Subset training_;
   Subset validation_;
+  Clusters clusters_;
   std::vector<float> class_weights_;
   double total_weight_ = 0;
   std::vector<double> mean_squares_;  // of the dense inputs

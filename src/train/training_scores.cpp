@@ -1,4 +1,5 @@
 #include "base/arithmetic.hpp"
+#include "base/fail.hpp"
 #include "model/state.hpp"
 #include "readers/load.hpp"
 #include "train/problem.hpp"
@@ -7,6 +8,8 @@ namespace polytome {
 
 Epoch training_scores(const Model& model, const Arrays& arrays, std::size_t threads) {
   const ModelParts& parts = model.parts();
+  if (!parts.shares.empty())
+    fail<UsageError>("an automatic model has no one training loss; use evaluate");
   Team team(threads);
   Examples examples = load_examples(arrays, {}, &parts, team, {});
   refuse_unseen_classes(examples, parts);

@@ -27,10 +27,10 @@ constexpr std::size_t most_tape_floats = std::size_t{2} << 20;
 constexpr std::size_t most_shard_floats = std::size_t{2} << 20;
 
 Layout layout_for(std::span<const Layer> layers, std::size_t batch_size, InputForm form,
-                  std::size_t lanes) {
+                  bool embeds, std::size_t lanes) {
   constexpr auto order = Layout::Order::by_unit;
   if (form == InputForm::dense)
-    return {layers, order, lanes, choose_slices(layers, batch_size, lanes)};
+    return {layers, order, lanes, embeds ? 1 : choose_slices(layers, batch_size, lanes)};
   if (batch_size > 0 && layers[0].dropout > 0) {
     fail<UsageError>("dropout on the inputs needs dense features");
   }
@@ -41,19 +41,21 @@ Layout layout_for(std::span<const Layer> layers, std::size_t batch_size, InputFo
 class CpuBackend final : public Backend {
  public:
   CpuBackend(std::span<const Layer> layers, Head head, std::size_t batch_size, Team& team,
-             InputForm form)
+             InputForm form, const Embedding& embedding)
       : kernels_(kernels()),
-        layout_(layout_for(layers, batch_size, form, kernels_.lanes)),
+        layout_(layout_for(layers, batch_size, form, !embedding.empty(), kernels_.lanes)),
         team_(team),
         block_rows_(block_rows(layout_)),
         tiling_(layout_),
         tile_penalties_(tiling_.tiles.size()),
         shard_scores_(std::clamp<std::size_t>(most_shard_floats / layout_.size(), 4, 64)) {
     vector(Vector::parameters).resize(layout_.size());
+    if (!embedding.empty()) gains_.emplace(kernels_, embedding, layers[0]);
     workers_.reserve(team.size());
     for (std::size_t w = 0; w < team.size(); ++w) {
       workers_.push_back({Pass(kernels_, layout_, head,
-                               std::max(block_rows_, layout_.slices() == 1 ? 0 : batch_size)),
+                               std::max(block_rows_, layout_.slices() == 1 ? 0 : batch_size),
+                               gains_ ? &*gains_ : nullptr),
                           Tape(layout_, block_rows_, kernels_.lanes),
                           OwnedBlock(most_tile_units + 1, most_tile_inputs, kernels_.lanes)});
     }
@@ -85,6 +87,8 @@ class CpuBackend final : public Backend {
     settle();
     layout_.unpack<float>(vector(which).data(), values);
   }
+
+  std::span<float> gains() override { return gains_ ? gains_->values() : std::span<float>(); }
 
   Score step(const Dataset& data, const Step& step) override {
     Score score;
@@ -118,16 +122,12 @@ class CpuBackend final : public Backend {
     return run_shards(data, rows, false, 1, std::nullopt);
   }
 
+  void logits(const Dataset& data, Rows rows, std::span<float> out) override {
+    outputs(data, rows, false, out);
+  }
+
   void probabilities(const Dataset& data, Rows rows, std::span<float> out) override {
-    settle();
-    const auto run_block = [&](std::size_t block, std::size_t worker) {
-      const std::size_t first = block * block_rows_;
-      Worker& mine = workers_[worker];
-      const Pass::Job job{data, parameters(), slice(rows, first, block_rows_), mine.tape};
-      mine.pass.forward(job);
-      mine.pass.probabilities(job, &out[first * layout_.outputs()]);
-    };
-    team_.run(divide_up(rows.size(), block_rows_), run_block, worth_sharing(layout_, rows.size()));
+    outputs(data, rows, true, out);
   }
 
   void second_moments(const Dataset& data, Rows rows, std::span<const float> weights,
@@ -156,6 +156,18 @@ class CpuBackend final : public Backend {
 
   void settle() {
     if (sparse_update_) sparse_update_->settle();
+  }
+
+  void outputs(const Dataset& data, Rows rows, bool as_probabilities, std::span<float> out) {
+    settle();
+    const auto run_block = [&](std::size_t block, std::size_t worker) {
+      const std::size_t first = block * block_rows_;
+      Worker& mine = workers_[worker];
+      const Pass::Job job{data, parameters(), slice(rows, first, block_rows_), mine.tape};
+      mine.pass.forward(job);
+      mine.pass.outputs(job, as_probabilities, &out[first * layout_.outputs()]);
+    };
+    team_.run(divide_up(rows.size(), block_rows_), run_block, worth_sharing(layout_, rows.size()));
   }
 
   Score step_from_tape(const Dataset& data, const Step& step, bool share) {
@@ -190,20 +202,20 @@ class CpuBackend final : public Backend {
     };
     team_.run(divide_up(rows, block), run_block, share_rows);
 
-    update_tiles(step.rule, share, [&](const Tile& tile, Block weights, float* biases) {
+    update_tiles(step, share, [&](const Tile& tile, Block weights, float* biases) {
       tile_gradient(tile, tape, rows, weights, biases, false);
     });
     Score score = tape.score(kernels_, rows);
     if (sparse_update_) {
       score.loss +=
-          sparse_update_->finish(step.rule, tape.deltas(0), rows, share) / step.loss_factor;
+          sparse_update_->finish(step.rule_of(0), tape.deltas(0), rows, share) / step.loss_factor;
     }
     return score;
   }
 
   Score step_from_shards(const Dataset& data, const Step& step) {
     const Score score = run_shards(data, step.batch, true, step.loss_factor, step.dropout_key);
-    update_tiles(step.rule, true, [&](const Tile& tile, Block weights, float* biases) {
+    update_tiles(step, true, [&](const Tile& tile, Block weights, float* biases) {
       const PackedLayer& layer = layer_of(tile);
       for (std::size_t u = 0; u < tile.units.count; ++u) {
         sum_shards(tile.offset + u * panel_of(tile).stride,
@@ -239,9 +251,10 @@ class CpuBackend final : public Backend {
 
   /// Updates each tile with the gradient that find_gradient(tile, weights, biases) writes.
   template <class FindGradient>
-  void update_tiles(const UpdateRule& rule, bool share, const FindGradient& find_gradient) {
-    const auto update = [&](std::size_t offset, std::size_t stride, ConstBlock gradient,
-                            std::size_t lines, std::size_t columns, double l2) {
+  void update_tiles(const Step& step, bool share, const FindGradient& find_gradient) {
+    const auto update = [&](const UpdateRule& rule, std::size_t offset, std::size_t stride,
+                            ConstBlock gradient, std::size_t lines, std::size_t columns,
+                            double l2) {
       return kernels_.update(rule, {.parameters = {parameters() + offset, stride},
                                     .first_moments = &vector(Vector::first_moments)[offset],
                                     .second_moments = &vector(Vector::second_moments)[offset],
@@ -257,17 +270,22 @@ class CpuBackend final : public Backend {
       const Block biases = weights.at(most_tile_units, 0);
       std::fill_n(biases.data, round_up(tile.units.count, line_floats), 0.0F);
       find_gradient(tile, weights, biases.data);
-      const float squares = update(tile.offset, panel_of(tile).stride, weights, tile.units.count,
-                                   tile.inputs.count, layer.l2);
+      if (gains_ && tile.panel == 0) {
+        gains_->observe(tile, {parameters() + tile.offset, panel_of(tile).stride}, weights);
+      }
+      const UpdateRule rule = step.rule_of(panel_of(tile).layer);
+      const float squares = update(rule, tile.offset, panel_of(tile).stride, weights,
+                                   tile.units.count, tile.inputs.count, layer.l2);
       if (layer.l2 > 0) tile_penalties_[index] = layer.l2 / 2 * squares;
       if (tile.owns_biases)
-        update(layer.biases + tile.units.first, 0, biases, 1, tile.units.count, 0);
+        update(rule, layer.biases + tile.units.first, 0, biases, 1, tile.units.count, 0);
     };
     const auto run_task = [&](std::size_t task, std::size_t worker) {
       const Span tiles = tiling_.tasks[task];
       for (std::size_t t = 0; t < tiles.count; ++t) update_tile(tiles.first + t, worker);
     };
     team_.run(tiling_.tasks.size(), run_task, share);
+    if (gains_) gains_->update(step.rule, step.gain_rate);
   }
 
   /// Scores `rows` and, if asked, leaves each shard's gradient for sum_shards.
@@ -320,6 +338,7 @@ class CpuBackend final : public Backend {
   Team& team_;
   std::size_t block_rows_;
   std::array<Buffer<float>, 3> vectors_;
+  std::optional<Gains> gains_;
   std::vector<Worker> workers_;
   Tiling tiling_;
   std::vector<double> tile_penalties_;
@@ -338,6 +357,7 @@ class CpuBackend final : public Backend {
 
 std::unique_ptr<polytome::Backend> polytome::make_cpu_backend(std::span<const Layer> layers,
                                                               Head head, std::size_t batch_size,
-                                                              Team& team, InputForm form) {
-  return std::make_unique<cpu::CpuBackend>(layers, head, batch_size, team, form);
+                                                              Team& team, InputForm form,
+                                                              const Embedding& embedding) {
+  return std::make_unique<cpu::CpuBackend>(layers, head, batch_size, team, form, embedding);
 }

@@ -43,6 +43,7 @@ const Kernels* kernel_table() {
                              .lanes = lanes,
                              .gather = gather,
                              .transpose = transpose,
+                             .embed = embed,
                              .multiply = multiply,
                              .sparse_multiply = sparse_multiply,
                              .activate = activate,
@@ -52,6 +53,7 @@ const Kernels* kernel_table() {
                              .normalize = normalize,
                              .add = add,
                              .add_row_sums = add_row_sums,
+                             .column_products = column_products,
                              .update = update};
   return &table;
 }

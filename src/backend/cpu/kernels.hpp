@@ -79,6 +79,7 @@ struct Loss {
   ConstBlock targets;
   const float* weights = nullptr;
   const float* positive_weights = nullptr;  // Per output; may be null.
+  float smoothing = 0;
   float factor = 1;
   Block deltas;               // out: factor · weight · ∂loss/∂logits
   float* losses = nullptr;    // out: weight · loss
@@ -104,6 +105,9 @@ struct Kernels {
                  Block out);
   /// to[j][i] = from[i][j]. Both must have room for both counts, rounded up to `lanes`.
   void (*transpose)(ConstBlock from, std::size_t lines, std::size_t columns, Block to);
+  /// The embedding of `count` inputs, times `gains` unless that is null. `out` may be `inputs`.
+  void (*embed)(const Embedding& embedding, const float* gains, ConstBlock inputs,
+                std::size_t count, Block out, std::size_t rows);
   void (*multiply)(const Product& product);
   void (*sparse_multiply)(const SparseProduct& product);
   /// values[u][r] = activation(values[u][r] + biases[u]).
@@ -122,6 +126,9 @@ struct Kernels {
   void (*add)(ConstBlock a, ConstBlock b, Block out, std::size_t units, std::size_t rows);
   /// sums[u] += Σ_r values[u][r]
   void (*add_row_sums)(ConstBlock values, std::size_t units, std::size_t rows, float* sums);
+  /// sums[j] = Σ_i a[i][j] · b[i][j]
+  void (*column_products)(ConstBlock a, ConstBlock b, std::size_t lines, std::size_t columns,
+                          float* sums);
   /// Returns the sum of the parameters' squares before the update.
   float (*update)(const UpdateRule& rule, const Update& update);
 };

@@ -21,10 +21,12 @@ Score Tape::score(const Kernels& kernels, std::size_t rows) {
   return {sums[0], sums[1]};
 }
 
-Pass::Pass(const Kernels& kernels, const Layout& layout, Head head, std::size_t most_rows)
+Pass::Pass(const Kernels& kernels, const Layout& layout, Head head, std::size_t most_rows,
+           const Gains* gains)
     : kernels_(kernels),
       layout_(layout),
       head_(head),
+      gains_(gains),
       targets_(layout.outputs(), most_rows, kernels.lanes),
       labels_(round_up(most_rows, kernels.lanes)),
       weights_(round_up(most_rows, kernels.lanes)) {
@@ -61,11 +63,17 @@ void Pass::forward_slice(const Job& job, std::size_t slice, Block sums, bool add
   const Panel& panel = layout_.panels()[slice];
   const Block by_row = job.tape.inputs(slice).at(job.tape_row, 0);
   const Block by_feature = activations_[0].block();
-  gather_rows(kernels_, job.data.features, *job.data.scaling, job.rows, panel.inputs, by_row);
-  kernels_.transpose(by_row, rows, panel.inputs.count, by_feature);
-  if (Dropout mask = dropout(job, 0); mask.rate > 0) {
-    mask.key += panel.inputs.first;
-    kernels_.drop(mask, by_feature, panel.inputs.count, rows);
+  const Span columns = gains_ != nullptr ? Span{0, job.data.features.columns} : panel.inputs;
+  gather_rows(kernels_, job.data.features, *job.data.scaling, job.rows, columns, by_row);
+  kernels_.transpose(by_row, rows, columns.count, by_feature);
+  if (gains_ != nullptr) {
+    kernels_.embed(gains_->embedding(), gains_->values().data(), by_feature, columns.count,
+                   by_feature, rows);
+  }
+  Dropout mask = dropout(job, 0);
+  mask.key += panel.inputs.first;
+  if (mask.rate > 0) kernels_.drop(mask, by_feature, panel.inputs.count, rows);
+  if (mask.rate > 0 || gains_ != nullptr) {
     // The tape's padding must stay zero, whatever a wider slice left in these lines.
     for (std::size_t j = panel.inputs.count; j % kernels_.lanes != 0; ++j) {
       std::fill_n(by_feature[j], by_feature.stride, 0.0F);
@@ -124,6 +132,7 @@ void Pass::loss(const Job& job) {
        .targets = targets,
        .weights = weights_.data(),
        .positive_weights = data.positive_weights.empty() ? nullptr : data.positive_weights.data(),
+       .smoothing = data.smoothing,
        .factor = job.loss_factor,
        .deltas = job.tape.deltas(layout_.layers().size() - 1).at(0, job.tape_row),
        .losses = job.tape.losses() + job.tape_row,
@@ -153,10 +162,11 @@ void Pass::backward(const Job& job) {
   }
 }
 
-void Pass::probabilities(const Job& job, float* out) {
-  const Block result = targets_.block();
-  kernels_.normalize(head_, false, activations_.back().block(), result, layout_.outputs(),
-                     job.rows.size());
+void Pass::outputs(const Job& job, bool as_probabilities, float* out) {
+  const Block logits = activations_.back().block();
+  const Block result = as_probabilities ? targets_.block() : logits;
+  if (as_probabilities)
+    kernels_.normalize(head_, false, logits, result, layout_.outputs(), job.rows.size());
   copy_by_row(result, layout_.outputs(), job.rows.size(), out);
 }
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "backend/cpu/layout.hpp"
+#include "backend/cpu/gains.hpp"
 
 namespace polytome::cpu {
 
@@ -42,7 +42,9 @@ class Pass {
     std::optional<std::uint64_t> dropout_key;  // No dropout without one.
   };
 
-  Pass(const Kernels& kernels, const Layout& layout, Head head, std::size_t most_rows);
+  /// With `gains`, the layout has one slice, and its inputs are those of their embedding.
+  Pass(const Kernels& kernels, const Layout& layout, Head head, std::size_t most_rows,
+       const Gains* gains = nullptr);
 
   void forward(const Job& job);
   /// The same in two stages: the first layer's sums over each slice of the features, perhaps by
@@ -54,7 +56,7 @@ class Pass {
   /// After loss: completes the tape.
   void backward(const Job& job);
   /// After forward: writes [rows][outputs].
-  void probabilities(const Job& job, float* out);
+  void outputs(const Job& job, bool as_probabilities, float* out);
 
  private:
   void forward_after_first_sums(const Job& job);
@@ -63,6 +65,7 @@ class Pass {
   const Kernels& kernels_;
   const Layout& layout_;
   Head head_;
+  const Gains* gains_;
   std::vector<OwnedBlock> activations_;  // [unit][row]: each layer's inputs, then the logits
   OwnedBlock sparse_sums_;               // [row][unit]
   OwnedBlock targets_;

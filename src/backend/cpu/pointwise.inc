@@ -47,6 +47,26 @@ void apply_slope(Activation activation, ConstBlock values, float keep, Block del
   with_activation<ApplySlope>(activation, values, keep, deltas, units, rows);
 }
 
+void embed(const Embedding& embedding, const float* gains, ConstBlock inputs, std::size_t count,
+           Block out, std::size_t rows) {
+  for (std::size_t k = 0; k < embedding.sources.size(); ++k) {
+    const float* from = inputs[embedding.sources[k]];
+    const Floats center(embedding.centers[k]);
+    const Floats slope(embedding.slopes[k]);
+    const Floats gain(gains == nullptr ? 1 : gains[count + k]);
+    for (std::size_t r = 0; r < rows; r += lanes) {
+      (gain * ramp(Floats::load(from + r), center, slope)).store(out[count + k] + r);
+    }
+  }
+  for (std::size_t j = 0; j < count; ++j) {
+    const Floats gain(gains == nullptr ? 1 : gains[j]);
+    for (std::size_t r = 0; r < rows; r += lanes) {
+      const Floats x = Floats::load(inputs[j] + r);
+      (gain * (embedding.squash ? squashed(x) : x)).store(out[j] + r);
+    }
+  }
+}
+
 using Words = hn::RebindToUnsigned<Floats::Tag>;
 
 /// A 32-bit hash in which every input bit reaches every output bit (MurmurHash3's constants).
@@ -73,8 +93,11 @@ void drop(const Dropout& dropout, Block values, std::size_t units, std::size_t r
 }
 
 template <class Targets>
-HWY_INLINE void loss_of_vector(const Loss& loss, std::size_t r, Targets targets) {
+HWY_INLINE void loss_of_vector(const Loss& loss, std::size_t r, Targets exact) {
   const auto outputs = static_cast<int>(loss.outputs);
+  const auto choices = static_cast<float>(loss.head == Head::softmax ? outputs : 2);
+  const Smoothed<Floats, Targets> targets{exact, Floats(1 - loss.smoothing),
+                                          Floats(loss.smoothing / choices)};
   const Floats weight = Floats::load(loss.weights + r);
   const Floats factor = weight * Floats(loss.factor);
   const auto logits = column_at(loss.logits, r);
@@ -133,6 +156,17 @@ void add_row_sums(ConstBlock values, std::size_t units, std::size_t rows, float*
     for (std::size_t r = 0; r < whole; r += lanes) sum = sum + Floats::load(values[u] + r);
     if (whole < rows) sum = sum + select(in_tail, Floats::load(values[u] + whole), Floats(0));
     sums[u] += sum.sum();
+  }
+}
+
+void column_products(ConstBlock a, ConstBlock b, std::size_t lines, std::size_t columns,
+                     float* sums) {
+  for (std::size_t j = 0; j < columns; j += lanes) {
+    Floats sum(0);
+    for (std::size_t i = 0; i < lines; ++i) {
+      sum = mul_add(Floats::load(a[i] + j), Floats::load(b[i] + j), sum);
+    }
+    sum.store(sums + j);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "backend/cpu/decide.hpp"
 #include "backend/cpu/forward.hpp"
 #include "base/fail.hpp"
 
@@ -15,6 +16,9 @@ struct Predictor::Scratch {
   OwnedBlock by_row;
   OwnedBlock by_feature;
   std::array<OwnedBlock, 2> hidden;
+  OwnedBlock embedded;
+  OwnedBlock embedded_by_row;
+  OwnedBlock member_logits;
   OwnedBlock logits;
   OwnedBlock normalized;
 };
@@ -27,28 +31,32 @@ Predictor::Packed::Packed(const Network& network, Layout::Order order, std::size
   layout.pack(network.parameters, parameters.data());
 }
 
-Predictor::Predictor(std::span<const Member> members, Task task, bool sparse, Scaling scaling)
-    : kernels_(kernels()), task_(task), scaling_(std::move(scaling)) {
-  for (const Member& member : members) {
+Predictor::Predictor(const ModelParts& model, Scaling scaling)
+    : kernels_(kernels()),
+      model_(model),
+      scaling_(std::move(scaling)),
+      logits_(model.task == Task::binary ? 1 : model.classes.size()) {
+  const bool sparse = model.encoder.sparse;
+  for (const Member& member : model.members) {
     by_unit_.emplace_back(member.network, Layout::Order::by_unit, kernels_.lanes, sparse);
     if (!sparse)
       by_input_.emplace_back(member.network, Layout::Order::by_input, kernels_.lanes, false);
-    logits_ += member.network.layers.back().units;
   }
+  block_rows_ = block_rows(by_unit_.front().layout);
 }
 
 bool Predictor::worth_sharing(std::size_t rows) const {
   // Helpers may be asleep between calls, so sharing must gain more than it does in training.
-  const Layout& layout = by_unit_.front().layout;
-  return rows > block_rows(layout) && cpu::worth_sharing(layout, rows * by_unit_.size() / 8);
+  return rows > block_rows_ &&
+         cpu::worth_sharing(by_unit_.front().layout, rows * by_unit_.size() / 8);
 }
 
 void Predictor::run(const Inputs& inputs, const Outputs& outputs, std::size_t threads) const {
-  const std::size_t block = block_rows(by_unit_.front().layout);
   const std::size_t rows = inputs.rows();
   Team team(worth_sharing(rows) ? threads : 1);
-  team.run(divide_up(rows, block), [&](std::size_t task, std::size_t /*worker*/) {
-    run_block(inputs, task * block, std::min(block, rows - task * block), outputs);
+  team.run(divide_up(rows, block_rows_), [&](std::size_t task, std::size_t /*worker*/) {
+    const std::size_t first = task * block_rows_;
+    run_block(inputs, first, std::min(block_rows_, rows - first), outputs);
   });
 }
 
@@ -57,7 +65,6 @@ void Predictor::run_block(const Inputs& inputs, std::size_t first, std::size_t r
   thread_local Scratch scratch;
   const std::size_t lanes = kernels_.lanes;
   const bool sparse = by_input_.empty();
-  const bool few = 2 * rows <= lanes;
   const std::size_t columns = sparse ? 0 : inputs.dense.columns;
   const Block by_row = scratch.by_row.reshape(rows, columns, lanes);
   const Block by_feature = scratch.by_feature.reshape(columns, rows, lanes);
@@ -65,44 +72,80 @@ void Predictor::run_block(const Inputs& inputs, std::size_t first, std::size_t r
     scratch.rows.resize(rows);
     std::iota(scratch.rows.data(), scratch.rows.data() + rows, static_cast<std::uint32_t>(first));
     gather_rows(kernels_, inputs.dense, scaling_, scratch.rows.span(), {0, columns}, by_row);
-    if (!few) kernels_.transpose(by_row, rows, columns, by_feature);
+    if (2 * rows > lanes) kernels_.transpose(by_row, rows, columns, by_feature);
   }
 
   // A binary model's classes get the scores −z and z.
-  const std::size_t classes = task_ == Task::binary ? 2 : logits_;
+  const std::size_t classes = model_.task == Task::binary ? 2 : logits_;
   const Block scores = scratch.logits.reshape(classes, rows, lanes);
   const Block logits = scores.at(classes - logits_, 0);
-  for (std::size_t m = 0, done = 0; m < by_unit_.size(); done += by_unit_[m++].layout.outputs()) {
-    if (sparse) {
-      forward_sparse(by_unit_[m], some_rows(inputs.sparse, first, rows), logits.at(done, 0),
-                     scratch);
-    } else if (few) {
-      forward_few(by_input_[m], by_row, rows, logits.at(done, 0), scratch);
-    } else {
-      forward_many(by_unit_[m], by_feature, rows, logits.at(done, 0), scratch);
-    }
-  }
+  combine(sparse ? Inputs{.sparse = some_rows(inputs.sparse, first, rows)} : inputs, rows, logits,
+          scratch);
   for (std::size_t j = 0; j < logits_; ++j) {
     const auto overflowed = [](float z) { return !std::isfinite(z); };
     if (std::count_if(logits[j], logits[j] + rows, overflowed) > 0) {
       fail("the model's scores overflow float32; the features are far outside the training range");
     }
   }
-  if (task_ == Task::binary) std::transform(logits[0], logits[0] + rows, scores[0], std::negate());
+  if (model_.task == Task::binary)
+    std::transform(logits[0], logits[0] + rows, scores[0], std::negate());
 
   const auto normalize = [&](std::span<float> out, bool logarithm) {
     if (out.empty()) return;
     const Block normalized = scratch.normalized.reshape(classes, rows, lanes);
-    kernels_.normalize(task_ == Task::multiclass ? Head::softmax : Head::sigmoid, logarithm, scores,
-                       normalized, classes, rows);
+    kernels_.normalize(model_.task == Task::multiclass ? Head::softmax : Head::sigmoid, logarithm,
+                       scores, normalized, classes, rows);
     copy_by_row(normalized, classes, rows, &out[first * classes]);
   };
   normalize(outputs.probabilities, false);
   normalize(outputs.log_probabilities, true);
   if (!outputs.logits.empty()) copy_by_row(logits, logits_, rows, &outputs.logits[first * logits_]);
-  if (!outputs.decisions.empty()) {
-    decide(logits, rows, &outputs.decisions[first * (task_ == Task::multilabel ? logits_ : 1)]);
+  if (outputs.decisions.empty()) return;
+  decide(model_.task, model_.decision, {logits.data, logits_, rows, 1, logits.stride},
+         &outputs.decisions[first * (model_.task == Task::multilabel ? logits_ : 1)]);
+}
+
+void Predictor::combine(const Inputs& block, std::size_t rows, Block logits,
+                        Scratch& scratch) const {
+  if (model_.shares.empty()) {
+    for (std::size_t m = 0, done = 0; m < by_unit_.size(); done += by_unit_[m++].layout.outputs()) {
+      run_member(m, block, rows, logits.at(done, 0), scratch);
+    }
+    return;
   }
+  const std::vector<float>& biases = model_.calibration.biases;
+  for (std::size_t j = 0; j < logits_; ++j)
+    std::fill_n(logits[j], rows, biases.empty() ? 0 : biases[j]);
+  const Block own = scratch.member_logits.reshape(logits_, rows, kernels_.lanes);
+  for (std::size_t m = 0; m < by_unit_.size(); ++m) {
+    run_member(m, block, rows, own, scratch);
+    const auto weight = static_cast<float>(model_.shares[m] * model_.calibration.scale);
+    for (std::size_t j = 0; j < logits_; ++j) {
+      for (std::size_t r = 0; r < rows; ++r) logits[j][r] += weight * own[j][r];
+    }
+  }
+}
+
+// Dense inputs are in the scratch, by row and, unless there are few rows, by feature.
+void Predictor::run_member(std::size_t member, const Inputs& block, std::size_t rows, Block logits,
+                           Scratch& scratch) const {
+  if (by_input_.empty()) return forward_sparse(by_unit_[member], block.sparse, logits, scratch);
+  const bool few = 2 * rows <= kernels_.lanes;
+  Block by_row = scratch.by_row.block();
+  Block by_feature = scratch.by_feature.block();
+  if (const Embedding& embedding = model_.members[member].network.embedding; !embedding.empty()) {
+    const std::size_t inputs = by_unit_[member].layout.inputs();
+    const Block embedded = scratch.embedded.reshape(inputs, rows, kernels_.lanes);
+    if (few) kernels_.transpose(by_row, rows, block.dense.columns, by_feature);
+    kernels_.embed(embedding, nullptr, by_feature, block.dense.columns, embedded, rows);
+    by_feature = embedded;
+    if (few) {
+      by_row = scratch.embedded_by_row.reshape(rows, inputs, kernels_.lanes);
+      kernels_.transpose(embedded, inputs, rows, by_row);
+    }
+  }
+  if (few) return forward_few(by_input_[member], by_row, rows, logits, scratch);
+  forward_many(by_unit_[member], by_feature, rows, logits, scratch);
 }
 
 void Predictor::forward_sparse(const Packed& network, const SparseMatrix& inputs, Block logits,
@@ -159,22 +202,6 @@ void Predictor::forward_few(const Packed& network, ConstBlock by_row, std::size_
   }
   for (std::size_t j = 0; j < layers.back().units; ++j) {
     for (std::size_t r = 0; r < rows; ++r) logits[j][r] = inputs[r][j];
-  }
-}
-
-void Predictor::decide(ConstBlock logits, std::size_t rows, std::int32_t* out) const {
-  for (std::size_t r = 0; r < rows; ++r) {
-    if (task_ == Task::multiclass) {
-      std::size_t best = 0;
-      float largest = logits[0][r];
-      for (std::size_t j = 1; j < logits_; ++j) {
-        best = logits[j][r] > largest ? j : best;
-        largest = std::max(largest, logits[j][r]);
-      }
-      *out++ = static_cast<std::int32_t>(best);
-    } else {
-      for (std::size_t j = 0; j < logits_; ++j) *out++ = logits[j][r] > 0 ? 1 : 0;
-    }
   }
 }
 

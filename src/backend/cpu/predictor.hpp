@@ -10,7 +10,8 @@ namespace polytome::cpu {
 /// A model's networks, packed for prediction. Scratch memory belongs to the calling threads.
 class Predictor {
  public:
-  Predictor(std::span<const Member> members, Task task, bool sparse, Scaling scaling);
+  /// It borrows the model.
+  Predictor(const ModelParts& model, Scaling scaling);
 
   /// Whether this many rows take long enough to wake other threads.
   [[nodiscard]] bool worth_sharing(std::size_t rows) const;
@@ -27,20 +28,23 @@ class Predictor {
 
   void run_block(const Inputs& inputs, std::size_t first, std::size_t rows,
                  const Outputs& outputs) const;
+  void run_member(std::size_t member, const Inputs& block, std::size_t rows, Block logits,
+                  Scratch& scratch) const;
+  void combine(const Inputs& block, std::size_t rows, Block logits, Scratch& scratch) const;
   void forward_many(const Packed& network, ConstBlock inputs, std::size_t rows, Block logits,
                     Scratch& scratch, std::size_t first_layer = 0) const;
   void forward_sparse(const Packed& network, const SparseMatrix& inputs, Block logits,
                       Scratch& scratch) const;
   void forward_few(const Packed& network, ConstBlock by_row, std::size_t rows, Block logits,
                    Scratch& scratch) const;
-  void decide(ConstBlock logits, std::size_t rows, std::int32_t* out) const;
 
   const Kernels& kernels_;
-  Task task_;
+  const ModelParts& model_;
   Scaling scaling_;
   std::vector<Packed> by_unit_;
   std::vector<Packed> by_input_;
-  std::size_t logits_ = 0;
+  std::size_t logits_;
+  std::size_t block_rows_ = 0;
 };
 
 }  // namespace polytome::cpu

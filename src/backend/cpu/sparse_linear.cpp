@@ -70,7 +70,7 @@ Score SparseLinear::evaluate(const float* parameters) {
     for (std::size_t r = 0; r < job.rows.size(); ++r) {
       std::copy_n(by_row[r], outputs, &left_[(first + r) * stride()]);
     }
-    mine.pass.probabilities(job, &curvatures_[first * outputs]);
+    mine.pass.outputs(job, true, &curvatures_[first * outputs]);
     record_curvatures(first, job.rows);
   };
   team_.run(block_scores_.size(), run_block, share_);

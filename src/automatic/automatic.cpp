@@ -1,0 +1,130 @@
+#include "automatic/automatic.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "automatic/contender.hpp"
+#include "automatic/decision_rule.hpp"
+#include "automatic/findings.hpp"
+#include "base/arithmetic.hpp"
+#include "base/text.hpp"
+
+namespace polytome {
+namespace {
+
+Blend blend_of(const HeldOut& held, const std::vector<Contender>& contenders,
+               const std::vector<bool>& joins, Team& team) {
+  std::vector<const Logits*> joining;
+  for (std::size_t c = 0; c < contenders.size(); ++c) {
+    if (joins[c]) joining.push_back(&contenders[c].held_out);
+  }
+  Blend blend = fit_blend(held, joining, team);
+  for (std::size_t c = 0; c < contenders.size(); ++c) {
+    if (!joins[c]) blend.weights.insert(blend.weights.begin() + static_cast<std::ptrdiff_t>(c), 0);
+  }
+  return blend;
+}
+
+/// The first contender is the linear one.
+Blend choose_blend(const HeldOut& held, const std::vector<Contender>& contenders, Team& team) {
+  Blend simplest{std::vector<double>(contenders.size()), Eigen::ArrayXf::Zero(held.prior.size()),
+                 contenders[0].calibration.loss};
+  simplest.weights[0] = 1;
+  if (contenders.size() == 1) return simplest;
+  std::vector<bool> joins(contenders.size(), true);
+  Blend blend = blend_of(held, contenders, joins, team);
+  // A small part is not worth its time in every prediction.
+  const double least = 0.1 * std::ranges::max(blend.weights);
+  for (std::size_t c = 0; c < contenders.size(); ++c) joins[c] = blend.weights[c] >= least;
+  if (std::ranges::count(joins, false) > 0) blend = blend_of(held, contenders, joins, team);
+  // Fitted to these same rows, the blend's weights gain about this much even if they are no better.
+  const double luck =
+      0.5 * ratio(contenders.size() - 1,
+                  held.size() * (held.task == Task::multilabel ? held.prior.size() : 1));
+  return simplest.loss - blend.loss <= std::clamp(luck, 0.003 * blend.loss, 0.02 * blend.loss)
+             ? simplest
+             : blend;
+}
+
+/// Writes the blend of calibrated contenders as shares of members and one calibration.
+Logits assemble(const Blend& blend, std::vector<Contender>& contenders, ModelParts& model) {
+  std::vector<const Logits*> logits;
+  Eigen::ArrayXf biases = blend.biases;
+  std::vector<double> weights;
+  for (std::size_t c = 0; c < contenders.size(); ++c) {
+    Contender& contender = contenders[c];
+    logits.push_back(&contender.held_out);
+    const double share =
+        ratio(blend.weights[c], std::accumulate(blend.weights.begin(), blend.weights.end(), 0.0));
+    model.validation.candidates.push_back({contender.name, contender.calibration.loss, share});
+    if (share == 0) continue;
+    biases += static_cast<float>(blend.weights[c]) * contender.calibration.biases;
+    for (Member& member : contender.members) {
+      weights.push_back(
+          ratio(blend.weights[c] * contender.calibration.weights[0], contender.members.size()));
+      model.members.push_back(std::move(member));
+    }
+  }
+  const double scale = std::accumulate(weights.begin(), weights.end(), 0.0);
+  for (const double weight : weights)
+    model.shares.push_back(
+        static_cast<float>(scale > 0 ? weight / scale : ratio(1, weights.size())));
+  model.calibration = {scale, {biases.begin(), biases.end()}};
+  return blend.apply(logits);
+}
+
+void tell_plan(const Material& material, const Plan& plan, const ModelParts& model) {
+  material.notes.tell(
+      "Training an automatic model on {}, {}, {}", count_of(material.training.rows.size(), "row"),
+      count_of(model.schema.feature_count(), "feature"),
+      count_of(model.classes.size(), model.task == Task::multilabel ? "label" : "class"));
+  if (const std::size_t duplicates = material.clusters.duplicates; duplicates > 0) {
+    material.notes.tell("Copies of a row are held out together; found {}", with_commas(duplicates));
+  }
+  if (plan.folds.empty())
+    material.notes.warn(
+        "There are too few rows to hold any out, so the model is linear and not calibrated");
+}
+
+}  // namespace
+
+void fit_automatic(const Material& material, Pace::Clock::time_point start, ModelParts& model) {
+  const Plan plan = make_plan(material);
+  const HeldOut held(material, plan);
+  positive_class(material.options, model.classes);  // A wrong name should not wait for training.
+  tell_plan(material, plan, model);
+
+  Pace pace(material.context, start, material.options.time_limit);
+  pace.begin("linear model", plan.recipes.empty() ? 0.6 : 0.25);
+  std::vector<Contender> contenders;
+  contenders.push_back(fit_linear_path(material, plan, held, pace));
+  Blend blend{.weights = {1}};
+  if (held.size() > 0) {
+    if (!plan.recipes.empty()) pace.begin("networks", 0.88);
+    std::ranges::move(fit_networks(material, plan, held, pace), std::back_inserter(contenders));
+    blend = choose_blend(held, contenders, material.team);
+  }
+  pace.begin("last fit", 0.95);
+  if (blend.weights[0] > 0) refit_linear(material, plan, pace, contenders[0].members[0]);
+
+  if (held.size() == 0) {
+    model.members = std::move(contenders[0].members);
+    model.shares = {1};
+    model.decision.offsets = fit_offsets(material, held, {});
+    return;
+  }
+  const Logits logits = assemble(blend, contenders, model);
+  if (pace.interrupted()) model.members[0].history.outcome = Outcome::interrupted;
+  model.decision.offsets = fit_offsets(material, held, logits);
+  const Logits probabilities = held.probabilities(logits);
+  Validation& validation = model.validation;
+  validation.rows = held.rows.size();
+  validation.method = plan.method;
+  validation.scores = estimate_scores(material, held, logits, model.decision);
+  validation.quantiles = truth_quantiles(held, probabilities);
+  if (material.context.on_suspects) {
+    material.context.on_suspects(find_suspects(held, probabilities, material.examples().table));
+  }
+}
+
+}  // namespace polytome

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "automatic/held_out.hpp"
+
+namespace polytome {
+
+/// Calibrated logits: Σ weights[c] · candidate c's logits, plus `biases`.
+struct Blend {
+  std::vector<double> weights;  // None is negative.
+  Eigen::ArrayXf biases;
+  double loss = 0;  // The mean on the held-out rows.
+
+  [[nodiscard]] Logits apply(std::span<const Logits* const> candidates) const;
+};
+
+/// Minimizes the held-out loss. With one candidate this is temperature scaling. The biases are a
+/// multiple of the classes' prior logits, so a candidate with no skill leaves just their rates.
+Blend fit_blend(const HeldOut& held, std::span<const Logits* const> candidates, Team& team);
+
+inline Blend calibrate(const HeldOut& held, const Logits& logits, Team& team) {
+  return fit_blend(held, std::array{&logits}, team);
+}
+
+}  // namespace polytome

@@ -1,0 +1,139 @@
+#include <algorithm>
+#include <functional>
+
+#include "automatic/decision_rule.hpp"
+#include "automatic/findings.hpp"
+#include "base/arithmetic.hpp"
+
+namespace polytome {
+namespace {
+
+using Eigen::ArrayXd;
+using Decisions = Eigen::Array<std::int32_t, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+/// Σ parts / Σ wholes over the rows.
+struct Quotient {
+  std::string name;
+  ArrayXd parts;
+  ArrayXd wholes;
+  bool is_share = true;
+};
+
+Decisions decisions_of(Task task, const DecisionRule& rule, const Logits& logits) {
+  Decisions decisions(logits.rows(), task == Task::multilabel ? logits.cols() : 1);
+  cpu::decide(task, rule, view_of(logits), decisions.data());
+  return decisions;
+}
+
+/// Each half of the clusters is decided by offsets that were fitted on the other.
+Decisions unbiased_decisions(const Material& material, const HeldOut& held, const Logits& logits,
+                             DecisionRule rule) {
+  Decisions decisions = decisions_of(held.task, rule, logits);
+  if (held.task != Task::multilabel && !material.options.min_recall) return decisions;
+  for (const std::uint32_t half : {0, 1}) {
+    std::vector<bool> used;
+    for (const std::uint32_t cluster : held.clusters)
+      used.push_back((cluster * 0x9e3779b1) >> 31 == half);
+    rule.offsets = fit_offsets(material, held, logits, used);
+    const Decisions crossed = decisions_of(held.task, rule, logits);
+    for (Eigen::Index i = 0; i < held.size(); ++i) {
+      if (!used[i]) decisions.row(i) = crossed.row(i);
+    }
+  }
+  return decisions;
+}
+
+template <class Cells>
+ArrayXd per_row(const Cells& cells) {
+  return cells.template cast<double>().rowwise().sum();
+}
+
+std::vector<Quotient> quotients(const Material& material, const HeldOut& held, const Logits& logits,
+                                const Decisions& decisions, std::span<const float> costs) {
+  const std::size_t classes = material.examples().classes.size();
+  const auto positive = positive_class(material.options, material.examples().classes);
+  const ArrayXd ones = ArrayXd::Ones(held.size());
+  std::vector<Quotient> all;
+  const auto add_positive = [&](const auto& actual, const auto& predicted) {
+    all.push_back({"recall", per_row(actual && predicted), per_row(actual)});
+    all.push_back({"precision", per_row(actual && predicted), per_row(predicted)});
+  };
+  if (held.task == Task::multilabel) {
+    const auto actual = (held.targets > 0.5F).eval();
+    const auto predicted = (held.targets.isFinite() && decisions == 1).eval();
+    all.push_back(
+        {"micro_f1", 2 * per_row(actual && predicted), per_row(actual) + per_row(predicted)});
+    if (positive) add_positive(actual.col(*positive), predicted.col(*positive));
+  } else {
+    const Eigen::Map<const Eigen::ArrayXi> labels(held.labels.data(), held.size());
+    const ArrayXd right = per_row(labels == decisions.col(0));
+    std::vector<double> supports(classes);
+    for (Eigen::Index i = 0; i < held.size(); ++i) supports[labels[i]] += held.weights[i];
+    const ArrayXd rarity = labels.unaryExpr([&](int label) { return 1 / supports[label]; });
+    all.push_back({"accuracy", right, ones});
+    all.push_back({"balanced_accuracy", right * rarity, rarity});
+    if (positive)
+      add_positive(labels == static_cast<int>(*positive),
+                   decisions.col(0) == static_cast<int>(*positive));
+    const auto cost = [&](int actual, int predicted) -> double {
+      return costs[actual * classes + predicted];
+    };
+    if (!costs.empty())
+      all.push_back({"mean_cost", labels.binaryExpr(decisions.col(0), cost), ones, false});
+  }
+  all.push_back({"log_loss", held.losses(logits).cast<double>(), ones, false});
+  for (Quotient& quotient : all) {
+    quotient.parts *= held.weights.cast<double>();
+    quotient.wholes *= held.weights.cast<double>();
+  }
+  return all;
+}
+
+/// The variance is the delta method's, with a cluster as one draw. A share gets Wilson's interval
+/// for the number of independent rows that would have that variance.
+Estimate estimate(const HeldOut& held, const Quotient& quotient, const Quotient& baseline) {
+  constexpr double z = 1.96;
+  const double whole = quotient.wholes.sum();
+  const double value = ratio(quotient.parts.sum(), whole);
+  Eigen::ArrayX2d sums = Eigen::ArrayX2d::Zero(static_cast<Eigen::Index>(held.cluster_count), 2);
+  for (Eigen::Index i = 0; i < held.size(); ++i) {
+    sums(held.clusters[i], 0) += quotient.parts[i] - value * quotient.wholes[i];
+    sums(held.clusters[i], 1) += quotient.wholes[i];
+  }
+  const auto draws = static_cast<double>((sums.col(1) > 0).count());
+  const double variance =
+      ratio(sums.col(0).square().sum() * draws, whole * whole * std::max(draws - 1, 1.0));
+  double center = value;
+  double reach = z * std::sqrt(variance);
+  if (quotient.is_share) {
+    const double n = std::max(variance > 1e-20 ? value * (1 - value) / variance
+                                               : ratio(whole * whole, sums.col(1).square().sum()),
+                              1e-9);
+    center = (n * value + z * z / 2) / (n + z * z);
+    reach = z * std::sqrt(std::max(n * value * (1 - value), 0.0) + z * z / 4) / (n + z * z);
+  }
+  const double high = quotient.is_share ? std::min(center + reach, 1.0) : center + reach;
+  return {quotient.name, value, std::min(std::max(center - reach, 0.0), value),
+          std::max(high, value), ratio(baseline.parts.sum(), baseline.wholes.sum())};
+}
+
+}  // namespace
+
+std::vector<Estimate> estimate_scores(const Material& material, const HeldOut& held,
+                                      const Logits& logits, const DecisionRule& rule) {
+  const Logits rates = held.prior.transpose().replicate(held.size(), 1);
+  // The commonest or cheapest class, or the best fixed set of labels.
+  const DecisionRule blind{
+      held.task == Task::multilabel ? fit_offsets(material, held, rates) : std::vector<float>(),
+      rule.costs};
+  const auto ours = quotients(material, held, logits,
+                              unbiased_decisions(material, held, logits, rule), rule.costs);
+  const auto trivial =
+      quotients(material, held, rates, decisions_of(held.task, blind, rates), rule.costs);
+  std::vector<Estimate> scores;
+  for (std::size_t i = 0; i < ours.size(); ++i)
+    scores.push_back(estimate(held, ours[i], trivial[i]));
+  return scores;
+}
+
+}  // namespace polytome

@@ -1,0 +1,102 @@
+#include <fmt/format.h>
+
+#include <atomic>
+
+#include "automatic/contender.hpp"
+#include "base/arithmetic.hpp"
+#include "train/members.hpp"
+
+namespace polytome {
+namespace {
+
+/// The sigmoid loss is a mean over labels, where scikit-learn's separate models sum.
+double l2_times_c(const Material& material, std::size_t rows) {
+  const std::size_t labels = material.head() == Head::sigmoid ? material.examples().outputs() : 1;
+  return ratio(material.training.rows.size(),
+               material.total_weight * static_cast<double>(rows * labels));
+}
+
+void solve(const Material& material, Rows rows, double tolerance, Team& team,
+           const std::function<bool()>& go_on, Member& member) {
+  const Options options{.tolerance = tolerance, .max_iterations = 200};
+  const Context context{.on_progress = [&](const Progress& /*progress*/) { return go_on(); }};
+  member.history = {};
+  fit_in_full_batches({.options = options,
+                       .context = context,
+                       .team = team,
+                       .head = material.head(),
+                       .training = material.training.dataset(0),
+                       .training_rows = rows},
+                      material.mean_squares, member);
+}
+
+Member mean_of(std::span<const Member> members) {
+  Member mean = members[0];
+  std::vector<float>& sums = mean.network.parameters;
+  for (const Member& member : members.subspan(1)) {
+    std::ranges::transform(sums, member.network.parameters, sums.begin(), std::plus());
+  }
+  for (float& sum : sums) sum /= static_cast<float>(members.size());
+  return mean;
+}
+
+}  // namespace
+
+Contender fit_linear_path(const Material& material, const Plan& plan, const HeldOut& held,
+                          Pace& pace) {
+  const Layer layer{.inputs = plan.inputs,
+                    .units = material.examples().outputs(),
+                    .l2 = l2_times_c(material, material.training.rows.size())};
+  Member first{.network = {{layer}, std::vector<float>((layer.inputs + 1) * layer.units)}};
+  std::ranges::copy(held.prior, first.network.parameters.end() - held.prior.size());
+  const char* name = held.task == Task::multiclass ? "softmax regression" : "logistic regression";
+  Contender linear{.name = name, .members = {first}};
+  if (plan.folds.empty()) return linear;
+
+  const Dataset held_data = material.held().dataset(0);
+  std::vector<Member> members(plan.linear_folds, first);
+  std::vector<std::vector<float>> logits(members.size());
+  for (std::size_t step = 0; step < plan.penalties.size(); ++step) {
+    const double c = plan.penalties[step];
+    std::atomic<bool> stopping = false;
+    material.team.run(members.size(), [&](std::size_t f, std::size_t worker) {
+      const auto go_on = [&] {
+        if (worker == 0) pace.report(ratio(step, plan.penalties.size()));
+        if (worker == 0 && pace.interrupted()) stopping = true;
+        return !stopping && pace.seconds_left() > 0;
+      };
+      const Fold& fold = plan.folds[f];
+      Network& network = members[f].network;
+      network.layers[0].l2 = l2_times_c(material, fold.training.size()) / c;
+      Team team(std::max<std::size_t>(material.team.size() / members.size(), 1));
+      solve(material, fold.training, plan.tolerance, team, go_on, members[f]);
+      const auto backend =
+          make_cpu_backend(network.layers, material.head(), 0, team, form_of(held_data));
+      backend->write(Backend::Vector::parameters, network.parameters);
+      logits[f].resize(fold.validation.size() * layer.units);
+      backend->logits(held_data, fold.validation, logits[f]);
+    });
+    const double fall = linear.offer(held, held.gather(plan, logits), material.team);
+    if (fall > 0) {
+      linear.name = fmt::format("{}, C = {:.3g}", name, c);
+      linear.members = {mean_of(members)};
+      linear.members[0].network.layers[0].l2 = layer.l2 / c;
+      pace.reach(linear.calibration.loss);
+    }
+    if (fall < 0.02 || pace.must_stop()) break;
+  }
+  return linear;
+}
+
+void refit_linear(const Material& material, const Plan& plan, Pace& pace, Member& member) {
+  const auto go_on = [&] {
+    pace.report(0);
+    return !pace.must_stop();
+  };
+  solve(material, material.training.rows, plan.tolerance, material.team, go_on, member);
+  if (member.history.outcome == Outcome::interrupted && !pace.interrupted()) {
+    member.history.outcome = Outcome::stopped_early;
+  }
+}
+
+}  // namespace polytome

@@ -1,0 +1,197 @@
+#include "automatic/plan.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "base/arithmetic.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
+#include "options/spelling.hpp"
+
+namespace polytome {
+namespace {
+
+template <class T>
+T by_effort(const Options& options, T fast, T normal, T best) {
+  return std::array{fast, normal, best}.at(static_cast<std::size_t>(*options.effort));
+}
+
+struct Size {
+  double rows = 0;
+  double inputs = 0;
+  double numbers = 0;  // among dense inputs
+  double entries = 0;  // per row
+  double energy = 0;
+  double outputs = 0;
+  bool sparse = false;
+
+  /// Whether cross-validation would cost much more than one large held-out part.
+  [[nodiscard]] bool is_large(const Options& options) const {
+    const double linear_pass = (rows * entries + 20 * inputs) * outputs;
+    const double allowance = by_effort(options, 0.2, 1.0, 10.0);
+    return rows >= 5'000 && (rows > 1e5 * allowance || linear_pass > 1e8 * allowance);
+  }
+};
+
+Size size_of(const Material& material) {
+  const Dataset data = material.training.dataset(0);
+  Size size{.rows = static_cast<double>(material.training.rows.size()),
+            .outputs = static_cast<double>(material.examples().outputs()),
+            .sparse = is_given(data.sparse)};
+  size.inputs = static_cast<double>(size.sparse ? data.sparse.columns : data.features.columns);
+  if (!size.sparse) {
+    const Table& table = material.examples().table;
+    const auto dates = std::ranges::count(table.columns, ColumnType::date, &TableColumn::type);
+    size.numbers = static_cast<double>(table.numbers.columns + 4 * dates);
+    size.entries = size.inputs;
+    size.energy = std::accumulate(material.mean_squares.begin(), material.mean_squares.end(), 0.0);
+  }
+  for (const std::size_t row : size.sparse ? Rows(material.training.rows) : Rows()) {
+    for (std::int64_t e = data.sparse.starts[row]; e < data.sparse.starts[row + 1]; ++e) {
+      size.entries += 1 / size.rows;
+      size.energy += double{data.sparse.values[e]} * data.sparse.values[e] / size.rows;
+    }
+  }
+  // Outliers swell the mean of squares, but say nothing of the usual row.
+  size.energy = std::clamp(size.energy, 1e-12, std::max(size.entries, 1e-12));
+  return size;
+}
+
+void add_folds(Plan& plan, const std::vector<Split>& splits, std::size_t copies = 1,
+               bool kept = true) {
+  if (plan.folds.empty()) plan.linear_folds = splits.size();
+  for (std::size_t copy = 0; copy < copies; ++copy) {
+    for (const Split& split : splits) plan.folds.push_back({split, kept});
+  }
+}
+
+void plan_folds(const Material& material, const Size& size, Plan& plan) {
+  const Options& options = material.options;
+  const Examples& examples = material.examples();
+  const std::vector<std::uint32_t>& rows = material.training.rows;
+  const auto seed = static_cast<std::uint64_t>(*options.seed);
+  const bool large = size.is_large(options);
+  const std::size_t copies = large ? by_effort(options, 1, 2, 4) : by_effort(options, 2, 4, 8);
+  if (!material.validation.empty()) {
+    plan.method = "the validation data";
+    return add_folds(plan, {{rows, material.validation.rows}}, copies);
+  }
+  if (!examples.times.empty()) {
+    const std::size_t periods = options.folds.value_or(large ? 1 : by_effort(options, 2, 4, 6));
+    add_folds(plan, forward_folds(examples, rows, material.clusters, large ? 0.15 : 0.4, periods),
+              1, false);
+    plan.method = fmt::format("the latest {}", count_of(plan.folds.size(), "period"));
+    return add_folds(plan, {{rows, {}}}, copies);
+  }
+  const char* by_group = examples.groups.empty() ? "" : " by group";
+  if (large && !options.folds && !material.context.on_suspects) {
+    Split split =
+        stratified_split(examples, rows, material.clusters, std::min(0.1, 5e4 / size.rows), seed);
+    plan.method = fmt::format("a held-out part{}", by_group);
+    if (40 * split.validation.size() >= std::min<std::size_t>(rows.size(), 100'000)) {
+      return add_folds(plan, {split}, copies);
+    }
+  }
+  const std::size_t count = options.folds.value_or(large ? 4
+                                                         : by_effort<int>(options, 4,
+                                                                          size.rows < 2'500   ? 8
+                                                                          : size.rows < 8'000 ? 6
+                                                                                              : 4,
+                                                                          8));
+  for (std::size_t round = 0; round < (large ? 1 : by_effort(options, 1U, 1U, 2U)); ++round) {
+    add_folds(plan, stratified_folds(examples, rows, material.clusters, count, seed + round));
+  }
+  if (!examples.groups.empty() && material.clusters.sizes.size() < 2) {
+    fail("{}: every row is in one group, so `group` cannot split them", examples.source());
+  }
+  plan.method = fmt::format("{}-fold cross-validation{}", plan.linear_folds, by_group);
+}
+
+/// The recipes differ so that their errors do: one is smooth, one is noisy and finely embedded, and
+/// so on. Their sizes are for `normal` effort and few classes.
+std::vector<Recipe> kinds_of_network(const Options& options, const Size& size) {
+  const Recipe smooth{.hidden = {64, 64, 64}, .smoothing = 0.03};
+  const Recipe embedded{
+      .hidden = {64, 64, 64}, .rate = 0.08, .smoothing = 0.1, .ramps = 8, .steps = 24};
+  const Recipe noisy{.hidden = {96, 96},
+                     .activation = Activation::relu,
+                     .rate = 0.08,
+                     .dropout = 0.1,
+                     .input_dropout = 0.2,
+                     .ramps = 16,
+                     .steps = 24};
+  const std::size_t width = size.rows > 2'500 ? 256 : 128;
+  const Recipe broad{.hidden = {width, width},
+                     .activation = Activation::relu,
+                     .dropout = size.rows > 20'000 ? 0.2 : 0.4,
+                     .input_dropout = size.sparse          ? 0
+                                      : size.rows > 20'000 ? 0.1
+                                                           : 0.25};
+  const Recipe quick{.hidden = {64, 64, 64}, .smoothing = 0.05, .ramps = 6, .steps = 8};
+  const bool wide = size.sparse || size.numbers > 64;
+  if (options.effort == Effort::fast) return {wide ? broad : quick};
+  if (options.effort == Effort::best && !size.sparse) return {broad, noisy, smooth, embedded};
+  if (wide)
+    return size.sparse || size.numbers > 128 ? std::vector{broad, smooth}
+                                             : std::vector{broad, smooth, noisy};
+  return {noisy, smooth, embedded};
+}
+
+/// Each cycle is twice as long as the last, so that stopping after any one wastes little.
+void plan_steps(const Options& options, const Size& size, Recipe& recipe) {
+  const std::size_t most_batch = size.rows > 5e5 ? 512 : 256;
+  recipe.batch_size = std::clamp<std::size_t>(
+      std::bit_floor(static_cast<std::size_t>(size.rows / 60)), 64, most_batch);
+  const double epoch = size.rows / static_cast<double>(recipe.batch_size);
+  const double steps = by_effort(options, 0.3, 1.0, 1.5) *
+                       std::max(std::clamp(80 * epoch, 1'600.0, 4'000.0), 10 * epoch);
+  const int cycles = by_effort<int>(options, 3, 4, 4);
+  for (int c = 0; c < cycles; ++c)
+    recipe.cycles.push_back(std::lround(steps * (1 << c) / ((1 << cycles) - 1)));
+}
+
+std::vector<Recipe> recipes_for(const Options& options, const Size& size, std::size_t members) {
+  double room = by_effort(options, 4e6, 16e6, 64e6);  // for all the members' parameters
+  std::vector<Recipe> recipes;
+  for (Recipe& recipe : kinds_of_network(options, size)) {
+    std::size_t width = recipe.hidden[0];
+    if (options.effort == Effort::best && width < 256) width *= 2;
+    width = std::max(
+        width, std::min<std::size_t>(round_up(static_cast<std::size_t>(size.outputs), 32), 512));
+    std::ranges::fill(recipe.hidden, width);
+    const double parameters = static_cast<double>(members * width) *
+                              (size.inputs + size.outputs + static_cast<double>(width));
+    if (parameters > room) break;
+    room -= parameters;
+    // Ramps multiply the first layer's inputs, so many numbers get fewer each.
+    const auto share = static_cast<std::size_t>(size.numbers == 0 ? 0 : 512 / size.numbers);
+    recipe.ramps = std::min(recipe.ramps, share);
+    recipe.steps = std::min(recipe.steps, share);
+    recipe.name = fmt::format("{} network {}{}{}", spell(recipe.activation),
+                              fmt::join(recipe.hidden, "-"), recipe.ramps > 0 ? ", ramps" : "",
+                              recipe.dropout > 0        ? ", dropout"
+                              : recipe.smoothing >= 0.1 ? ", smoothing"
+                                                        : "");
+    plan_steps(options, size, recipe);
+    recipes.push_back(std::move(recipe));
+  }
+  return recipes;
+}
+
+}  // namespace
+
+Plan make_plan(const Material& material) {
+  const Options& options = material.options;
+  const Size size = size_of(material);
+  const bool large = size.is_large(options);
+  Plan plan{.inputs = static_cast<std::size_t>(size.inputs), .energy = size.energy};
+  plan_folds(material, size, plan);
+  plan.tolerance = large || options.effort == Effort::fast ? 1e-2 : 1e-3;
+  // The penalty matters relative to the inputs' length. Large data starts near its usual best.
+  for (double c = large ? 16 : 2; c < 1e5; c *= 4) plan.penalties.push_back(c / size.energy);
+  plan.recipes = recipes_for(options, size, plan.folds.size());
+  return plan;
+}
+
+}  // namespace polytome

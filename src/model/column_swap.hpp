@@ -1,0 +1,68 @@
+#pragma once
+
+#include <functional>
+
+#include "model/state.hpp"
+#include "polytome/explain.hpp"
+#include "polytome/predict.hpp"
+
+namespace polytome {
+
+/// Rows as a model's predictor reads them, in memory of their own.
+class InputRows {
+ public:
+  explicit InputRows(const Model& model) : state_(model.state()) {}
+
+  void append(const Cells& cells, const CellSource& source);
+  void clear();
+  [[nodiscard]] Inputs view() const;
+
+ private:
+  friend class ColumnSwap;
+
+  const Model::State& state_;
+  std::vector<double> dense_;
+  SparseRows sparse_;
+};
+
+/// Predicts for rows in which one column at a time takes another row's value. For one thread.
+class ColumnSwap {
+ public:
+  /// The results for (row, feature) are at `index` in the predictions.
+  using Visitor = std::function<void(std::size_t row, std::size_t feature,
+                                     const Predictions& predictions, std::size_t index)>;
+
+  ColumnSwap(const Model& model, Wanted wanted);
+
+  /// One row with each column's typical value: a number's fill, a blend of the categories, no text.
+  [[nodiscard]] const InputRows& typical() const { return typical_; }
+
+  /// Visits, now or at `flush`, each feature in which the two rows differ.
+  void swap(const InputRows& rows, std::size_t row, const InputRows& donors, std::size_t donor,
+            const Visitor& visit);
+  void flush(const Visitor& visit);
+
+ private:
+  [[nodiscard]] std::size_t feature_of(std::size_t input) const {
+    return features_.empty() ? input : features_[input];
+  }
+  void add_variant(const InputRows& rows, std::size_t row, const InputRows& donors,
+                   std::size_t donor, std::size_t feature);
+
+  const Model& model_;
+  Wanted wanted_;
+  std::vector<std::uint32_t> features_;  // per input; empty where they are the same
+  InputRows typical_;
+  InputRows variants_;
+  std::vector<std::pair<std::size_t, std::size_t>> pending_;  // each variant's row and feature
+  Predictions predictions_;
+};
+
+/// `swap` must want logits alone.
+void explain_cells(const Model& model, ColumnSwap& swap, const Cells& cells, CellSource source,
+                   std::size_t count, Reasons& reasons);
+
+/// Its column's name or, for one that has none, its index as LIBSVM or an array counts it.
+std::string feature_name(const Schema& schema, std::size_t feature);
+
+}  // namespace polytome

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "polytome/train.hpp"
+
+namespace polytome {
+
+/// DecisionRule::costs for the model's classes.
+std::vector<float> cost_matrix(std::span<const Cost> costs, const ModelParts& model);
+
+}  // namespace polytome
