@@ -344,7 +344,7 @@ def arrays_of(
     weights: ArrayLike | None,
     classes: Classes,
     names: Sequence[str] = (),
-    **keys: np.ndarray,
+    **keys: Any,
 ) -> _native.Arrays:
     return _native.Arrays(
         features,

@@ -25,6 +25,11 @@ Blend blend_of(const HeldOut& held, const std::vector<Contender>& contenders,
   return blend;
 }
 
+/// A difference in loss that no user would notice.
+double negligible_loss(const HeldOut& held) {
+  return 0.002 / (held.task == Task::multilabel ? static_cast<double>(held.prior.size()) : 1);
+}
+
 /// The first contender is the linear one.
 Blend choose_blend(const HeldOut& held, const std::vector<Contender>& contenders, Team& team) {
   Blend simplest{std::vector<double>(contenders.size()), Eigen::ArrayXf::Zero(held.prior.size()),
@@ -41,9 +46,9 @@ Blend choose_blend(const HeldOut& held, const std::vector<Contender>& contenders
   const double luck =
       0.5 * ratio(contenders.size() - 1,
                   held.size() * (held.task == Task::multilabel ? held.prior.size() : 1));
-  return simplest.loss - blend.loss <= std::clamp(luck, 0.003 * blend.loss, 0.02 * blend.loss)
-             ? simplest
-             : blend;
+  const double margin =
+      std::max(std::clamp(luck, 0.003 * blend.loss, 0.02 * blend.loss), negligible_loss(held));
+  return simplest.loss - blend.loss <= margin ? simplest : blend;
 }
 
 /// Writes the blend of calibrated contenders as shares of members and one calibration.
@@ -100,12 +105,18 @@ void fit_automatic(const Material& material, Pace::Clock::time_point start, Mode
   contenders.push_back(fit_linear_path(material, plan, held, pace));
   Blend blend{.weights = {1}};
   if (held.size() > 0) {
-    if (!plan.recipes.empty()) pace.begin("networks", 0.88);
-    std::ranges::move(fit_networks(material, plan, held, pace), std::back_inserter(contenders));
+    // Calibration leaves a loss of about 0.5 / rows even for a flawless model.
+    const bool flawless =
+        contenders[0].calibration.loss <= negligible_loss(held) * (1 + ratio(250, held.size()));
+    if (!plan.recipes.empty() && !flawless) {
+      pace.begin("networks", 0.88);
+      std::ranges::move(fit_networks(material, plan, held, pace), std::back_inserter(contenders));
+    }
     blend = choose_blend(held, contenders, material.team);
   }
   pace.begin("last fit", 0.95);
   if (blend.weights[0] > 0) refit_linear(material, plan, pace, contenders[0].members[0]);
+  if (pace.hurried()) material.notes.tell("Training was shortened to meet `time_limit`");
 
   if (held.size() == 0) {
     model.members = std::move(contenders[0].members);

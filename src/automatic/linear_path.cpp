@@ -4,7 +4,7 @@
 
 #include "automatic/contender.hpp"
 #include "base/arithmetic.hpp"
-#include "train/members.hpp"
+#include "base/fail.hpp"
 
 namespace polytome {
 namespace {
@@ -63,7 +63,9 @@ Contender fit_linear_path(const Material& material, const Plan& plan, const Held
       const auto go_on = [&] {
         if (worker == 0) pace.report(ratio(step, plan.penalties.size()));
         if (worker == 0 && pace.interrupted()) stopping = true;
-        return !stopping && pace.seconds_left() > 0;
+        // However short the time, a model must have learned something.
+        return !stopping &&
+               (pace.seconds_left() > 0 || (step == 0 && members[f].history.epochs.size() < 3));
       };
       const Fold& fold = plan.folds[f];
       Network& network = members[f].network;
@@ -83,8 +85,10 @@ Contender fit_linear_path(const Material& material, const Plan& plan, const Held
       linear.members[0].network.layers[0].l2 = layer.l2 / c;
       pace.reach(linear.calibration.loss);
     }
-    if (fall < 0.02 || pace.must_stop()) break;
+    if (pace.must_stop() || fall < 0.02) break;
   }
+  if (linear.held_out.size() == 0)
+    fail("the held-out loss overflows float32; rescale the features");
   return linear;
 }
 

@@ -13,9 +13,6 @@ namespace {
 
 constexpr double gain_rate = 0.08;
 constexpr double weight_decay = 0.025;
-/// A longer-trained network must be this much worse alone to be passed over, as it has more
-/// variance, which averaging the members takes away.
-constexpr double allowance = 0.08;
 
 /// One network in training.
 class Runner {
@@ -159,7 +156,7 @@ class Race {
     // A cycle with less time than the last one had would not do better.
     for (std::size_t cycle = 0;
          cycle < cycles && !running_.empty() &&
-         (cycle == 0 || (!pace_.interrupted() && pace_.seconds_left() > last_seconds));
+         (cycle == 0 || (!pace_.interrupted() && pace_.affords(last_seconds)));
          ++cycle) {
       const double start = pace_.seconds();
       run_cycle(cycle);
@@ -173,6 +170,8 @@ class Race {
         if (plan_.folds[f].kept) contenders_[r].members.push_back(runner(r, f).finish(outcome));
       }
     }
+    std::erase_if(contenders_,
+                  [](const Contender& diverged) { return diverged.held_out.size() == 0; });
     return std::move(contenders_);
   }
 
@@ -206,10 +205,10 @@ class Race {
     double leg_seconds = 0;
     for (std::size_t leg = 0; phase < 1 && !pace_.interrupted(); ++leg) {
       const double start = pace_.seconds();
-      const double affordable =
-          std::max((pace_.seconds_left() - judging_seconds_) / leg_seconds, 1.0);
-      const double left = leg == 0 ? static_cast<double>(legs)
-                                   : std::min<double>(legs - leg, std::floor(affordable));
+      auto left = static_cast<double>(legs - leg);
+      if (leg > 0 && !pace_.affords(left * leg_seconds + judging_seconds_)) {
+        left = std::max(std::floor((pace_.seconds_left() - judging_seconds_) / leg_seconds), 1.0);
+      }
       const double next = left == 1 ? 1 : phase + (1 - phase) / left;
       each_runner([&](std::size_t r, std::size_t f) {
         const std::size_t steps = plan_.recipes[r].cycles[cycle];
@@ -228,8 +227,8 @@ class Race {
     each_runner([&](std::size_t r, std::size_t f) { logits[r][f] = runner(r, f).measure(); });
     std::vector<double> falls(contenders_.size());
     for (const std::size_t r : running_) {
-      falls[r] =
-          contenders_[r].offer(held_, held_.gather(plan_, logits[r]), material_.team, allowance);
+      falls[r] = contenders_[r].offer(held_, held_.gather(plan_, logits[r]), material_.team,
+                                      plan_.recipes[r].allowance);
       pace_.reach(contenders_[r].calibration.loss);
     }
     each_runner([&](std::size_t r, std::size_t f) {

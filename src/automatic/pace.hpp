@@ -30,7 +30,14 @@ class Pace {
   /// Of this stage.
   [[nodiscard]] double seconds_left() const { return to_ * limit_ - seconds(); }
   [[nodiscard]] bool interrupted() const { return interrupted_; }
-  [[nodiscard]] bool must_stop() const { return interrupted_ || seconds_left() <= 0; }
+  [[nodiscard]] bool hurried() const { return hurried_; }
+
+  /// Whether the stage has this long left. If not, the caller cuts its work short.
+  bool affords(double seconds) {
+    hurried_ = hurried_ || seconds_left() < seconds;
+    return seconds_left() >= seconds;
+  }
+  bool must_stop() { return interrupted_ || !affords(0); }
 
   void reach(double loss) {
     if (progress_.scores.loss == 0 || loss < progress_.scores.loss) progress_.scores.loss = loss;
@@ -51,6 +58,7 @@ class Pace {
   double to_ = 0;
   Progress progress_{.may_stop_early = true};
   bool interrupted_ = false;
+  bool hurried_ = false;
 };
 
 }  // namespace polytome

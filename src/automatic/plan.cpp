@@ -26,6 +26,8 @@ struct Size {
   double outputs = 0;
   bool sparse = false;
 
+  [[nodiscard]] bool is_wide() const { return sparse || numbers > 64; }
+
   /// Whether cross-validation would cost much more than one large held-out part.
   [[nodiscard]] bool is_large(const Options& options) const {
     const double linear_pass = (rows * entries + 20 * inputs) * outputs;
@@ -129,7 +131,7 @@ std::vector<Recipe> kinds_of_network(const Options& options, const Size& size) {
                                       : size.rows > 20'000 ? 0.1
                                                            : 0.25};
   const Recipe quick{.hidden = {64, 64, 64}, .smoothing = 0.05, .ramps = 6, .steps = 8};
-  const bool wide = size.sparse || size.numbers > 64;
+  const bool wide = size.is_wide();
   if (options.effort == Effort::fast) return {wide ? broad : quick};
   if (options.effort == Effort::best && !size.sparse) return {broad, noisy, smooth, embedded};
   if (wide)
@@ -144,7 +146,8 @@ void plan_steps(const Options& options, const Size& size, Recipe& recipe) {
   recipe.batch_size = std::clamp<std::size_t>(
       std::bit_floor(static_cast<std::size_t>(size.rows / 60)), 64, most_batch);
   const double epoch = size.rows / static_cast<double>(recipe.batch_size);
-  const double steps = by_effort(options, 0.3, 1.0, 1.5) *
+  // Sparse inputs are learned, and then overfitted, in fewer steps.
+  const double steps = by_effort(options, 0.3, 1.0, 1.5) * (size.sparse ? 0.4 : 1) *
                        std::max(std::clamp(80 * epoch, 1'600.0, 4'000.0), 10 * epoch);
   const int cycles = by_effort<int>(options, 3, 4, 4);
   for (int c = 0; c < cycles; ++c)
@@ -173,6 +176,7 @@ std::vector<Recipe> recipes_for(const Options& options, const Size& size, std::s
                               recipe.dropout > 0        ? ", dropout"
                               : recipe.smoothing >= 0.1 ? ", smoothing"
                                                         : "");
+    recipe.allowance = size.is_wide() ? 0.015 : 0.08;
     plan_steps(options, size, recipe);
     recipes.push_back(std::move(recipe));
   }

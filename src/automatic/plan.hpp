@@ -20,6 +20,9 @@ struct Recipe {
   double smoothing = 0;
   std::size_t ramps = 0;  // Per number: between quantiles,
   std::size_t steps = 0;  // and at most this many sharp ones where the classes' rates jump.
+  /// A longer-trained network must be this much worse alone to be passed over: it has more
+  /// variance, which averaging the members takes away.
+  double allowance = 0;
   std::size_t batch_size = 0;
   std::vector<std::size_t> cycles;  // The steps of each rise and fall of the rate.
 };

@@ -180,8 +180,6 @@ ModelKind implied_model(const Options& options) {
 
 void check_automatic(const Options& options) {
   if (options.optimizer) fail<UsageError>("`optimizer` applies only to `model` linear or mlp");
-  if (options.scale == Scale::none)
-    fail<UsageError>("`scale` none applies only to `model` linear or mlp");
   if (options.min_recall && !options.positive)
     fail<UsageError>("`min_recall` needs the class, as `positive`");
 }

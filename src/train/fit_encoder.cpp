@@ -182,7 +182,8 @@ Encoder fit_encoder(const Table& table, const ColumnMoments& moments, const Enco
   for (std::size_t j = 0; j < encoder.columns.size(); ++j) {
     if (!is_textual(encoder.columns[j].type)) numbers.push_back(j);
   }
-  if (plan.robust && !plan.is_image) scale_robustly(table, plan, numbers, team, encoder);
+  if (plan.robust && plan.scales && !plan.is_image)
+    scale_robustly(table, plan, numbers, team, encoder);
   if (!plan.is_image && !plan.more_rows && (plan.robust || !table.columns.empty()))
     find_ranges(table, plan.rows, numbers, encoder);
   const auto is_plain = [](const ColumnEncoding& column) {

@@ -87,3 +87,34 @@ def test_multi_label_model_and_metrics(cli):
         "log_loss": metrics.log_loss(y.ravel(), p.ravel()),
     }
     assert {name: scores[name] for name in expected} == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_scores_of_probabilities(cli, classes):
+    x, y = make_classification(500, 5, n_informative=3, n_classes=classes, random_state=0)
+    save(x.round(), label=y)  # Rounding makes ties.
+    cli.train("data.csv", "--C", 1, "--class-weight", "1=3")
+    found, scores = cli.predict("data.csv"), cli.evaluate("data.csv")
+    p = found.filter(like="p_").to_numpy()
+    ranked, truth = (p[:, 1], y) if classes == 2 else (p, np.eye(classes)[y])
+    bins = pd.Series(p.max(1) - (p.argmax(1) == y)).groupby((15 * p.max(1)).astype(int))
+    expected = {
+        "balanced_accuracy": metrics.balanced_accuracy_score(y, found.prediction.astype(int)),
+        "roc_auc": metrics.roc_auc_score(y, ranked, multi_class="ovr"),
+        "average_precision": metrics.average_precision_score(truth, ranked),
+        "brier_score": metrics.brier_score_loss(y, ranked),
+        "calibration_error": bins.sum().abs().sum() / len(y),
+    }
+    assert {name: scores[name] for name in expected} == pytest.approx(expected, abs=1e-6)
+    assert scores["top_k_accuracy"] == pytest.approx(
+        {str(k): metrics.top_k_accuracy_score(y, p, k=k) for k in range(2, classes)}
+    )
+
+
+def test_scores_of_multi_label_probabilities(cli):
+    x, y = make_multilabel_classification(300, 8, n_classes=3, random_state=0)
+    save(x, **{f"label_{j}": column for j, column in enumerate(y.T)})
+    cli.train("data.csv", "--C", 1)
+    p, scores = cli.predict("data.csv").filter(like="p_").to_numpy(), cli.evaluate("data.csv")
+    assert scores["roc_auc"] == pytest.approx(metrics.roc_auc_score(y, p))
+    assert scores["brier_score"] == pytest.approx(metrics.brier_score_loss(y.ravel(), p.ravel()))

@@ -184,7 +184,7 @@ def test_types_come_from_every_row_not_only_the_first(cli, blobs):
 )
 def test_dates_in_any_form_teach_the_weekend(cli, form):
     days = pd.Series(pd.date_range("2021-01-01", periods=400))
-    frame = pd.DataFrame({"day": days, "label": days.dt.weekday >= 5})
+    frame = pd.DataFrame({"day": days, "label": days.dt.day_of_week >= 5})
     frame.to_csv("data.csv", index=False)
     cli.train("data.csv", *LINEAR)
     assert cli.evaluate("data.csv")["accuracy"] == 1
@@ -194,7 +194,7 @@ def test_dates_in_any_form_teach_the_weekend(cli, form):
 
 def test_an_ambiguous_date_needs_its_order(cli):
     days = pd.Series(pd.date_range("2021-01-01", periods=400))
-    frame = pd.DataFrame({"day": days, "label": days.dt.weekday >= 5})
+    frame = pd.DataFrame({"day": days, "label": days.dt.day_of_week >= 5})
     frame.to_csv("data.csv", index=False)
     cli.train("data.csv", *LINEAR)
     Path("new.csv").write_text("day\n01/05/2021\n")

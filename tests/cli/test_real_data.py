@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
@@ -22,19 +23,19 @@ def test_fashion_mnist(cli, fashion, options, least):
     ("name", "score", "least"),
     [
         ("tables/dry-bean", "accuracy", 0.92),
-        ("tables/pendigits", "accuracy", 0.96),
-        ("tables/segmentation", "accuracy", 0.88),
-        ("tables/steel-plates", "accuracy", 0.72),
+        ("tables/pendigits", "accuracy", 0.975),
+        ("tables/segmentation", "accuracy", 0.94),
+        ("tables/steel-plates", "accuracy", 0.78),
         ("tables/penguins", "accuracy", 0.96),
         ("tables/dermatology", "accuracy", 0.94),
-        ("tables/adult", "accuracy", 0.85),
-        ("tables/wine-quality-white", "accuracy", 0.55),
+        ("tables/adult", "accuracy", 0.865),
+        ("tables/wine-quality-white", "accuracy", 0.57),
         ("tables/car", "accuracy", 0.98),
-        ("multilabel/scene", "micro_f1", 0.68),
-        ("multilabel/emotions", "micro_f1", 0.6),
-        ("multilabel/yeast", "micro_f1", 0.6),
-        ("multilabel/bibtex", "micro_f1", 0.41),
-        ("multilabel/enron", "micro_f1", 0.54),
+        ("multilabel/scene", "micro_f1", 0.76),
+        ("multilabel/emotions", "micro_f1", 0.68),
+        ("multilabel/yeast", "micro_f1", 0.66),
+        ("multilabel/bibtex", "micro_f1", 0.48),
+        ("multilabel/enron", "micro_f1", 0.58),
         ("sparse/clinc150", "accuracy", 0.88),
         ("text/banking77", "accuracy", 0.91),
         ("text/clinc150", "accuracy", 0.92),
@@ -42,7 +43,25 @@ def test_fashion_mnist(cli, fashion, options, least):
 )
 def test_defaults_are_sound(cli, shared, name, score, least):
     cli.train(*shared.glob(f"{name}.train.*"))
-    assert cli.evaluate(*shared.glob(f"{name}.test.*"))[score] >= least
+    (test,) = shared.glob(f"{name}.test.*")
+    scores = cli.evaluate(test)
+    assert scores[score] >= least
+    if name in ("tables/dry-bean", "tables/adult"):
+        assert scores["calibration_error"] <= 0.02
+        sets = cli.predict(test, "--coverage", 0.9, "--keep", "label")
+        covered = [row.label in row.prediction_set.split(";") for row in sets.itertuples()]
+        assert 0.88 <= np.mean(covered) <= 0.93
+
+
+@pytest.mark.slow
+def test_flipped_labels_are_the_suspects(cli, shared):
+    frame = pd.read_csv(shared / "tables/pendigits.train.csv.gz")
+    random = np.random.default_rng(0)
+    flipped = random.choice(len(frame), len(frame) // 20, replace=False)
+    frame.loc[flipped, "label"] = (frame.label[flipped] + random.integers(1, 10, len(flipped))) % 10
+    frame.to_csv("data.csv", index=False)
+    cli.train("data.csv", "--suspects", "suspects.csv")
+    assert pd.read_csv("suspects.csv")["index"][: len(flipped)].isin(flipped).mean() >= 0.85
 
 
 @pytest.mark.parametrize(

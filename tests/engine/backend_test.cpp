@@ -164,7 +164,7 @@ TEST_P(CpuBackend, StepsDoNotDependOnThreadsAndDoNotAllocate) {
   for (const auto& [widths, batch] : step_shapes()) {
     Case test(widths, Activation::relu, Targets::classes, batch);
     for (Layer& layer : test.layers) layer.dropout = 0.2;
-    const UpdateRule adam = update_rule(resolve({}, {}), 0.01, 1);
+    const UpdateRule adam = update_rule(resolve({.model = ModelKind::mlp}, {}), 0.01, 1);
     std::vector<std::vector<float>> results;
     for (const std::size_t threads : {1, 2, 5}) {
       Team team(threads);

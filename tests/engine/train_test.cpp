@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cfenv>
 
-#include "data/split.hpp"
 #include "solve/minibatch.hpp"
 #include "support.hpp"
 
@@ -157,31 +156,6 @@ TEST(Train, AnyIntegersAreLabels) {
   const Model model = train(blobs.arrays(), {.C = 1});
   EXPECT_THAT(model.classes(), ElementsAre("-1", "10", "500"));
   EXPECT_EQ(evaluate(model, blobs.arrays()).accuracy, 1);
-}
-
-Examples examples_from(const Arrays& arrays) {
-  Examples examples;
-  take_matrix(arrays, nullptr, examples);
-  take_targets(arrays, nullptr, examples);
-  return examples;
-}
-
-TEST(Train, SplitIsStratifiedAndLeavesEveryClassToTrainOn) {
-  Blobs blobs(101, 1, 2);
-  for (std::size_t r = 0; r < 101; ++r) blobs.y[r] = r < 70 ? 0 : r < 100 ? 1 : 2;
-  const Split split = stratified_split(examples_from(blobs.arrays()), first_rows(101), 0.1, 3);
-  std::array<int, 3> held_out{};
-  for (const std::uint32_t row : split.validation) ++held_out.at(blobs.y[row]);
-  EXPECT_THAT(held_out, ElementsAre(7, 3, 0));
-  EXPECT_EQ(split.training.size(), 91);
-}
-
-TEST(Train, ScalingComesFromTheTrainingRowsAlone) {
-  const Blobs blobs(100, 1, 2);
-  const Split split = stratified_split(examples_from(blobs.arrays()), first_rows(100), 0.1, 0);
-  double sum = 0;
-  for (const std::uint32_t row : split.training) sum += blobs.x[row];
-  EXPECT_NEAR(train(blobs.arrays(), {.epochs = 1}).parts().encoder.centers[0], sum / 90, 1e-12);
 }
 
 TEST(Train, DivergenceIsAnError) {

@@ -22,7 +22,7 @@ from sklearn.preprocessing import StandardScaler, scale
 from sklearn.utils.estimator_checks import check_estimator
 
 import polytome
-from polytome import MLPClassifier, SoftmaxRegression
+from polytome import AutoClassifier, MLPClassifier, SoftmaxRegression
 
 each_estimator = pytest.mark.parametrize("kind", [SoftmaxRegression, MLPClassifier])
 
@@ -33,11 +33,11 @@ def data():
 
 
 @pytest.mark.filterwarnings("ignore")
-@each_estimator
+@pytest.mark.parametrize("kind", [SoftmaxRegression, MLPClassifier, AutoClassifier])
 def test_check_estimator(kind):
     reason = "minibatches of copies are not minibatches of weighted rows"
     names = [f"check_sample_weight_equivalence_on_{form}_data" for form in ("dense", "sparse")]
-    expected = dict.fromkeys(names, reason) if kind is MLPClassifier else {}
+    expected = dict.fromkeys(names, reason) if kind is not SoftmaxRegression else {}
     results = check_estimator(kind(), expected_failed_checks=expected, on_fail=None)
     assert len(results) > 50
     assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}
