@@ -51,8 +51,9 @@ target_include_directories(polytome
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>
   PRIVATE src)
 target_include_directories(polytome SYSTEM PRIVATE ${plain_libraries_INCLUDE_DIRS})
+list(FILTER plain_libraries_LINK_LIBRARIES EXCLUDE REGEX libstb)  # Only its header is used.
 target_link_libraries(polytome PRIVATE
-  hwy::hwy fmt::fmt ZLIB::ZLIB Threads::Threads ${plain_libraries_LINK_LIBRARIES}
+  hwy::hwy fmt::fmt ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS} ${plain_libraries_LINK_LIBRARIES}
   $<BUILD_INTERFACE:Eigen3::Eigen>
   $<BUILD_INTERFACE:FastFloat::fast_float>
   $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from common import ROOT, machine
 
-SUITES = ["epochs", "softmax_regression", "sparse", "reading", "automatic", "commands"]
+SUITES = ["epochs", "softmax_regression", "sparse", "reading", "automatic", "images", "commands"]
 
 
 def main() -> None:

@@ -13,6 +13,10 @@ namespace {
 
 void refuse_to_overwrite(const std::string& output, const std::vector<std::string>& inputs,
                          std::string_view flag = "-o") {
+  // A folder's or a manifest's pictures are inputs too.
+  if (is_picture_file(output)) {
+    throw UsageError(fmt::format("{} names the picture {}; choose another file", flag, output));
+  }
   for (const std::string& input : inputs) {
     for (const auto& file : files_of(input == "-" ? "/dev/stdin" : input)) {
       if (std::error_code absent; std::filesystem::equivalent(output, file, absent) &&
@@ -47,7 +51,8 @@ int print(const std::string& text) {
 int run_train(const Arguments& arguments) {
   if (arguments.output == "-") throw UsageError("-o needs a file for the model");
   const std::string interrupted_path = arguments.output + ".interrupted";
-  const std::vector inputs{arguments.data, arguments.validation, arguments.costs};
+  const std::vector inputs{arguments.data, arguments.validation, arguments.costs,
+                           arguments.options.backbone.value_or("")};
   refuse_to_overwrite(arguments.output, inputs);
   refuse_to_overwrite(interrupted_path, inputs);
   exit_on_signal({});
@@ -93,14 +98,18 @@ int run_train(const Arguments& arguments) {
 
 int run_predict(const Arguments& arguments) {
   if (arguments.output != "-") {
-    refuse_to_overwrite(arguments.output, {arguments.model, arguments.data});
+    refuse_to_overwrite(arguments.output,
+                        {arguments.model, arguments.data, arguments.options.backbone.value_or("")});
+    refuse_to_overwrite(arguments.output, arguments.more_data);
   }
+  std::vector<std::filesystem::path> paths{arguments.data};
+  paths.insert(paths.end(), arguments.more_data.begin(), arguments.more_data.end());
   const Model model = Model::load(arguments.model);
   OutputFile file(arguments.output);
   exit_on_signal(file.temporary_path());
   Console console(arguments.quiet);
-  predict_file(
-      model, arguments.data, [&](std::string_view text) { file.write(text); },
+  predict_files(
+      model, paths, [&](std::string_view text) { file.write(text); },
       for_reading(arguments.predict, arguments, console));
   file.commit();
   return 0;

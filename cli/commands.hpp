@@ -10,6 +10,7 @@ namespace polytome::cli {
 struct Arguments {
   std::string model;
   std::string data;
+  std::vector<std::string> more_data;
   std::string validation;
   std::string costs;
   std::string suspects;

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <utility>
 
 namespace polytome::cli {
 namespace {
@@ -50,10 +51,12 @@ void Console::note(std::string_view text) {
 void Console::show(const Progress& progress) {
   if (quiet_) return;
   const Clock::time_point now = Clock::now();
-  if (!start_) start_ = last_shown_ = now;
+  // Reading pictures has a bar of its own.
+  const bool reading = progress.stage == "pictures";
+  if (std::exchange(reading_, reading) != reading || !start_) start_ = last_shown_ = now;
   if (progress.epoch_ended) validation_loss_ = progress.scores.validation_loss;
   const auto interval = std::chrono::milliseconds(terminal_ ? 90 : 10'000);
-  if (now - last_shown_ < interval || progress.scores.loss == 0) return;
+  if (now - last_shown_ < interval || (progress.scores.loss == 0 && !reading)) return;
   last_shown_ = now;
 
   Progress shown = progress;

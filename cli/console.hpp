@@ -32,6 +32,7 @@ class Console {
 
   bool quiet_;
   bool terminal_;
+  bool reading_ = false;
   bool bar_shown_ = false;
   std::optional<Clock::time_point> start_;
   Clock::time_point last_shown_;

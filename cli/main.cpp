@@ -7,6 +7,7 @@
 
 #include "commands.hpp"
 #include "console.hpp"
+#include "signals.hpp"
 
 namespace polytome::cli {
 namespace {
@@ -14,7 +15,8 @@ namespace {
 constexpr int failed = 1;
 constexpr int wrong_call = 2;
 constexpr const char* data_help =
-    "A CSV, .xlsx, .npy, LIBSVM or IDX file, perhaps in gzip or zstd, or - for standard input.";
+    "A CSV, .xlsx, .npy, LIBSVM or IDX file, perhaps in gzip or zstd, or - for standard input; "
+    "or pictures: a folder with one folder per class, or a table of paths.";
 
 /// Puts each option's help under its name, wrapped to 80 columns.
 class Formatter : public CLI::Formatter {
@@ -90,6 +92,7 @@ CLI::App* add_train(CLI::App& app, Arguments& arguments) {
       "scans.polytome\n"
       "  polytome train patients.csv --target diagnosis --C 0.5 -o linear.polytome\n"
       "  polytome train train-images-idx3-ubyte.gz --hidden 25,15 -o digits.polytome\n"
+      "  polytome train photos/ -o photos.polytome\n"
       "  polytome train songs.csv --target 'mood_*' -o moods.polytome\n"
       "  polytome train tickets.xlsx --drop agent --type zip=category -o tickets.polytome\n\n"
       "Ctrl-C stops training and saves the best model so far as MODEL.interrupted.");
@@ -122,9 +125,11 @@ CLI::App* add_predict(CLI::App& app, Arguments& arguments) {
                   "  polytome predict beans.polytome new.csv\n"
                   "  polytome predict beans.polytome new.csv --keep id --top 3 -o predictions.csv\n"
                   "  polytome predict beans.polytome new.csv --coverage 0.9 --explain 2\n"
+                  "  polytome predict photos.polytome one.jpg two.png\n"
                   "  zcat new.csv.gz | polytome predict beans.polytome - --format jsonl");
   PredictOptions& options = arguments.predict;
   add_model_and_data(*command, arguments, options.threads);
+  command->add_option("MORE", arguments.more_data, "More picture files or folders.");
   command->add_option("-o,--output", arguments.output, "Write here, not to standard output.")
       ->type_name("FILE");
   command->add_option("--format", "Default: csv.")
@@ -242,6 +247,8 @@ int main(int argc, char** argv) {
     return run(argc, argv);
   } catch (const polytome::UsageError& error) {
     return complain(with_flags(error.what()), wrong_call);
+  } catch (const polytome::Interrupted& error) {
+    return complain(error.what(), deferred_exit_status());
   } catch (const std::bad_alloc&) {
     return complain("out of memory; use less data, smaller layers or a smaller batch", failed);
   } catch (const std::exception& error) {

@@ -3,6 +3,7 @@ find_package(GTest REQUIRED)
 file(GLOB test_sources CONFIGURE_DEPENDS engine/*.cpp)
 add_executable(polytome_tests ${test_sources})
 set_target_properties(polytome_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+set_source_files_properties(engine/support.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)  # operator new
 target_include_directories(polytome_tests PRIVATE ../src)
 target_compile_definitions(polytome_tests PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 target_compile_options(polytome_tests PRIVATE -O1)  # Halves the time to build them.

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -113,5 +114,25 @@ def blobs(cli):
         )
         frame.to_csv(path, index=False)
         return frame
+
+    return write
+
+
+@pytest.fixture
+def photos(cli):
+    """Writes photos/CLASS/N.png with each class's own stripes, and returns pixels and labels."""
+
+    def write(classes="abc", count=12, folder="photos", seed=0):
+        random = np.random.default_rng(seed)
+        y, x = np.mgrid[:20, :24]
+        pictures, labels = [], np.repeat(list(classes), count)
+        for number, label in enumerate(labels):
+            wave = np.sin({"a": x, "b": y, "c": x + y}[label] + random.uniform(0, 7))
+            tint = random.uniform(40, 90, 3)
+            pixels = 128 + wave[..., None] * tint + random.normal(0, 5, (20, 24, 3))
+            pictures.append(pixels.clip(0, 255).astype(np.uint8))
+            Path(folder, label).mkdir(parents=True, exist_ok=True)
+            Image.fromarray(pictures[-1]).save(f"{folder}/{label}/{number:02}.png")
+        return np.array(pictures), labels
 
     return write

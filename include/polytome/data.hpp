@@ -43,8 +43,21 @@ struct CsvText {
   ReadOptions options;
 };
 
-/// A table of mixed columns. An Arrow C stream is read to its end; the caller releases it.
-using Frame = std::variant<ArrowArrayStream*, CsvText>;
+/// Pictures: either borrowed bytes as [count][height][width][channels], which are grey or RGB and
+/// perhaps alpha, or one file per row.
+struct Images {
+  const std::uint8_t* pixels = nullptr;
+  std::size_t count = 0;
+  std::size_t height = 0;
+  std::size_t width = 0;
+  std::size_t channels = 1;
+  std::vector<std::filesystem::path> files;
+  std::optional<std::string> backbone;  ///< For a model that was trained with one.
+};
+
+/// A table of mixed columns, or pictures. An Arrow C stream is read to its end; the caller releases
+/// it.
+using Frame = std::variant<ArrowArrayStream*, CsvText, Images>;
 
 /// Labelled rows in memory. Give one of `features`, `sparse` and `frame`, and one of `labels`,
 /// `distributions` and `indicators`.
@@ -70,10 +83,13 @@ struct Arrays {
   std::vector<std::string> feature_names;
 };
 
-/// A file in a format of docs/data.md ("-" is standard input), or arrays.
+/// A file in a format of docs/data.md ("-" is standard input), a folder of pictures, or arrays.
 using Data = std::variant<std::filesystem::path, Arrays>;
 
 /// The files that reading `path` may open: itself and, for IDX images, their labels.
 std::vector<std::filesystem::path> files_of(const std::filesystem::path& path);
+
+/// Whether a plain file starts as JPEG, PNG, BMP or TIFF does.
+bool is_picture_file(const std::filesystem::path& path);
 
 }  // namespace polytome

@@ -48,6 +48,27 @@ struct ColumnEncoding {
   std::optional<DateOrder> date_order;
 };
 
+/// How a picture becomes the features that the rest of the encoder reads.
+struct ImageEncoding {
+  ImageFeatures features = ImageFeatures::pixels;
+  std::size_t height = 0;  ///< What every picture is resized to.
+  std::size_t width = 0;
+  std::size_t channels = 0;
+
+  std::size_t patch =
+      0;  ///< The side of a patch, the step between patches, and the cells per side.
+  std::size_t stride = 0;
+  std::size_t grid = 0;
+  std::vector<float> filters;  ///< [channel][y][x][filter], and then a bias per filter.
+
+  std::string backbone;  ///< Its file's hash, its number of features, and its input's scaling.
+  std::size_t outputs = 0;
+  std::vector<float> means;
+  std::vector<float> deviations;
+
+  std::string column;  ///< The column of paths in the training manifest, if there was one.
+};
+
 struct Encoder {
   /// Per feature: a number becomes (x − center) · scale. For a sparse matrix there are only scales,
   /// one per input, or none.
@@ -64,6 +85,7 @@ struct Encoder {
   /// Per feature, or empty: a number past these lies far outside the range of training.
   std::vector<double> lows;
   std::vector<double> highs;
+  std::optional<ImageEncoding> image;
 
   static Encoder identity(std::size_t features) {
     return {std::vector<double>(features), std::vector<float>(features, 1)};

@@ -24,6 +24,12 @@ class DataError : public Error {
   using Error::Error;
 };
 
+/// The progress callback stopped training before there was any model.
+class Interrupted : public Error {
+ public:
+  using Error::Error;
+};
+
 /// The operating system refused to read or write a file.
 class FileError : public Error {
  public:

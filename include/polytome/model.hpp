@@ -149,7 +149,7 @@ class Model {
   /// A member's parameters with the scaling folded in, so that they apply to unscaled numbers.
   [[nodiscard]] std::vector<double> unscaled_parameters(std::size_t member = 0) const;
 
-  /// Fills each of `outputs` that is not empty, in one pass.
+  /// Fills each of `outputs` that is not empty, in one pass. For pictures, see predict_frame.
   void run(const Matrix& features, const Outputs& outputs, std::size_t threads = 0) const;
   void run(const SparseMatrix& features, const Outputs& outputs, std::size_t threads = 0) const;
 

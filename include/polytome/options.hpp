@@ -14,6 +14,7 @@ enum class ModelKind { automatic, linear, mlp };
 enum class Optimizer { lbfgs, adam, adamw, sgd, rmsprop };
 enum class Schedule { plateau, constant, cosine, linear };
 enum class Effort { fast, normal, best };
+enum class ImageFeatures { pixels, patches, backbone };
 enum class Scale { automatic, none };
 enum class Device { cpu, cuda };
 enum class DecimalMark { point, comma };
@@ -27,6 +28,8 @@ struct ReadOptions {
   std::optional<DecimalMark> decimal;
   std::optional<DateOrder> date_order;
   std::optional<std::int64_t> index_base;
+  std::optional<std::string> image_column;
+  std::optional<std::string> backbone;
 };
 
 /// How to train. A member left empty takes its default; one that is set but does not apply to the
@@ -42,6 +45,11 @@ struct Options : ReadOptions {
   std::optional<std::string> group;
   std::optional<std::string> time;
   std::optional<Scale> scale;
+
+  std::optional<ImageFeatures> features;
+  std::optional<std::int64_t> image_size;
+  std::optional<bool> flip;
+  std::optional<double> shift;
 
   std::optional<ModelKind> model;
   std::vector<std::int64_t> hidden;

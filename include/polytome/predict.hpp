@@ -33,6 +33,11 @@ std::size_t predict_file(const Model& model, const std::filesystem::path& data,
                          const std::function<void(std::string_view)>& write,
                          const PredictOptions& options = {});
 
+/// The same for several picture files or folders. A picture's line starts with its path.
+std::size_t predict_files(const Model& model, std::span<const std::filesystem::path> paths,
+                          const std::function<void(std::string_view)>& write,
+                          const PredictOptions& options = {});
+
 /// For conformal prediction sets: a row's set is the classes whose probability reaches their
 /// threshold. It then holds the true class of a share `coverage` of rows like the training rows or,
 /// `per_class`, of each class's. For multi-label, it holds that share of the true labels.

@@ -54,6 +54,7 @@ struct Suspect {
   std::size_t suggested = 0;
   float probability = 0;  ///< That the given label is right.
   float suggested_probability = 0;
+  std::string file;  ///< For a picture that has one.
 };
 
 /// CSV text, with a header.

@@ -50,9 +50,11 @@ struct HeldSparse {
   std::vector<nb::ndarray<nb::ro>> owners;
 };
 
-/// A capsule with an Arrow stream, or CSV text with a header.
+/// A capsule with an Arrow stream, CSV text with a header, or pictures.
 struct HeldFrame {
   explicit HeldFrame(nb::object source);
+  /// `pictures` is bytes as [count][height][width][channels], or a list of paths.
+  HeldFrame(nb::object pictures, std::optional<std::string> backbone);
 
   nb::object owner;
   Frame frame;

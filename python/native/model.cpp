@@ -164,6 +164,8 @@ void bind_model(nb::module_& module) {
       .def("to_text", &Model::to_text)
       .def("set_thresholds", set_thresholds)
       .def_prop_ro("is_automatic", [](const Model& model) { return !model.parts().shares.empty(); })
+      .def_prop_ro("reads_pictures",
+                   [](const Model& model) { return model.parts().encoder.image.has_value(); })
       .def_prop_ro("costs", [](const Model& model) { return model.parts().decision.costs; })
       .def_prop_ro("task", &Model::task)
       .def_prop_ro("classes", &Model::classes)

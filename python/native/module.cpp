@@ -78,6 +78,19 @@ HeldFrame::HeldFrame(nb::object source) : owner(std::move(source)) {
   frame = static_cast<ArrowArrayStream*>(stream);
 }
 
+HeldFrame::HeldFrame(nb::object pictures, std::optional<std::string> backbone)
+    : owner(std::move(pictures)) {
+  if (nb::isinstance<nb::list>(owner)) {
+    frame = Images{.files = nb::cast<std::vector<std::filesystem::path>>(owner),
+                   .backbone = std::move(backbone)};
+    return;
+  }
+  const auto array =
+      nb::cast<nb::ndarray<const std::uint8_t, nb::ndim<4>, nb::c_contig>>(owner, false);
+  frame = Images{array.data(), array.shape(0),     array.shape(1), array.shape(2), array.shape(3),
+                 {},           std::move(backbone)};
+}
+
 OnNote note_to(const nb::object& callback) {
   if (callback.is_none()) return {};
   return [&callback](std::string_view text) {
@@ -111,7 +124,10 @@ NB_MODULE(_native, module) {  // NOLINT
       .def(nb::init<const In<std::int64_t>&, const In<std::int32_t>&, const In<float>&,
                     std::size_t>())
       .def("__len__", [](const HeldSparse& sparse) { return sparse.matrix.rows; });
-  nb::class_<HeldFrame>(module, "Frame").def(nb::init<nb::object>());
+  nb::class_<HeldFrame>(module, "Frame")
+      .def(nb::init<nb::object>())
+      .def(nb::init<nb::object, std::optional<std::string>>(), nb::arg("pictures"),
+           nb::arg("backbone").none());
   bind_functions<float>(module);
   bind_functions<double>(module);
   bind_model(module);

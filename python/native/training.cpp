@@ -83,8 +83,13 @@ std::pair<Model, nb::object> run_training(
   }
   context.on_note = note_to(on_note);
   context.on_warning = note_to(on_warning);
-  Model model = without_gil([&] { return train(data.arrays, options, context); });
-  return {std::move(model), stopped_by};
+  try {
+    Model model = without_gil([&] { return train(data.arrays, options, context); });
+    return {std::move(model), stopped_by};
+  } catch (const Interrupted&) {
+    PyErr_SetObject(stopped_by.type().ptr(), stopped_by.ptr());
+    throw nb::python_error();
+  }
 }
 
 }  // namespace

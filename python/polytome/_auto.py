@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from polytome import _native
 from polytome._classifier import Classifier, ClassWeight, ColumnTypes, RandomState
+from polytome._pictures import PathLike
 from polytome._targets import Classes, group_codes, time_values
 
 Self = TypeVar("Self", bound="AutoClassifier")
@@ -47,6 +48,9 @@ class AutoClassifier(Classifier):
         order of `classes_`, or a dict from (true, predicted), in which other mistakes cost 1.
     positive, min_recall : answer this class readily enough to find this share of its rows.
     find_suspects : list the rows most likely to be mislabelled in `suspects_`.
+    features, image_size : for pictures: "patches", "pixels" or "backbone"; their longer side.
+    backbone : the path of a pretrained network's ONNX file; see `python -m polytome.backbone`.
+    flip, shift : also train on mirrored pictures; on ones moved by up to this share of a side.
     column_types : a dict from columns, by name or position, to "number", "boolean", "category",
         "date", "text" or "identifier" (left out), in place of the inferred types.
     random_state : decides the folds and the networks' first weights.
@@ -73,6 +77,11 @@ class AutoClassifier(Classifier):
         positive: Any = None,
         min_recall: float | None = None,
         find_suspects: bool = False,
+        features: Literal["patches", "pixels", "backbone"] | None = None,
+        image_size: int | None = None,
+        backbone: PathLike | None = None,
+        flip: bool | None = None,
+        shift: float | None = None,
         column_types: ColumnTypes = None,
         random_state: RandomState = 0,
         n_jobs: int | None = None,
@@ -86,6 +95,11 @@ class AutoClassifier(Classifier):
         self.positive = positive
         self.min_recall = min_recall
         self.find_suspects = find_suspects
+        self.features = features
+        self.image_size = image_size
+        self.backbone = backbone
+        self.flip = flip
+        self.shift = shift
         self.column_types = column_types
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -150,7 +164,8 @@ class AutoClassifier(Classifier):
         return list(json.loads(self._model.to_json()).get("validation", {}).get(part, ()))
 
     def _options(self, *, fresh: bool, partial: bool, validated: bool) -> dict[str, object]:
-        names = ("effort", "time_limit", "folds", "min_recall")
+        names: tuple[str, ...] = ("effort", "time_limit", "folds", "min_recall")
+        names += ("features", "image_size", "backbone", "flip", "shift")
         return {"model": "auto"} | {name: getattr(self, name) for name in names}
 
     def _class_options(self, classes: Classes) -> dict[str, object]:

@@ -22,6 +22,7 @@ from polytome._features import (
     made_up_names,
     type_options,
 )
+from polytome._pictures import PathLike, is_pictures, picture_frame
 from polytome._scikit_learn import Estimator, NotFittedError, exception
 from polytome._targets import Classes, target_array
 from polytome._training import StatusLine, default_threads, settings_of
@@ -37,6 +38,7 @@ class DataWarning(UserWarning):
 
 
 class Classifier(Estimator):
+    backbone: PathLike | None = None
     class_weight: ClassWeight
     column_types: ColumnTypes
     n_jobs: int | None
@@ -74,7 +76,10 @@ class Classifier(Estimator):
         data = arrays_of(features, targets, weights, classes, names, **(keys or {}))
         validation = None
         if X_val is not None:
-            rows = for_validation(X_val, features, names) if fresh else self._features(X_val)
+            if is_pictures(X_val):
+                rows: Features = picture_frame(X_val, self.backbone)
+            else:
+                rows = for_validation(X_val, features, names) if fresh else self._features(X_val)
             targets_val = target_array(y_val, length_of(rows))
             validation = arrays_of(rows, targets_val, weights_val, classes, names if fresh else ())
         options = self._options(fresh=fresh, partial=False, validated=X_val is not None) | types
@@ -166,7 +171,7 @@ class Classifier(Estimator):
         parameters = {
             name: value
             for name, value in self.get_params().items()
-            if name not in ("n_jobs", "verbose")
+            if name not in ("n_jobs", "verbose", "backbone")
             and isinstance(value, str | int | float | None)
             and value != float("inf")
         }
@@ -189,6 +194,8 @@ class Classifier(Estimator):
     def _features(self, X: Any) -> Features:
         if type(X) is np.ndarray and X.dtype.kind == "f" and X.shape[1:] == self._matrix_shape:
             return feature_matrix(X)
+        if self._model.reads_pictures or is_pictures(X):
+            return picture_frame(X, self.backbone)
         return for_model(X, self._model, type(self).__name__)
 
     def _training_features(
@@ -197,6 +204,8 @@ class Classifier(Estimator):
         """Also a matrix's column names, and the options for a frame's types."""
         if not fresh:
             return self._features(X), [], {}
+        if is_pictures(X):
+            return picture_frame(X, self.backbone), [], {}
         types = type_options(X, self.column_types)
         return *for_training(X, typed=bool(types)), {"type": types}
 
@@ -317,7 +326,9 @@ class Classifier(Estimator):
         self.classes_ = classes.values
         columns = model.column_names
         self.n_features_in_ = len(columns) or model.feature_count
-        self._matrix_shape = None if model.reads_text else (model.feature_count,)
+        self._matrix_shape = (
+            None if model.reads_text or model.reads_pictures else (model.feature_count,)
+        )
         for name, values in (
             ("feature_names_in_", [] if columns == made_up_names(len(columns)) else columns),
             ("label_names_", classes.names if classes.multilabel else []),

@@ -1,16 +1,21 @@
 import json
-import os
 from typing import Any
 
 from polytome import _native
 from polytome._auto import AutoClassifier
 from polytome._linear import SoftmaxRegression
 from polytome._mlp import MLPClassifier
+from polytome._pictures import PathLike
 from polytome._targets import Classes
 
 
-def load(path: str | os.PathLike[str]) -> AutoClassifier | SoftmaxRegression | MLPClassifier:
-    """Opens any Polytome model file as a fitted estimator. Loading runs no code from the file."""
+def load(
+    path: PathLike, *, backbone: PathLike | None = None
+) -> AutoClassifier | SoftmaxRegression | MLPClassifier:
+    """Opens any Polytome model file as a fitted estimator. Loading runs no code from the file.
+
+    A model that was trained with a `backbone` needs the same file to predict.
+    """
     model = _native.Model.load(path)
     options = json.loads(model.options)
     facts = json.loads(model.annotations).get("estimator", {})
@@ -29,6 +34,8 @@ def load(path: str | os.PathLike[str]) -> AutoClassifier | SoftmaxRegression | M
     estimator = kind(
         **parameters | kind._parameters_for(options, model) | facts.get("parameters", {})
     )
+    if backbone is not None:
+        estimator.backbone = backbone
     estimator._adopt(model, classes, facts.get("rows_seen", 0))
     return estimator
 

@@ -34,7 +34,7 @@ class Sparse:
     def __len__(self) -> int: ...
 
 class Frame:
-    def __init__(self, arrow_stream_or_csv: object, /) -> None: ...
+    def __init__(self, source: object, /, backbone: str | None = ...) -> None: ...
 
 class Task(enum.Enum):
     multiclass = 0
@@ -83,6 +83,7 @@ class Model:
     annotations: str
     member_count: int
     is_automatic: bool
+    reads_pictures: bool
     costs: list[float]
     def to_json(self) -> str: ...
     def to_text(self) -> str: ...

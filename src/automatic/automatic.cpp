@@ -134,7 +134,7 @@ void fit_automatic(const Material& material, Pace::Clock::time_point start, Mode
   validation.scores = estimate_scores(material, held, logits, model.decision);
   validation.quantiles = truth_quantiles(held, probabilities);
   if (material.context.on_suspects) {
-    material.context.on_suspects(find_suspects(held, probabilities, material.examples().table));
+    material.context.on_suspects(find_suspects(held, probabilities, material.examples()));
   }
 }
 

@@ -29,11 +29,12 @@ std::vector<std::vector<float>> truth_quantiles(const HeldOut& held, const Logit
 }
 
 std::vector<Suspect> find_suspects(const HeldOut& held, const Logits& probabilities,
-                                   const Table& table) {
+                                   const Examples& examples) {
   std::vector<Suspect> suspects;
   for (Eigen::Index i = 0; i < held.size(); ++i) {
+    const std::size_t index = held.rows[i] / examples.copies;
     Suspect suspect{
-        .index = held.rows[i], .place = table.place_of(held.rows[i]), .probability = INFINITY};
+        .index = index, .place = examples.table.place_of(index), .probability = INFINITY};
     for (Eigen::Index j = 0; held.labels.empty() && j < probabilities.cols(); ++j) {
       const float p = probabilities(i, j);
       const float agreement = held.targets(i, j) > 0.5F ? p : 1 - p;
@@ -56,13 +57,18 @@ std::vector<Suspect> find_suspects(const HeldOut& held, const Logits& probabilit
   const std::size_t outvoted =
       std::ranges::count_if(suspects, [&](const Suspect& s) { return lead(s).first < 0; });
   suspects.resize(std::max(outvoted, (suspects.size() + 9) / 10));
+  for (Suspect& suspect : suspects)
+    suspect.file = examples.files.empty() ? "" : examples.files[suspect.index];
   return suspects;
 }
 
 std::string suspects_to_csv(const Model& model, std::span<const Suspect> suspects) {
-  std::string text = "row,index,label,suggested,p_label,p_suggested\n";
+  const bool by_file = !suspects.empty() && !suspects[0].file.empty();
+  std::string text =
+      fmt::format("{},index,label,suggested,p_label,p_suggested\n", by_file ? "file" : "row");
   for (const Suspect& suspect : suspects) {
-    text += fmt::format("{},{},", suspect.place, suspect.index);
+    append_csv(by_file ? suspect.file : std::to_string(suspect.place), text);
+    text += fmt::format(",{},", suspect.index);
     append_csv(model.classes().at(suspect.label), text);
     append_csv(model.task() == Task::multilabel ? std::to_string(suspect.suggested)
                                                 : model.classes().at(suspect.suggested),

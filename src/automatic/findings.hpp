@@ -15,6 +15,6 @@ std::vector<std::vector<float>> truth_quantiles(const HeldOut& held, const Logit
 
 /// As Context::on_suspects wants them.
 std::vector<Suspect> find_suspects(const HeldOut& held, const Logits& probabilities,
-                                   const Table& table);
+                                   const Examples& examples);
 
 }  // namespace polytome

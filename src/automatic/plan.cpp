@@ -134,6 +134,7 @@ std::vector<Recipe> kinds_of_network(const Options& options, const Size& size) {
   const bool wide = size.is_wide();
   if (options.effort == Effort::fast) return {wide ? broad : quick};
   if (options.effort == Effort::best && !size.sparse) return {broad, noisy, smooth, embedded};
+  if (size.numbers > 1'024 && size.is_large(options)) return {broad};
   if (wide)
     return size.sparse || size.numbers > 128 ? std::vector{broad, smooth}
                                              : std::vector{broad, smooth, noisy};
@@ -146,9 +147,14 @@ void plan_steps(const Options& options, const Size& size, Recipe& recipe) {
   recipe.batch_size = std::clamp<std::size_t>(
       std::bit_floor(static_cast<std::size_t>(size.rows / 60)), 64, most_batch);
   const double epoch = size.rows / static_cast<double>(recipe.batch_size);
-  // Sparse inputs are learned, and then overfitted, in fewer steps.
-  const double steps = by_effort(options, 0.3, 1.0, 1.5) * (size.sparse ? 0.4 : 1) *
-                       std::max(std::clamp(80 * epoch, 1'600.0, 4'000.0), 10 * epoch);
+  // Many inputs are learned, and then overfitted, in fewer steps, and each step costs more.
+  const auto width = static_cast<double>(recipe.hidden[0]);
+  const double affordable =
+      2.5e11 / ((size.entries + width) * width * static_cast<double>(recipe.batch_size));
+  const double usual =
+      (size.sparse ? 0.4 : 1) * std::clamp(80 * epoch, size.is_wide() ? 800.0 : 1'600.0, 4'000.0);
+  const double steps = by_effort(options, 0.3, 1.0, 1.5) *
+                       std::max(std::min(std::max(usual, 10 * epoch), affordable), 4 * epoch);
   const int cycles = by_effort<int>(options, 3, 4, 4);
   for (int c = 0; c < cycles; ++c)
     recipe.cycles.push_back(std::lround(steps * (1 << c) / ((1 << cycles) - 1)));

@@ -13,6 +13,8 @@ inline constexpr std::size_t feature_index = 2'000'000'000;
 // Compressed data may grow to the first of these, or by the second, whichever allows more.
 inline constexpr std::size_t unpacked_bytes = std::size_t{128} << 20;
 inline constexpr std::size_t unpacked_ratio = 200;
+inline constexpr std::size_t pixels = 100'000'000;
+inline constexpr std::size_t image_side = 1'024;  // after resizing
 inline constexpr std::size_t layers = 1'000;
 inline constexpr std::size_t units = 1'000'000;
 inline constexpr std::size_t parameters = 500'000'000;

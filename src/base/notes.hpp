@@ -10,6 +10,7 @@ namespace polytome {
 struct Notes {
   OnNote on_note;
   OnNote on_warning;
+  std::function<void(double share)> on_pictures;  // How many have been read.
 
   template <class... Args>
   void tell(fmt::format_string<Args...> message, Args&&... args) const {

@@ -15,7 +15,9 @@ enum class Stream : std::uint64_t {
   dropout,
   member,
   ramps,
-  permutation
+  permutation,
+  patches,
+  alterations
 };
 
 /// The SplitMix64 generator. The standard library's distributions and shuffle differ between

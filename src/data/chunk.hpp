@@ -35,8 +35,11 @@ struct Header {
   bool named = true;  // False where the names are made up.
   /// For images: the dimensions of the leading columns.
   std::vector<std::size_t> image_shape;
-  bool sparse = false;        // The features come as Chunk::sparse, not as columns.
-  std::string why_no_labels;  // Where the format's labels could not be found.
+  bool sparse = false;    // The features come as Chunk::sparse, not as columns.
+  bool pictures = false;  // They are the chunks' numbers, and no column holds them.
+  std::optional<std::size_t> picture_column;  // of paths
+  bool has_byte_pixels = false;               // An IDX file that can be taken as pictures.
+  std::string why_no_labels;                  // Where the format's labels could not be found.
   std::vector<std::string> notes;
   std::vector<std::string> warnings;
 

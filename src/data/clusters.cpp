@@ -71,7 +71,8 @@ bool repeat_by_chance(const Table& table, Rows distinct, std::size_t rows) {
 
 }  // namespace
 
-Clusters::Clusters(const Examples& examples, Rows rows, Team& team) : of_row(examples.rows()) {
+Clusters::Clusters(const Examples& examples, Rows rows, Team& team)
+    : of_row(examples.rows()), copies(examples.copies) {
   RowSets sets(examples.rows());
   std::vector<std::pair<std::uint64_t, std::uint32_t>> keyed(rows.size());
   constexpr std::size_t piece = 4096;
@@ -89,11 +90,13 @@ Clusters::Clusters(const Examples& examples, Rows rows, Team& team) : of_row(exa
     duplicates = rows.size() - distinct.size();
     sets.join(keyed);
   }
-  if (!examples.groups.empty()) {
-    for (auto& [key, row] : keyed) key = examples.groups[row];
+  const auto join_by = [&](const auto& key_of) {
+    for (auto& [key, row] : keyed) key = key_of(row);
     std::ranges::sort(keyed);
     sets.join(keyed);
-  }
+  };
+  if (!examples.groups.empty()) join_by([&](std::size_t row) { return examples.groups[row]; });
+  if (copies > 1) join_by([&](std::size_t row) { return row / copies; });
   for (const std::uint32_t row : rows) {
     const std::uint32_t first = sets.first_of(row);
     if (first == row) sizes.push_back(0);

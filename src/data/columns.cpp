@@ -109,7 +109,7 @@ Indices default_targets(const Header& header, const Columns& columns) {
   if (!usual.empty()) return usual;
   if (!prefixed.empty()) return prefixed;
   Indices spoken_for;
-  for (const auto& column : {columns.weight, columns.group, columns.time}) {
+  for (const auto& column : {columns.weight, columns.group, columns.time, header.picture_column}) {
     if (column) spoken_for.push_back(*column);
   }
   const Indices rest = all_but(header, spoken_for);
@@ -178,6 +178,7 @@ Indices match_by_position(const Header& header, const Schema& schema, Indices ot
 Indices match_features(const Header& header, const ModelParts& model, Indices others,
                        bool has_targets, const Notes& notes) {
   const Schema& schema = model.schema;
+  if (header.pictures) return {};
   if (header.sparse) {
     if (std::ranges::any_of(model.encoder.columns, is_textual, &ColumnEncoding::type)) {
       fail("{} is a LIBSVM file, but the model reads a table with text in it", header.source);
@@ -205,6 +206,7 @@ Indices match_features(const Header& header, const ModelParts& model, Indices ot
 Indices match_targets(const Header& header, const ModelParts& model, const Columns& columns,
                       bool one_column) {
   const Schema& schema = model.schema;
+  if (header.pictures && !header.why_no_labels.empty()) throw DataError(header.why_no_labels);
   std::vector<std::string> missing;
   Indices found = find_names(header, one_column ? schema.target_names : model.classes, missing);
   if (schema.has_names() && header.named && !header.sparse && !missing.empty()) {
@@ -266,6 +268,7 @@ Columns choose_columns(const Header& header, const Options& options, bool has_ta
     fail<UsageError>("the target {} is left out by `drop`; choose another with `target`",
                      quote_some(names_of(header, columns.targets)));
   }
+  if (header.pictures) return columns;
   columns.features = all_but(header, targets_and_weight(columns));
   std::erase_if(columns.features, [&](std::size_t j) {
     return types[j] == ColumnType::identifier || j == columns.group;

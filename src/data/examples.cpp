@@ -150,6 +150,7 @@ void take_matrix(const Arrays& arrays, const ModelParts* model, Examples& exampl
 }
 
 void require_matrix_fits(const ModelParts& model, std::size_t columns) {
+  if (model.encoder.image) fail("the model reads pictures, not a matrix");
   if (std::ranges::any_of(model.encoder.columns, is_textual, &ColumnEncoding::type)) {
     fail("the model reads categories, dates or text, so it needs a frame or a file, not a matrix");
   }
@@ -157,6 +158,29 @@ void require_matrix_fits(const ModelParts& model, std::size_t columns) {
     fail("the rows have {}, but the model reads {}", count_of(columns, "feature"),
          model.schema.feature_count());
   }
+}
+
+void unfold_copies(std::size_t copies, Examples& examples) {
+  if (copies == 1) return;
+  const auto repeated = [&]<class T>(std::span<T> values) {
+    Buffer<std::remove_const_t<T>> all;
+    const std::size_t width = values.size() / examples.rows();
+    for (std::size_t row = 0; row < examples.rows() * copies; ++row)
+      all.append(values.subspan(row / copies * width, width));
+    return all;
+  };
+  const auto repeat = [&](auto& vector) {
+    const auto all = repeated(std::span(vector));
+    vector.assign(all.data(), all.data() + all.size());
+  };
+  examples.labels = repeated(examples.labels.span());
+  examples.targets = (examples.owned_targets = repeated(examples.targets)).span();
+  examples.weights = (examples.owned_weights = repeated(examples.weights)).span();
+  repeat(examples.groups);
+  repeat(examples.times);
+  examples.copies = copies;
+  examples.table.numbers.rows = examples.table.rows *= copies;
+  examples.table.numbers.columns /= copies;
 }
 
 void take_targets(const Arrays& arrays, const ModelParts* model, Examples& examples) {

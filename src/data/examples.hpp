@@ -24,6 +24,10 @@ struct Examples {
   std::vector<std::uint64_t> groups;  // Per row, or empty: equal for the rows of one group.
   std::vector<double> times;          // Per row, or empty.
 
+  std::optional<ImageEncoding> image;  // What made the features, for a new model.
+  std::size_t copies = 1;              // Row r is an altered copy unless this divides r.
+  TextColumn files;                    // Per original; empty unless they are picture files.
+
   // What the views above point into, for a file.
   Buffer<float> owned_targets;
   Buffer<float> owned_weights;
@@ -41,6 +45,9 @@ void take_matrix(const Arrays& arrays, const ModelParts* model, Examples& exampl
 
 /// Throws a DataError unless the model can read a matrix with this many columns.
 void require_matrix_fits(const ModelParts& model, std::size_t columns);
+
+/// Makes a row of each of the `copies` sets of features that every row holds.
+void unfold_copies(std::size_t copies, Examples& examples);
 
 /// Takes the arrays' targets and weights for the rows that `examples` has.
 void take_targets(const Arrays& arrays, const ModelParts* model, Examples& examples);

@@ -18,7 +18,7 @@ Split split_by(Rows rows, const Clusters& clusters, const SideOf& side_of) {
   Split split;
   for (const std::uint32_t row : rows) {
     const Side side = side_of(clusters.of_row[row]);
-    if (side != Side::neither)
+    if (side == Side::training || (side == Side::validation && row % clusters.copies == 0))
       (side == Side::training ? split.training : split.validation).push_back(row);
   }
   return split;

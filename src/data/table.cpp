@@ -34,6 +34,9 @@ void NumberStore::append(const Matrix& rows) {
   if (const auto* const* bytes = std::get_if<const std::uint8_t*>(&rows.values)) {
     bytes_.append({*bytes, count});
     all_.values = bytes_.data();
+  } else if (const auto* const* floats = std::get_if<const float*>(&rows.values)) {
+    floats_.append({*floats, count});
+    all_.values = floats_.data();
   } else {
     const double* values = std::get<const double*>(rows.values);
     if (all_.rows == 0) origin_ = choose_origin(values, rows.rows, rows.columns);

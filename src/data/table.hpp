@@ -13,6 +13,7 @@ class TextColumn {
     bytes_.append(cell);
     starts_.push_back(bytes_.size());
   }
+  [[nodiscard]] bool empty() const { return starts_.size() == 1; }
   std::string_view operator[](std::size_t row) const {
     return {bytes_.data() + starts_[row], starts_[row + 1] - starts_[row]};
   }

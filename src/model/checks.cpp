@@ -8,6 +8,7 @@
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "data/transformer.hpp"
+#include "images/featurizer.hpp"
 #include "model/json.hpp"
 
 namespace polytome {
@@ -97,6 +98,10 @@ std::size_t check_encoder(const Schema& schema, const Encoder& encoder) {
           "the encoder's ranges do not fit the features");
   require(all_finite(encoder.centers) && all_finite(encoder.scales) && all_finite(encoder.fills),
           "the encoder is not finite");
+  require(!encoder.image || (!encoder.sparse && encoder.columns.empty() &&
+                             count_image_features(*encoder.image) == features &&
+                             is_utf8(encoder.image->column) && is_utf8(encoder.image->backbone)),
+          "the features of a picture do not fit the schema");
   std::ranges::for_each(encoder.columns, check_column);
   return count_inputs(schema, encoder);
 }

@@ -49,7 +49,7 @@ void ChunkPredictor::run(Wanted wanted, const Visitor& process, const Visitor& c
 Predictions predict_frame(const Model& model, const Frame& frame, Wanted wanted,
                           std::size_t threads, const OnNote& on_warning) {
   const Notes notes{.on_warning = on_warning};
-  const auto reader = open_frame(frame, request_for(model.parts().schema, {}));
+  const auto reader = open_for_model(frame, model.parts());
   ChunkPredictor predictor(model, *reader,
                            match_features(reader->header(), model.parts(), {}, notes), {}, threads);
   Predictions all;

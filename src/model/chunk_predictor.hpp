@@ -1,5 +1,6 @@
 #pragma once
 
+#include "images/album_reader.hpp"
 #include "polytome/predict.hpp"
 #include "readers/feature_columns.hpp"
 

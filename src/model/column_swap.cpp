@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/fail.hpp"
 #include "model/chunk_predictor.hpp"
 
 namespace polytome {
@@ -45,6 +46,8 @@ ColumnSwap::ColumnSwap(const Model& model, Wanted wanted)
       features_(model.parts().encoder.kept),
       typical_(model),
       variants_(model) {
+  if (model.parts().encoder.image)
+    fail<UsageError>("a picture has no columns to explain or to rank");
   const Transformer& transformer = model.state().transformer;
   for (const auto& input : transformer.describe_inputs()) features_.push_back(input.first);
   if (!transformer.is_sparse()) typical_.dense_.resize(transformer.inputs());

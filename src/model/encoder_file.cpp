@@ -3,6 +3,15 @@
 namespace polytome {
 namespace {
 
+constexpr std::array<std::pair<const char*, std::size_t ImageEncoding::*>, 7> image_counts{
+    {{"height", &ImageEncoding::height},
+     {"width", &ImageEncoding::width},
+     {"channels", &ImageEncoding::channels},
+     {"patch", &ImageEncoding::patch},
+     {"stride", &ImageEncoding::stride},
+     {"grid", &ImageEncoding::grid},
+     {"outputs", &ImageEncoding::outputs}}};
+
 /// Calls visit(name, vector) for each of the encoder's tensors.
 template <class AnyEncoder, class Visit>
 void for_each_tensor(AnyEncoder& encoder, const Visit& visit) {
@@ -12,6 +21,11 @@ void for_each_tensor(AnyEncoder& encoder, const Visit& visit) {
   visit("encoder.lows", encoder.lows);
   visit("encoder.highs", encoder.highs);
   visit("encoder.kept", encoder.kept);
+  if (encoder.image) {
+    visit("encoder.image.filters", encoder.image->filters);
+    visit("encoder.image.means", encoder.image->means);
+    visit("encoder.image.deviations", encoder.image->deviations);
+  }
   for (std::size_t j = 0; j < encoder.columns.size(); ++j) {
     const std::string prefix = "encoder.columns." + std::to_string(j);
     visit(prefix + ".ngrams", encoder.columns[j].ngrams);
@@ -22,12 +36,21 @@ void for_each_tensor(AnyEncoder& encoder, const Visit& visit) {
 }  // namespace
 
 std::string_view encoder_kind(const Encoder& encoder) {
+  if (encoder.image) return "image";
   if (!encoder.columns.empty()) return "table";
   return encoder.sparse ? "sparse" : "affine";
 }
 
 Json json_of(const Encoder& encoder) {
   Json json{{"kind", encoder_kind(encoder)}};
+  if (const auto& image = encoder.image) {
+    json["features"] = spell(image->features);
+    for (const auto& [name, count] : image_counts) {
+      if ((*image).*count > 0) json[name] = (*image).*count;
+    }
+    if (!image->backbone.empty()) json["backbone"] = image->backbone;
+    if (!image->column.empty()) json["column"] = image->column;
+  }
   if (encoder.columns.empty()) return json;
   Json columns = Json::array();
   for (const ColumnEncoding& column : encoder.columns) {
@@ -50,6 +73,13 @@ void write_encoder(const Encoder& encoder, TensorFile& file) {
 
 Encoder read_encoder(const nlohmann::json& json, const TensorFile& file) {
   Encoder encoder{.sparse = json.value("sparse", json.at("kind") == "sparse")};
+  if (json.at("kind") == "image") {
+    encoder.image = {.features = word_from<ImageFeatures>(json.at("features")),
+                     .backbone = json.value("backbone", ""),
+                     .column = json.value("column", "")};
+    for (const auto& [name, count] : image_counts)
+      (*encoder.image).*count = count_from(json.value(name, nlohmann::json(0U)));
+  }
   for (const auto& entry : json.value("columns", nlohmann::json::array())) {
     ColumnEncoding column{.type = word_from<ColumnType>(entry.at("type")),
                           .indicator = entry.value("indicator", false),

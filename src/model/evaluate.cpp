@@ -26,7 +26,7 @@ Evaluation finish(Metrics& metrics, const Model& model, const std::vector<std::s
 Evaluation evaluate_file(const Model& model, const std::filesystem::path& path,
                          const EvaluateOptions& options, const Notes& notes) {
   const ModelParts& parts = model.parts();
-  const auto reader = open_reader(path, request_for(parts.schema, options.read));
+  const auto reader = open_for_model({&path, 1}, parts, options.read);
   const Header& header = reader->header();
   const bool several = find_columns(header, options.target).size() > 1;
   const auto separator = label_separator(header, &parts, options.label_separator, several);

@@ -12,12 +12,12 @@ constexpr std::array<std::pair<const char*, OptionalScore>, 3> optional_scores{
      {"validation_accuracy", &Epoch::validation_accuracy},
      {"learning_rate", &Epoch::learning_rate}}};
 
+}  // namespace
+
 std::size_t count_from(const nlohmann::json& json) {
   if (!json.is_number_unsigned()) fail("a count is not a whole number");
   return json.get<std::size_t>();
 }
-
-}  // namespace
 
 nlohmann::json parse_json(std::string_view text) {
   // The library copies and prints by recursion, and its depth callback takes quadratic time.

@@ -16,6 +16,8 @@ using Json = nlohmann::ordered_json;
 /// Throws a DataError for text that is not JSON or is nested too deeply.
 nlohmann::json parse_json(std::string_view text);
 
+std::size_t count_from(const nlohmann::json& json);
+
 template <class Enum>
 Enum word_from(const nlohmann::json& json) {
   const auto word = json.get<std::string>();

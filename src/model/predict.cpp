@@ -192,10 +192,18 @@ class RowWriter {
 std::size_t predict_file(const Model& model, const std::filesystem::path& data,
                          const std::function<void(std::string_view)>& write,
                          const PredictOptions& options) {
+  return predict_files(model, {&data, 1}, write, options);
+}
+
+std::size_t predict_files(const Model& model, std::span<const std::filesystem::path> paths,
+                          const std::function<void(std::string_view)>& write,
+                          const PredictOptions& options) {
   const Notes notes{.on_warning = options.on_warning};
-  const auto reader = open_reader(data, request_for(model.parts().schema, options.read));
+  const auto reader = open_for_model(paths, model.parts(), options.read);
   const Header& header = reader->header();
-  const std::vector<std::size_t> kept = find_columns(header, options.keep);
+  std::vector<std::size_t> kept = find_columns(header, options.keep);
+  if (const auto column = header.picture_column; column && std::ranges::count(kept, *column) == 0)
+    kept.insert(kept.begin(), *column);
   ChunkPredictor predictor(model, *reader, match_features(header, model.parts(), kept, notes),
                            options.read, options.threads);
   std::ranges::copy(kept, std::back_inserter(predictor.selection().texts));

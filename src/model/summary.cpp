@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "base/text_table.hpp"
 #include "data/column_types.hpp"
+#include "images/featurizer.hpp"
 #include "model/encoder_file.hpp"
 #include "options/spelling.hpp"
 
@@ -139,7 +140,9 @@ std::string Model::to_text() const {
   line("Task", spell(model.task));
   line(model.task == Task::multilabel ? "Labels" : "Classes",
        fmt::format("{}: {}", with_commas(model.classes.size()), quote_some(model.classes, 20)));
-  if (schema.feature_names.empty()) {
+  if (model.encoder.image) {
+    line("Pictures", describe_image_encoding(*model.encoder.image));
+  } else if (schema.feature_names.empty()) {
     line("Features", fmt::format("{}, {}", fmt::join(schema.shape, " x "),
                                  model.encoder.sparse ? "sparse" : "by position"));
   }

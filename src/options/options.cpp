@@ -287,7 +287,7 @@ std::string options_json(const Options& options) {
   auto json = nlohmann::ordered_json::object();
   for (const OptionRow& row : option_table()) {
     if (!is_set(options, row) || row.scope == Scope::reading || row.name == "threads" ||
-        row.name == "device")
+        row.name == "backbone" || row.name == "device")
       continue;
     json[std::string(row.name)] =
         std::visit([&](auto member) { return json_of(options.*member); }, row.member);

@@ -31,6 +31,8 @@ inline constexpr auto spellings<Schedule> = words("plateau", "constant", "cosine
 template <>
 inline constexpr auto spellings<Effort> = words("fast", "normal", "best");
 template <>
+inline constexpr auto spellings<ImageFeatures> = words("pixels", "patches", "backbone");
+template <>
 inline constexpr auto spellings<Scale> = words("auto", "none");
 template <>
 inline constexpr auto spellings<Device> = words("cpu", "cuda");

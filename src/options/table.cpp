@@ -61,6 +61,22 @@ std::span<const OptionRow> option_table() {
     {"index_base", from_reading(&Options::index_base), "Reading", Scope::reading, "", {0, 1},
      "The index of a LIBSVM file's first feature. By default the model's or, in training, 1 unless "
      "the file has a 0."},
+    {"image_column", from_reading(&Options::image_column), "Reading", Scope::reading, "", none,
+     "The column that holds each row's picture, as a path from the table's folder."},
+    {"backbone", from_reading(&Options::backbone), "Reading", Scope::any, "", none,
+     "An ONNX file of a pretrained network that turns pictures into features. Prediction needs the "
+     "same file."},
+
+    {"features", &Options::features, "Pictures", Scope::fresh, "", none,
+     "What the model sees of a picture. By default patches; backbone if one is given; pixels for an "
+     "IDX file with a linear or mlp model."},
+    {"image_size", &Options::image_size, "Pictures", Scope::fresh, "", {4, 512},
+     "The longer side that pictures are resized to. By default at most 32 for pixels, and chosen by "
+     "validation for patches."},
+    {"flip", &Options::flip, "Pictures", Scope::fresh, "", none,
+     "Also train on each picture mirrored left to right."},
+    {"shift", &Options::shift, "Pictures", Scope::fresh, "", {0, 0.5},
+     "Also train on two copies of each picture, moved by up to this share of its sides."},
 
     {"model", &Options::model, "Model", Scope::any, "auto", none,
      "linear is softmax regression and mlp is a dense network. auto cross-validates an ensemble of "

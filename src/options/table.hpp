@@ -45,7 +45,7 @@ struct OptionRow {
 
   std::string_view name;
   MemberOf<std::string, bool, std::int64_t, double, Scale, ModelKind, Activation, Optimizer,
-           Schedule, Effort, Device, DecimalMark, DateOrder>
+           Schedule, Effort, ImageFeatures, Device, DecimalMark, DateOrder>
       member;
   std::string_view group;
   Scope scope;

@@ -21,7 +21,7 @@ namespace {
 }
 
 void refuse_binary_formats(InputFile& file) {
-  static constexpr std::array<std::pair<std::string_view, std::string_view>, 11> signatures{{
+  static constexpr std::array<std::pair<std::string_view, std::string_view>, 9> signatures{{
       {"\xd0\xcf\x11\xe0", "an Excel 97-2003 or password-protected workbook"},
       {"PAR1\x15", "a Parquet file"},
       {"ARROW1", "a Feather file"},
@@ -31,12 +31,13 @@ void refuse_binary_formats(InputFile& file) {
       {"%PDF-", "a PDF document"},
       {"\3757zXZ", "compressed with xz"},
       {"BZh91", "compressed with bzip2"},
-      {"\x89PNG", "a PNG image"},
-      {"\xff\xd8\xff", "a JPEG image"},
   }};
   const std::string_view start = file.peek(300);
   if (start.find("{\"__metadata__\"") == 8) {
     fail("{} is a model, where data was expected; check the order of the arguments", file.name());
+  }
+  if (start.starts_with("\x89PNG") || start.starts_with("\xff\xd8\xff")) {
+    fail("{} is a picture, which is read only from a plain file", file.name());
   }
   if (start.size() == 300 && start.substr(257).starts_with("ustar")) refuse(file, "a tar archive");
   for (const auto& [signature, format] : signatures) {

@@ -87,6 +87,9 @@ class IdxReader final : public Reader {
            header_.source);
     }
     header_.image_shape = images_.shape;
+    const std::size_t axes = images_.shape.size();
+    header_.has_byte_pixels =
+        images_.type->is_byte && (axes == 2 || (axes == 3 && images_.shape[2] <= 4));
     for (std::size_t i = 1; i <= images_.row_size; ++i) {
       header_.columns.push_back(fmt::format("pixel{}", i));
     }

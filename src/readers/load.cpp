@@ -2,15 +2,30 @@
 
 #include <algorithm>
 
+#include "base/arithmetic.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "data/column_types.hpp"
 #include "data/gathered_targets.hpp"
 #include "data/split_keys.hpp"
+#include "images/album_reader.hpp"
+#include "images/fit_image_encoding.hpp"
 #include "readers/feature_columns.hpp"
 
 namespace polytome {
 namespace {
+
+bool sets_picture_options(const Options& options) {
+  return options.features || options.backbone || options.image_size || options.flip ||
+         options.shift;
+}
+
+void refuse_picture_options(const Options& options) {
+  if (!sets_picture_options(options)) return;
+  fail<UsageError>(
+      "`features`, `backbone`, `image_size`, `flip` and `shift` apply only to pictures; for a "
+      "table of their paths, give `image_column`");
+}
 
 /// Names the columns that the table has kept, and gives every other its role.
 void describe_columns(const Header& header, std::span<const std::size_t> targets,
@@ -18,6 +33,7 @@ void describe_columns(const Header& header, std::span<const std::size_t> targets
   Schema& schema = examples.schema;
   schema.header = header.named;
   for (const std::size_t j : targets) schema.target_names.push_back(header.columns[j]);
+  if (header.pictures) return;
   if (header.sparse || !header.image_shape.empty()) {
     schema.shape = header.sparse ? std::vector{examples.table.sparse.columns} : header.image_shape;
     return;
@@ -80,6 +96,8 @@ class Loader {
     }
   }
 
+  std::function<void(std::size_t done)> on_rows;  // Called on the calling thread.
+
   /// `as_text` lists features to read as text, whatever their first rows suggest. Returns any more
   /// that need it; the data must then be read again.
   std::vector<std::size_t> read(std::span<const std::size_t> as_text, Team& team) {
@@ -95,7 +113,8 @@ class Loader {
     table.texts.resize(selection.texts.size());
     if (!columns_.targets.empty()) targets_.emplace(header_, columns_, selection, options_, model_);
     const SplitKeys keys(header_, columns_, selection);
-    read_chunks(*reader_, selection, team, {}, [&](const Chunk& chunk, std::size_t /*worker*/) {
+    read_chunks(*reader_, selection, team, {}, [&](const Chunk& chunk, std::size_t worker) {
+      if (worker == 0 && on_rows) on_rows(table.rows);
       table.append(chunk);
       features.remark_on_gaps(chunk, gaps_);
       if (targets_) targets_->add(chunk, examples_);
@@ -169,15 +188,78 @@ void keep_model_columns(const ModelParts& model, Examples& examples) {
   arrange_columns(examples.table, none);
 }
 
+ImageFeatures features_for(const Options& options) {
+  const ImageFeatures features = options.features.value_or(
+      options.backbone ? ImageFeatures::backbone : ImageFeatures::patches);
+  if ((features == ImageFeatures::backbone) != options.backbone.has_value()) {
+    fail<UsageError>("`features` backbone and the file `backbone` go together");
+  }
+  if (options.backbone && options.image_size)
+    fail<UsageError>("`image_size` does not apply to a backbone, which has its own");
+  return features;
+}
+
+/// Pictures for a new model are read twice: their labels and a sample decide the encoding.
+Examples read_pictures(const std::shared_ptr<const Album>& album, const Arrays* arrays,
+                       const Options& options, Team& team, const Notes& notes) {
+  const auto read = [&](std::unique_ptr<Reader> reader, const Notes& receivers) {
+    Loader loader(std::move(reader), arrays == nullptr, options, nullptr, receivers);
+    if (receivers.on_pictures)
+      loader.on_rows = [&](std::size_t done) { receivers.on_pictures(ratio(done, album->rows)); };
+    loader.read({}, team);
+    return loader.finish(team);
+  };
+  Examples labelled = read(read_album(album, std::nullopt), {});
+  if (arrays != nullptr) take_targets(*arrays, nullptr, labelled);
+  ImageEncoding encoding =
+      fit_image_encoding(*album, labelled, features_for(options), options, team);
+  const auto column = album->header.picture_column;
+  if (column) encoding.column = album->header.columns[*column];
+  notes.tell("Reading {}: {}", count_of(album->rows, "picture"), describe_image_encoding(encoding));
+
+  const Alterations alterations{options.flip.value_or(false), options.shift.value_or(0),
+                                static_cast<std::uint64_t>(options.seed.value_or(0))};
+  Examples examples =
+      read(read_album(album, Featurizer(encoding, options.backbone), alterations), notes);
+  if (arrays != nullptr) take_targets(*arrays, nullptr, examples);
+  unfold_copies(alterations.copies(), examples);
+  examples.schema.shape = {examples.table.numbers.columns};
+  if (encoding.features == ImageFeatures::pixels)
+    examples.schema.shape = {encoding.height, encoding.width, encoding.channels};
+  for (std::size_t row = 0; column && row < album->rows; ++row)
+    examples.files.add(album->cells[*column][row]);
+  examples.image = std::move(encoding);
+  return examples;
+}
+
+OpenedData open_source(const Data& data, const Options& options, const ModelParts* model) {
+  const auto* path = std::get_if<std::filesystem::path>(&data);
+  const Frame* frame = path == nullptr ? &*std::get<Arrays>(data).frame : nullptr;
+  if (model != nullptr) {
+    return {.table = path != nullptr ? open_for_model({path, 1}, *model, options)
+                                     : open_for_model(*frame, *model)};
+  }
+  const ReadRequest request{options, options.target};
+  if (path != nullptr) {
+    const bool wants_pictures =
+        options.model == ModelKind::automatic || sets_picture_options(options);
+    return open_data({path, 1}, request, wants_pictures, options.image_column);
+  }
+  if (const auto* images = std::get_if<Images>(frame))
+    return {std::make_shared<const Album>(Album::of_images(*images))};
+  return {.table = open_frame(*frame, request)};
+}
+
 Examples read_table(const Data& data, const Options& options, const ModelParts* model, Team& team,
                     const Notes& notes) {
   const auto* path = std::get_if<std::filesystem::path>(&data);
   const Frame* frame = path == nullptr ? &*std::get<Arrays>(data).frame : nullptr;
-  const ReadRequest request =
-      model != nullptr ? request_for(model->schema, options) : ReadRequest{options, options.target};
   for (std::vector<std::size_t> as_text;;) {
-    Loader loader(path != nullptr ? open_reader(*path, request) : open_frame(*frame, request),
-                  path != nullptr, options, model, notes);
+    OpenedData source = open_source(data, options, model);
+    if (source.album)
+      return read_pictures(source.album, std::get_if<Arrays>(&data), options, team, notes);
+    if (model == nullptr) refuse_picture_options(options);
+    Loader loader(std::move(source.table), path != nullptr, options, model, notes);
     const std::vector<std::size_t> misread = loader.read(as_text, team);
     if (misread.empty()) return loader.finish(team);
     const bool repeatable = path != nullptr
@@ -195,6 +277,7 @@ Examples read_rows(const Data& data, const Options& options, const ModelParts* m
   if (arrays == nullptr || arrays->frame) {
     examples = read_table(data, options, model, team, notes);
   } else {
+    if (model == nullptr) refuse_picture_options(options);
     const bool has_unused = model != nullptr && !model->schema.unused_names.empty() &&
                             arrays->features.columns == arrays->feature_names.size() &&
                             arrays->features.columns > model->schema.feature_count();
@@ -216,6 +299,7 @@ Examples load_features(const Arrays& arrays, const ModelParts& model, Team& team
 Examples load_examples(const Data& data, const Options& options, const ModelParts* model,
                        Team& team, const Notes& notes) {
   Examples examples = read_rows(data, options, model, team, notes);
+  if (examples.image) return examples;
   if (const auto* arrays = std::get_if<Arrays>(&data)) take_targets(*arrays, model, examples);
   if (model == nullptr) flag_copies_of_label(examples.table, examples.labels.span(), notes);
   return examples;

@@ -184,7 +184,8 @@ Encoder fit_encoder(const Table& table, const ColumnMoments& moments, const Enco
   }
   if (plan.robust && plan.scales && !plan.is_image)
     scale_robustly(table, plan, numbers, team, encoder);
-  if (!plan.is_image && !plan.more_rows && (plan.robust || !table.columns.empty()))
+  if (!plan.is_picture && !plan.is_image && !plan.more_rows &&
+      (plan.robust || !table.columns.empty()))
     find_ranges(table, plan.rows, numbers, encoder);
   const auto is_plain = [](const ColumnEncoding& column) {
     return column.type == ColumnType::number && !column.indicator;

@@ -11,10 +11,11 @@ struct EncoderPlan {
   std::span<const float> weights;  // For the moments; may be empty.
   std::span<const float> copies;   // The user's row weights, for counts; may be empty.
   bool scales = true;
-  bool centers = false;  // Even without scaling.
-  bool robust = false;   // Go by quantiles, which outliers do not move.
-  bool is_image = false;
-  bool more_rows = false;  // Later rows may use features that these do not.
+  bool centers = false;     // Even without scaling.
+  bool robust = false;      // Go by quantiles, which outliers do not move.
+  bool is_image = false;    // The features are bytes of pixels.
+  bool is_picture = false;  // They were made from pictures, in any way.
+  bool more_rows = false;   // Later rows may use features that these do not.
   std::size_t first_units = 1;
 };
 

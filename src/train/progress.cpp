@@ -24,7 +24,10 @@ std::string Progress::to_text(double seconds, std::size_t width) const {
       full_batch ? fmt::format("iteration {}", epoch) : fmt::format("epoch {}/{}", epoch, epochs);
   text += fmt::format("  loss {:.4f}", scores.loss);
   if (scores.validation_loss) text += fmt::format("  valid {:.4f}", *scores.validation_loss);
-  if (!stage.empty()) text = fmt::format("{}  held-out loss {:.4f}", stage, scores.loss);
+  if (!stage.empty()) {
+    text = stage;
+    if (scores.loss > 0) text += fmt::format("  held-out loss {:.4f}", scores.loss);
+  }
   if (done > 0) {
     text += fmt::format("  {} {} left", may_stop_early ? "at most" : "about",
                         clock_time(seconds * (1 - done) / done));

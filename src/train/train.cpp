@@ -45,13 +45,19 @@ Options checked(Options options, const Context& context) {
   return options;
 }
 
+void report_pictures(const Context& context, double share) {
+  if (!context.on_progress || context.on_progress({.stage = "pictures", .fraction = share})) return;
+  throw Interrupted("interrupted before there was a model to save");
+}
+
 class Training {
  public:
   Training(const Data& data, const Options& options, const Context& context)
       : context_(context),
         start_(context.start ? &context.start->parts() : nullptr),
         options_(checked(resolve(options, occasion_of(data, context)), context)),
-        notes_{context.on_note, context.on_warning ? context.on_warning : context.on_note},
+        notes_{context.on_note, context.on_warning ? context.on_warning : context.on_note,
+               [&context](double share) { report_pictures(context, share); }},
         team_(static_cast<std::size_t>(*options_.threads)),
         examples_(load_examples(data, options_, start_, team_, notes_)) {}
 
@@ -219,9 +225,11 @@ class Training {
           .robust = automatic(),
           .is_image = examples_.schema.shape.size() > 1 &&
                       std::holds_alternative<const std::uint8_t*>(table.numbers.values),
+          .is_picture = examples_.image.has_value(),
           .more_rows = streams(),
           .first_units = options_.hidden.empty() ? examples_.outputs() : options_.hidden[0]};
       model_.encoder = fit_encoder(table, moments, plan, team_, notes_);
+      model_.encoder.image = examples_.image;
     }
     if (count_inputs(model_.schema, model_.encoder) == 0) {
       fail("{} has no feature whose values recur in two rows", examples_.source());

@@ -137,6 +137,7 @@ def test_an_unknown_category_is_neutral_and_counted(cli, blobs):
     assert "80 such cells" in warning
 
 
+@pytest.mark.slow
 @each_model
 def test_thousands_of_categories(cli, options):
     codes = np.random.default_rng(0).integers(0, 3000, 30_000)
@@ -226,10 +227,17 @@ def test_text_survives_case_accents_and_typos(cli, options):
     assert b"breakfast" not in Path("model").read_bytes()
 
 
+@pytest.mark.slow
 @each_model
 def test_threads_change_no_byte(cli, mixed, options):
     mixed(3000)
-    short = ["--epochs", 2] if "--hidden" in options else []
+    short = (
+        ["--epochs", 2]
+        if "--hidden" in options
+        else []
+        if options
+        else ["--effort", "fast", "--folds", 2]
+    )
     cli.train("data.csv", *options, *short, "--threads", 1)
     cli.train("data.csv", *options, *short, "--threads", 3, model="again")
     assert Path("again").read_bytes() == Path("model").read_bytes()

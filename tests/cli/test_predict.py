@@ -97,7 +97,9 @@ def test_released_models_still_open_whole(cli, model):
         model.with_suffix(".csv"), dtype={"prediction": str}, keep_default_na=False
     )
     rows = FIXTURES / f"{model.stem.split('-')[0]}.rows.csv"
-    pd.testing.assert_frame_equal(cli.predict(rows, model=model), expected, atol=1e-6)
+    # Another instruction set may round a picture's feature to the next byte.
+    tolerance = 1e-3 if "picture" in model.stem else 1e-6
+    pd.testing.assert_frame_equal(cli.predict(rows, model=model), expected, atol=tolerance)
     assert_contains(cli.inspect(model), json.loads(model.with_suffix(".json").read_text()))
 
 

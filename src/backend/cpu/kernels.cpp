@@ -36,6 +36,7 @@ namespace {
 #include "backend/cpu/movement.inc"
 #include "backend/cpu/multiply.inc"
 #include "backend/cpu/pointwise.inc"
+#include "backend/cpu/pooling.inc"
 #include "backend/cpu/sparse_multiply.inc"
 
 const Kernels* kernel_table() {
@@ -54,7 +55,9 @@ const Kernels* kernel_table() {
                              .add = add,
                              .add_row_sums = add_row_sums,
                              .column_products = column_products,
-                             .update = update};
+                             .update = update,
+                             .contrasts = contrasts,
+                             .pool = pool};
   return &table;
 }
 

@@ -96,6 +96,19 @@ struct Update {
   float l2 = 0;
 };
 
+/// For r = response · scale + bias: sums[k] += share · Σ max(r − threshold, 0) over the positions,
+/// and sums[filters + k] likewise for −r. The filters fill whole vectors.
+struct Pooling {
+  ConstBlock responses;  // [position][filter]
+  std::size_t positions = 0;
+  std::size_t filters = 0;
+  const float* scales = nullptr;  // per position
+  const float* biases = nullptr;  // per filter
+  float threshold = 0;
+  float share = 1;
+  float* sums = nullptr;
+};
+
 struct Kernels {
   const char* name;
   std::size_t lanes;
@@ -131,6 +144,10 @@ struct Kernels {
                           float* sums);
   /// Returns the sum of the parameters' squares before the update.
   float (*update)(const UpdateRule& rule, const Update& update);
+  /// out[x] = 1 / √(the variance of patches[·][x] + least_variance)
+  void (*contrasts)(ConstBlock patches, std::size_t values, std::size_t positions,
+                    float least_variance, float* out);
+  void (*pool)(const Pooling& job);
 };
 
 const Kernels& kernels();

@@ -1,0 +1,181 @@
+#include "images/album.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/fail.hpp"
+#include "base/input_file.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
+
+namespace polytome {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_hidden(const fs::path& path) {
+  return path.filename().native().starts_with('.') || path.filename() == "__MACOSX";
+}
+
+bool is_named_as_picture(const fs::path& path) {
+  return std::ranges::any_of(
+      std::array{".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".tif", ".tiff"},
+      [&](auto ending) { return equal_ignoring_case(path.extension().native(), ending); });
+}
+
+/// In order of their paths. Other files go to `ignored`.
+std::vector<fs::path> pictures_in(const fs::path& folder, std::vector<std::string>& ignored) {
+  constexpr int deepest = 16;  // It also ends a loop of links.
+  std::vector<fs::path> found;
+  for (fs::recursive_directory_iterator entry(folder,
+                                              fs::directory_options::follow_directory_symlink);
+       entry != end(entry); ++entry) {
+    if (is_hidden(*entry)) {
+      entry.disable_recursion_pending();
+    } else if (entry->is_directory()) {
+      if (entry.depth() == deepest)
+        fail("{} has folders more than {} deep, or a link to itself",
+             printable(folder.string(), 4096), deepest);
+    } else if (is_named_as_picture(*entry) || is_picture_file(*entry)) {
+      found.push_back(*entry);
+    } else {
+      ignored.push_back(entry->path().lexically_relative(folder));
+    }
+  }
+  std::ranges::sort(found);
+  return found;
+}
+
+PictureSize picture_size(std::span<const std::size_t> shape) {
+  const PictureSize size{shape[0], shape[1], shape.size() > 2 ? shape[2] : 1};
+  if (size.height == 0 || size.width == 0 || size.height > limits::pixels / size.width ||
+      size.channels == 0 || size.channels > 4) {
+    fail(
+        "pictures must be [height, width] or [height, width, 1 to 4 channels], within {} million "
+        "pixels, not [{}]",
+        limits::pixels / 1'000'000, fmt::join(shape, ", "));
+  }
+  return size;
+}
+
+void name_columns(Album& album, std::vector<std::string> names) {
+  album.header.columns = std::move(names);
+  album.header.hints.resize(album.header.columns.size(), {.numeric = false});
+  album.header.pictures = true;
+  album.cells.resize(album.header.columns.size());
+}
+
+void read_cells(Reader& reader, const Selection& selection, Album& album) {
+  Team team(1);
+  read_chunks(reader, selection, team, {}, [&](const Chunk& chunk, std::size_t /*worker*/) {
+    album.rows += chunk.rows;
+    album.places.insert(album.places.end(), chunk.places.begin(), chunk.places.end());
+    for (std::size_t i = 0; i < chunk.texts.size(); ++i)
+      album.cells[i % chunk.text_slots].add(chunk.texts[i]);
+    if (selection.numbers.empty()) return;
+    album.owned_pixels.append(
+        {std::get<const std::uint8_t*>(chunk.numbers.values), chunk.rows * chunk.numbers.columns});
+  });
+}
+
+}  // namespace
+
+bool is_picture_file(const fs::path& path) {
+  std::error_code absent;
+  return path != "-" && fs::is_regular_file(path, absent) &&
+         looks_like_picture(InputFile(path).peek(16));
+}
+
+Album Album::of_paths(std::span<const fs::path> paths) {
+  Album album{
+      .header = {.source = paths.size() == 1 ? printable(paths[0].string(), 4096) : "the pictures",
+                 .picture_column = 0}};
+  name_columns(album, {"file", "label"});
+  std::vector<std::string> ignored;
+  for (const fs::path& path : paths) {
+    for (const fs::path& file :
+         fs::is_directory(path) ? pictures_in(path, ignored) : std::vector{path}) {
+      const fs::path within = file.lexically_relative(path);
+      const std::string label = within.has_parent_path() ? within.begin()->string() : "";
+      if (!is_utf8(file.native()))
+        fail("the name {} is not UTF-8 text; rename it", quote(file.native()));
+      if (label == "train" && within.parent_path().has_parent_path()) {
+        album.header.why_no_labels = fmt::format(
+            "{0} has its classes' folders further down; give {0}/train", album.header.source);
+      }
+      album.cells[0].add(file.native());
+      album.cells[1].add(composed(label));
+      album.files.push_back(file == "-" ? "./-" : file);
+    }
+  }
+  album.rows = album.files.size();
+  if (album.rows == 0) fail("{} holds no JPEG, PNG, BMP or TIFF file", album.header.source);
+  std::ranges::sort(ignored);
+  if (!ignored.empty()) {
+    album.header.warnings.push_back(fmt::format(
+        "Ignored {} that {} not JPEG, PNG, BMP or TIFF: {}", count_of(ignored.size(), "file"),
+        ignored.size() == 1 ? "is" : "are", quote_some(ignored, 3)));
+  }
+  return album;
+}
+
+Album Album::of_manifest(Reader& table, std::size_t column, const fs::path& folder) {
+  Album album{.header = table.header()};
+  album.header.picture_column = column;
+  name_columns(album, table.header().columns);
+  Selection all{.texts = std::vector<std::size_t>(album.cells.size())};
+  std::iota(all.texts.begin(), all.texts.end(), 0);
+  read_cells(table, all, album);
+  for (std::size_t row = 0; row < album.rows; ++row) {
+    std::string path(album.cells[column][row]);
+    std::ranges::replace(path, '\\', '/');  // as written on Windows
+    const std::array choices{folder / album.cells[column][row], folder / path,
+                             "." / fs::path(path)};
+    std::error_code absent;
+    const auto* found = std::ranges::find_if(
+        choices, [&](const fs::path& file) { return fs::is_regular_file(file, absent); });
+    if (found == choices.end()) {
+      fail("{}: there is no file {}; paths start from the table's folder",
+           cell_name(album.header, album.places[row], column), quote(path));
+    }
+    album.files.push_back(*found);
+  }
+  return album;
+}
+
+Album Album::of_pixels(Reader& reader) {
+  const Header& header = reader.header();
+  Album album{.header = {.source = header.source, .why_no_labels = header.why_no_labels},
+              .size = picture_size(header.image_shape)};
+  Selection selection{.numbers = std::vector<std::size_t>(album.size.values())};
+  std::iota(selection.numbers.begin(), selection.numbers.end(), 0);
+  if (header.why_no_labels.empty()) selection.texts = {album.size.values()};
+  name_columns(album, std::vector<std::string>(selection.texts.size(), "label"));
+  read_cells(reader, selection, album);
+  album.pixels = album.owned_pixels.data();
+  return album;
+}
+
+Album Album::of_images(const Images& images) {
+  if (!images.files.empty()) {
+    for (const fs::path& file : images.files) {
+      if (fs::is_directory(file))
+        fail("{} is a folder; give one file per row", quote(file.native()));
+    }
+    return of_paths(images.files);
+  }
+  if (images.pixels == nullptr || images.count == 0) fail("there are no pictures");
+  return {.header = {.source = "the data", .pictures = true},
+          .rows = images.count,
+          .size = picture_size(std::array{images.height, images.width, images.channels}),
+          .pixels = images.pixels};
+}
+
+Picture Album::picture(std::size_t row, std::size_t least_side) const {
+  if (!files.empty()) return read_picture(files[row], least_side);
+  Picture picture{size, {pixels + row * size.values(), pixels + (row + 1) * size.values()}};
+  if (size.channels % 2 == 0) flatten_alpha(picture);
+  return picture;
+}
+
+}  // namespace polytome
