@@ -73,7 +73,7 @@ struct Context {
   std::vector<Cost> costs;
   /// For the automatic model. Receives, most doubtful first, the rows that it would label
   /// otherwise, and at least a tenth of all. Every row is then held out once, however large the
-  /// data.
+  /// data, unless the split is by time.
   std::function<void(std::span<const Suspect>)> on_suspects;
   /// Called as training starts, after each epoch, and about 20 times a second in between. Return
   /// false to stop with the best model so far, whose outcome is then Outcome::interrupted.

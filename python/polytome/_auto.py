@@ -128,6 +128,8 @@ class AutoClassifier(Classifier):
         if times is not None:
             keys["times"] = time_values(times)
         vars(self).pop("suspects_", None)
+        if self.find_suspects:
+            self.suspects_ = []
         self._fit((X, y, sample_weight), (X_val, y_val, sample_weight_val), fresh=True, keys=keys)
         return self
 
@@ -203,7 +205,10 @@ class AutoClassifier(Classifier):
             ]
         given: Any = self.costs
         if hasattr(given, "iloc") and set(given.columns) == set(classes.values.tolist()):
-            given = given.loc[classes.values, classes.values]
+            given = given.loc[
+                classes.values if set(given.index) == set(given.columns) else slice(None),
+                classes.values,
+            ]
         matrix, names = np.asarray(given, float), classes.names
         if matrix.shape != (len(names), len(names)):
             raise ValueError(f"costs has shape {matrix.shape}, but there are {len(names)} classes")

@@ -7,6 +7,7 @@
 #include "automatic/decision_rule.hpp"
 #include "automatic/findings.hpp"
 #include "base/arithmetic.hpp"
+#include "base/fail.hpp"
 #include "base/text.hpp"
 
 namespace polytome {
@@ -48,7 +49,8 @@ Blend choose_blend(const HeldOut& held, const std::vector<Contender>& contenders
                   held.size() * (held.task == Task::multilabel ? held.prior.size() : 1));
   const double margin =
       std::max(std::clamp(luck, 0.003 * blend.loss, 0.02 * blend.loss), negligible_loss(held));
-  return simplest.loss - blend.loss <= margin ? simplest : blend;
+  return simplest.loss - blend.loss <= margin || std::ranges::max(blend.weights) == 0 ? simplest
+                                                                                      : blend;
 }
 
 /// Writes the blend of calibrated contenders as shares of members and one calibration.
@@ -78,6 +80,28 @@ Logits assemble(const Blend& blend, std::vector<Contender>& contenders, ModelPar
   return blend.apply(logits);
 }
 
+/// Calibration follows the held-out rows, so the user's own must be like the rows to come.
+void check_validation_data(const Material& material, const HeldOut& held) {
+  if (material.validation.empty() || held.labels.empty()) return;
+  const std::string& source = material.validation.examples->source();
+  const std::vector<std::string>& classes = material.examples().classes;
+  if (std::ranges::min(held.labels) == std::ranges::max(held.labels)) {
+    fail("the validation rows of {} are all of class {}, which cannot calibrate a model", source,
+         quote(classes[held.labels[0]]));
+  }
+  const Eigen::ArrayXf rates = held.probabilities(held.prior.transpose()).row(0);
+  for (Eigen::Index j = 0; j < rates.size(); ++j) {
+    const double rate = ratio(std::ranges::count(held.labels, j), held.size());
+    if (std::abs(rate - rates[j]) <=
+        0.02 + 4 * std::sqrt(ratio(rates[j] * (1 - rates[j]), held.size())))
+      continue;
+    return material.notes.warn(
+        "Class {} is {:.0f}% of the validation rows, but {:.0f}% of the training rows; the "
+        "probabilities are calibrated to the validation rows",
+        quote(classes[j]), 100 * rate, 100 * rates[j]);
+  }
+}
+
 void tell_plan(const Material& material, const Plan& plan, const ModelParts& model) {
   material.notes.tell(
       "Training an automatic model on {}, {}, {}", count_of(material.training.rows.size(), "row"),
@@ -85,6 +109,10 @@ void tell_plan(const Material& material, const Plan& plan, const ModelParts& mod
       count_of(model.classes.size(), model.task == Task::multilabel ? "label" : "class"));
   if (const std::size_t duplicates = material.clusters.duplicates; duplicates > 0) {
     material.notes.tell("Copies of a row are held out together; found {}", with_commas(duplicates));
+  }
+  if (material.context.on_suspects && !material.examples().times.empty()) {
+    material.notes.warn(
+        "With `time`, only the latest rows are held out, so only they can be `suspects`");
   }
   if (plan.folds.empty())
     material.notes.warn(
@@ -96,7 +124,8 @@ void tell_plan(const Material& material, const Plan& plan, const ModelParts& mod
 void fit_automatic(const Material& material, Pace::Clock::time_point start, ModelParts& model) {
   const Plan plan = make_plan(material);
   const HeldOut held(material, plan);
-  positive_class(material.options, model.classes);  // A wrong name should not wait for training.
+  check_positive(material, held);
+  check_validation_data(material, held);
   tell_plan(material, plan, model);
 
   Pace pace(material.context, start, material.options.time_limit);

@@ -112,6 +112,11 @@ VectorXd minimize_blend(const BlendLoss& loss, const MatrixXd& penalty, VectorXd
     return sums;
   };
   BlendLoss::Sums here = at(theta);
+  // Confident mistakes leave the loss with no curvature to steer by; at zero it always has some.
+  if (BlendLoss::Sums blind = at(VectorXd::Zero(theta.size())); !(here.loss <= blind.loss)) {
+    theta.setZero();
+    here = std::move(blind);
+  }
   VectorXd step = -here.hessian.ldlt().solve(here.gradient);
   for (int tries = 0; tries < 60 && -step.dot(here.gradient) > 1e-5 * here.loss + 1e-3; ++tries) {
     if (BlendLoss::Sums there = at(theta + step); there.loss < here.loss) {

@@ -84,24 +84,33 @@ void reach_recall(const HeldOut& held, const Logits& logits, const std::vector<b
   const bool binary = held.task == Task::binary;
   const auto output = static_cast<Eigen::Index>(binary ? 0 : positive);
   const float sign = binary && positive == 0 ? -1 : 1;
-  std::vector<float> margins;
+  const Logits chances = held.probabilities(logits);
+  std::vector<float> margins;                   // of the positive rows
+  std::vector<std::pair<float, double>> every;  // row's margin, and its chance of being positive
+  double expected = 0;
   for (Eigen::Index i = 0; i < logits.rows(); ++i) {
-    const bool is_positive = held.labels.empty() ? held.targets(i, output) > 0.5F
-                                                 : std::cmp_equal(held.labels[i], positive);
-    if (!is_positive || (!used.empty() && !used[i])) continue;
+    if (!used.empty() && !used[i]) continue;
     float rival = held.task == Task::multiclass ? -INFINITY : 0;
     for (Eigen::Index j = 0; held.task == Task::multiclass && j < logits.cols(); ++j) {
       if (j != output) rival = std::max(rival, logits(i, j) + offsets[j]);
     }
-    margins.push_back(sign * (logits(i, output) + offsets[output]) - rival);
+    const float margin = sign * (logits(i, output) + offsets[output]) - rival;
+    expected += every.emplace_back(margin, chances(i, static_cast<Eigen::Index>(positive))).second;
+    if (held.is_of_class(i, positive)) margins.push_back(margin);
   }
-  if (margins.empty() && !used.empty()) return;
-  if (margins.empty())
-    fail("no held-out row has the `positive` class, so its recall cannot be set");
+  if (margins.empty()) return;
   std::ranges::sort(margins);
   const auto misses =
       static_cast<std::size_t>((1 - recall) * static_cast<double>(margins.size() + 1));
-  const float lowest_found = margins[std::clamp<std::size_t>(misses, 1, margins.size()) - 1];
+  float lowest_found = margins[std::clamp<std::size_t>(misses, 1, margins.size()) - 1];
+  if (misses ==
+      0) {  // Too few rows to count misses on, so the probabilities say how many to expect.
+    std::ranges::sort(every);
+    double allowed = (1 - recall) * expected;
+    const auto first_kept =
+        std::ranges::find_if(every, [&](const auto& row) { return (allowed -= row.second) < 0; });
+    if (first_kept != every.end()) lowest_found = std::min(lowest_found, first_kept->first);
+  }
   offsets[output] += sign * std::max(1e-4F - lowest_found, 0.0F);
 }
 
@@ -113,6 +122,21 @@ std::optional<std::size_t> positive_class(const Options& options,
   const auto found = static_cast<std::size_t>(LabelIndex(classes)(*options.positive));
   if (found < classes.size()) return found;
   fail("`positive` is {}, but the classes are {}", quote(*options.positive), quote_some(classes));
+}
+
+void check_positive(const Material& material, const HeldOut& held) {
+  const auto positive = positive_class(material.options, material.examples().classes);
+  const auto recall = material.options.min_recall;
+  if (!recall) return;
+  std::size_t rows = 0;
+  for (Eigen::Index i = 0; i < held.size(); ++i) rows += held.is_of_class(i, *positive) ? 1 : 0;
+  if (rows == 0) fail("no held-out row has the `positive` class, so its recall cannot be set");
+  const auto needed = static_cast<std::size_t>(std::ceil(*recall / (1 - *recall) - 1e-9));
+  if (rows >= needed) return;
+  material.notes.warn(
+      "A recall of {} takes {} of {} to confirm, and there are {}; the threshold rests on the "
+      "model's own probabilities",
+      *recall, count_of(needed, "held-out row"), quote(*material.options.positive), rows);
 }
 
 std::vector<float> fit_offsets(const Material& material, const HeldOut& held, const Logits& logits,

@@ -13,7 +13,7 @@ std::vector<std::vector<float>> truth_quantiles(const HeldOut& held, const Logit
   std::vector<std::vector<float>> lists(probabilities.cols() + 1);
   for (Eigen::Index j = 0; j < probabilities.cols(); ++j) {
     for (Eigen::Index i = 0; i < held.size(); ++i) {
-      if (held.labels.empty() ? !(held.targets(i, j) > 0.5F) : held.labels[i] != j) continue;
+      if (!held.is_of_class(i, j)) continue;
       lists[j].push_back(lists.back().emplace_back(probabilities(i, j)));
     }
   }

@@ -57,7 +57,7 @@ Logits HeldOut::gather(const Plan& plan, std::span<const std::vector<float>> by_
 Logits HeldOut::probabilities(const Logits& logits) const {
   if (task == Task::multilabel) return logits.logistic();
   if (task == Task::binary)
-    return (Logits(size(), 2) << (-logits).logistic(), logits.logistic()).finished();
+    return (Logits(logits.rows(), 2) << (-logits).logistic(), logits.logistic()).finished();
   const Eigen::ArrayXf largest = logits.rowwise().maxCoeff();
   const Logits exponentials = (logits.colwise() - largest).exp();
   return exponentials.colwise() / exponentials.rowwise().sum().eval();

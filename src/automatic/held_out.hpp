@@ -1,6 +1,7 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <utility>
 #include <vector>
 
 #include "automatic/plan.hpp"
@@ -21,6 +22,10 @@ struct HeldOut {
   HeldOut(const Material& material, const Plan& plan);
 
   [[nodiscard]] Eigen::Index size() const { return targets.rows(); }
+  [[nodiscard]] bool is_of_class(Eigen::Index row, std::size_t j) const {
+    return labels.empty() ? targets(row, static_cast<Eigen::Index>(j)) > 0.5F
+                          : std::cmp_equal(labels[row], j);
+  }
   /// Each row's mean over the folds that hold it out. by_fold[f] is [fold f's rows][outputs].
   [[nodiscard]] Logits gather(const Plan& plan, std::span<const std::vector<float>> by_fold) const;
   /// A column per class, so two for a binary model.

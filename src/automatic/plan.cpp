@@ -152,7 +152,7 @@ void plan_steps(const Options& options, const Size& size, Recipe& recipe) {
   const double affordable =
       2.5e11 / ((size.entries + width) * width * static_cast<double>(recipe.batch_size));
   const double usual =
-      (size.sparse ? 0.4 : 1) * std::clamp(80 * epoch, size.is_wide() ? 800.0 : 1'600.0, 4'000.0);
+      (size.sparse ? 0.4 : 1) * std::clamp(80 * epoch, size.is_wide() ? 200.0 : 1'600.0, 4'000.0);
   const double steps = by_effort(options, 0.3, 1.0, 1.5) *
                        std::max(std::min(std::max(usual, 10 * epoch), affordable), 4 * epoch);
   const int cycles = by_effort<int>(options, 3, 4, 4);

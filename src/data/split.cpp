@@ -1,6 +1,7 @@
 #include "data/split.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -17,7 +18,7 @@ template <class SideOf>
 Split split_by(Rows rows, const Clusters& clusters, const SideOf& side_of) {
   Split split;
   for (const std::uint32_t row : rows) {
-    const Side side = side_of(clusters.of_row[row]);
+    const Side side = side_of(clusters.of_row[row], row);
     if (side == Side::training || (side == Side::validation && row % clusters.copies == 0))
       (side == Side::training ? split.training : split.validation).push_back(row);
   }
@@ -70,7 +71,8 @@ Split stratified_split(const Examples& examples, Rows rows, const Clusters& clus
       sides[cluster] = Side::validation;
     }
   }
-  return split_by(rows, clusters, [&](std::uint32_t cluster) { return sides[cluster]; });
+  return split_by(rows, clusters,
+                  [&](std::uint32_t cluster, std::uint32_t /*row*/) { return sides[cluster]; });
 }
 
 std::vector<Split> stratified_folds(const Examples& examples, Rows rows, const Clusters& clusters,
@@ -94,7 +96,7 @@ std::vector<Split> stratified_folds(const Examples& examples, Rows rows, const C
   }
   std::vector<Split> splits;
   for (std::size_t fold = 0; fold < count; ++fold) {
-    splits.push_back(split_by(rows, clusters, [&](std::uint32_t cluster) {
+    splits.push_back(split_by(rows, clusters, [&](std::uint32_t cluster, std::uint32_t /*row*/) {
       return fold_of[cluster] == fold ? Side::validation : Side::training;
     }));
   }
@@ -104,12 +106,9 @@ std::vector<Split> stratified_folds(const Examples& examples, Rows rows, const C
 
 std::vector<Split> forward_folds(const Examples& examples, Rows rows, const Clusters& clusters,
                                  double fraction, std::size_t count) {
-  std::vector<double> ends(clusters.sizes.size(), -INFINITY);
-  for (const std::uint32_t row : rows) {
-    ends[clusters.of_row[row]] = std::max(ends[clusters.of_row[row]], examples.times[row]);
-  }
+  const std::vector<double>& times = examples.times;
   std::vector<double> sorted;
-  for (const std::uint32_t row : rows) sorted.push_back(ends[clusters.of_row[row]]);
+  for (const std::uint32_t row : rows) sorted.push_back(times[row]);
   std::ranges::sort(sorted);
   const auto second = std::ranges::upper_bound(sorted, sorted[0]);
   if (second == sorted.end())
@@ -125,12 +124,23 @@ std::vector<Split> forward_folds(const Examples& examples, Rows rows, const Clus
   for (std::size_t period = 0; period < count; ++period) {
     const double start = start_of(period);
     const double end = start_of(period + 1);
-    splits.push_back(split_by(rows, clusters, [&](std::uint32_t cluster) {
-      if (ends[cluster] < start) return Side::training;
-      return ends[cluster] < end ? Side::validation : Side::neither;
+    const auto by_time = [&](std::uint32_t row) {
+      return times[row] < start ? Side::training
+             : times[row] < end ? Side::validation
+                                : Side::neither;
+    };
+    std::vector<std::array<bool, 3>> is_on(clusters.sizes.size());  // by Side
+    for (const std::uint32_t row : rows)
+      is_on[clusters.of_row[row]].at(static_cast<std::size_t>(by_time(row))) = true;
+    splits.push_back(split_by(rows, clusters, [&](std::uint32_t cluster, std::uint32_t row) {
+      const Side chosen = (cluster + period) % 3 == 0 ? Side::validation : Side::training;
+      const bool spans = is_on[cluster][0] && is_on[cluster][1];
+      return spans && by_time(row) != chosen ? Side::neither : by_time(row);
     }));
   }
   std::erase_if(splits, lacks_a_side);
+  if (splits.empty())
+    fail("{} has too few groups to be split by `time` as well", examples.source());
   return splits;
 }
 

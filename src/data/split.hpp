@@ -1,4 +1,4 @@
-// Ways to hold rows out. Each takes rows in ascending order, and keeps clusters whole.
+// Ways to hold rows out. Each takes rows in ascending order, and never has a cluster on both sides.
 #pragma once
 
 #include <cstdint>
@@ -23,7 +23,8 @@ std::vector<Split> stratified_folds(const Examples& examples, Rows rows, const C
                                     std::size_t count, std::uint64_t seed);
 
 /// Cuts the latest `fraction` of the rows into up to `count` periods, and holds each out from the
-/// rows before it. A cluster goes by its last row, and no cut falls between equal times.
+/// rows before it. No cut falls between equal times. Of the clusters that span one, a third keep
+/// only their later rows, and the others only their earlier ones.
 std::vector<Split> forward_folds(const Examples& examples, Rows rows, const Clusters& clusters,
                                  double fraction, std::size_t count);
 

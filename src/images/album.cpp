@@ -92,6 +92,7 @@ Album Album::of_paths(std::span<const fs::path> paths) {
                  .picture_column = 0}};
   name_columns(album, {"file", "label"});
   std::vector<std::string> ignored;
+  std::array<std::size_t, 2> in_train{};  // directly, and further down
   for (const fs::path& path : paths) {
     for (const fs::path& file :
          fs::is_directory(path) ? pictures_in(path, ignored) : std::vector{path}) {
@@ -99,14 +100,15 @@ Album Album::of_paths(std::span<const fs::path> paths) {
       const std::string label = within.has_parent_path() ? within.begin()->string() : "";
       if (!is_utf8(file.native()))
         fail("the name {} is not UTF-8 text; rename it", quote(file.native()));
-      if (label == "train" && within.parent_path().has_parent_path()) {
-        album.header.why_no_labels = fmt::format(
-            "{0} has its classes' folders further down; give {0}/train", album.header.source);
-      }
+      if (label == "train") ++in_train.at(within.parent_path().has_parent_path() ? 1 : 0);
       album.cells[0].add(file.native());
       album.cells[1].add(composed(label));
       album.files.push_back(file == "-" ? "./-" : file);
     }
+  }
+  if (in_train[0] == 0 && in_train[1] > 0) {
+    album.header.why_no_labels = fmt::format(
+        "{0} has its classes' folders further down; give {0}/train", album.header.source);
   }
   album.rows = album.files.size();
   if (album.rows == 0) fail("{} holds no JPEG, PNG, BMP or TIFF file", album.header.source);

@@ -91,7 +91,7 @@ std::optional<ImageEncoding> image_encoding_of(const ModelParts& model) {
 std::unique_ptr<Reader> read_for_model(std::shared_ptr<const Album> album, const ModelParts& model,
                                        const std::optional<std::string>& backbone) {
   const auto encoding = image_encoding_of(model);
-  if (!encoding) fail("{} holds pictures, but the model reads a table", album->header.source);
+  if (!encoding) fail("{}: the model reads a table, not pictures", album->header.source);
   return read_album(std::move(album), Featurizer(*encoding, backbone));
 }
 

@@ -16,8 +16,8 @@ namespace polytome {
 namespace {
 
 bool sets_picture_options(const Options& options) {
-  return options.features || options.backbone || options.image_size || options.flip ||
-         options.shift;
+  return options.features || options.backbone || options.image_size || options.flip == true ||
+         options.shift > 0;
 }
 
 void refuse_picture_options(const Options& options) {

@@ -70,7 +70,10 @@ std::vector<float> cost_matrix(std::span<const Cost> costs, const ModelParts& mo
   };
   for (const auto& [actual, predicted, cost] : costs) {
     const std::size_t at = class_of(actual) * classes + class_of(predicted);
-    if (given[at] || !(cost >= 0 && cost <= limits::magnitude)) {
+    if (given[at])
+      fail("`costs` lists answering {} where the truth is {} twice", quote(predicted),
+           quote(actual));
+    if (!(cost >= 0 && cost <= limits::magnitude)) {
       fail("`costs` needs one number, 0 or more, for answering {} where the truth is {}",
            quote(predicted), quote(actual));
     }

@@ -156,7 +156,10 @@ def test_pictures_and_tables_are_not_mixed_up(cli, photos, blobs):
     assert "names the picture" in cli.fails(
         "train", "set/train", "-o", "set/train/a/00.png", status=2
     )
+    Path("set/train/c").rename("set/train/train")
+    photos("c", folder="set/train/train")
     cli.train("set/train", *LINEAR)
+    assert cli.inspect()["classes"] == ["a", "b", "train"]
     assert "name it with --image-column" in cli.fails("predict", "model", "data.csv")
     assert "no columns" in cli.fails("predict", "model", "set", "--explain", 1, status=2)
     cli.train("data.csv", *LINEAR)

@@ -74,7 +74,7 @@ TEST(Split, NoGroupOrDuplicateStraddlesAndNoFoldSeesTheFuture) {
     for (const Split& split : forward_folds(data.examples, data.rows, data.clusters, 0.4, 3)) {
       const auto time_of = [&](std::uint32_t row) { return times[row]; };
       EXPECT_LT(times[std::ranges::max(split.training, {}, time_of)],
-                times[std::ranges::max(split.validation, {}, time_of)]);
+                times[std::ranges::min(split.validation, {}, time_of)]);
       splits.push_back(split);
     }
     for (const Split& split : splits) {

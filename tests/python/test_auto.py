@@ -237,3 +237,52 @@ def test_any_time_limit_gives_a_model_that_has_learned():
 def test_mistakes_are_named(parameters, message):
     with pytest.raises(ValueError, match=message):
         AutoClassifier(**parameters).fit(*known_odds(50)[:2])
+
+
+def test_confident_mistakes_calibrate_to_no_skill():
+    x = np.random.default_rng(0).normal(size=(400, 3))
+    model = fast().fit(x, x[:, 0] > 0, groups=x[:, 0] > 0)
+    assert [each["log_loss"] for each in model.candidates_] == pytest.approx([0.693] * 2, abs=0.01)
+
+
+def test_a_recall_beyond_the_positive_rows_is_estimated_and_flagged():
+    x, y = rare_positives(20_000, 99)
+    recalls = []
+    for seed in range(10):
+        with pytest.warns(polytome.DataWarning, match="takes 99 held-out rows of 'True'"):
+            model = fast(positive=True, min_recall=0.99).fit(*rare_positives(200, seed))
+        recalls.append(model.predict(x[y]).mean())
+    assert np.mean(recalls) > 0.96
+
+
+def test_validation_data_of_another_mix_is_flagged():
+    x, y = rare_positives(2000)
+    with pytest.raises(ValueError, match="all of class 'True'"):
+        fast().fit(x, y, X_val=x[y], y_val=y[y])
+    some = y | (np.arange(2000) < 100)
+    with pytest.warns(polytome.DataWarning, match="calibrated to the validation rows"):
+        fast().fit(x, y, X_val=x[some], y_val=y[some])
+
+
+def test_a_panel_splits_by_both_group_and_time():
+    x, y, _ = known_odds(1200)
+    model = fast().fit(x, y, groups=np.arange(1200) // 10, times=np.arange(1200) % 10)
+    assert "Validated on 160 rows, by the latest 2 periods" in model.summary()
+
+
+@pytest.mark.filterwarnings("ignore::polytome.DataWarning")
+def test_any_small_table_gives_a_model_of_probabilities():
+    for seed in range(120):
+        random = np.random.default_rng(seed)
+        rows, columns, classes = (random.integers(*ends) for ends in ((6, 60), (1, 6), (2, 5)))
+        x = random.standard_cauchy((rows, columns)).round(seed % 3)
+        x[random.random(x.shape) < 0.1] = np.nan
+        y = random.permutation(np.arange(rows) % classes)
+        if seed % 4 == 0:
+            y = random.choice([0, 1, np.nan], (rows, classes))
+        keys = [{}, {"groups": np.arange(rows) % 3}, {"times": np.arange(rows) // 2}][seed % 3]
+        model = fast().fit(x, y, random.integers(1, 4, rows), **keys)
+        p = model.predict_proba(x)
+        assert ((p >= 0) & (p <= 1)).all()
+        assert all(0 <= s.low <= s.value <= s.high < np.inf for s in model.scores_.values())
+        pickle.loads(pickle.dumps(model))

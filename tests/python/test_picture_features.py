@@ -7,6 +7,7 @@ import onnx
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from onnx import helper, numpy_helper
+from PIL import Image
 from safetensors.numpy import load_file
 
 import polytome
@@ -47,6 +48,7 @@ def test_arrays_of_any_type_equal_files(photos):
         paths,
         list(map(str, paths)),
         list(pixels),
+        list(map(Image.open, paths)),
         pixels / 255,
         pixels * np.uint16(257),
         opaque,
@@ -54,6 +56,11 @@ def test_arrays_of_any_type_equal_files(photos):
         np.testing.assert_array_equal(model.predict_proba(form), expected)
     from_files = pickle.loads(pickle.dumps(AutoClassifier("fast").fit(paths, labels)))
     np.testing.assert_array_equal(from_files.predict_proba(pixels), expected)
+    palette = Image.open(paths[0]).convert("P")
+    palette.save("palette.png")
+    np.testing.assert_array_equal(*map(model.predict_proba, ([palette], ["palette.png"])))
+    with pytest.raises(ValueError, match="looks like one colour picture"):
+        model.predict(pixels[0])
     with pytest.raises(ValueError, match="float64 must lie from 0 to 1"):
         model.predict(pixels.astype(float))
     with pytest.raises(ValueError, match=r"must be \(pictures, height, width"):
