@@ -102,13 +102,15 @@ class BlendLoss {
   Team& team_;
 };
 
-/// Newton's method on loss + θ · penalty · θ / 2.
-VectorXd minimize_blend(const BlendLoss& loss, const MatrixXd& penalty, VectorXd theta) {
+/// Newton's method on loss + θ · penalty · θ / 2. Terms where `is_free` is 0 stay at zero.
+VectorXd minimize_blend(const BlendLoss& loss, const MatrixXd& penalty, const VectorXd& is_free,
+                        VectorXd theta) {
   const auto at = [&](const VectorXd& point) {
     BlendLoss::Sums sums = loss.at(point);
     sums.loss += point.dot(penalty * point) / 2;
-    sums.gradient += penalty * point;
-    sums.hessian += penalty;
+    sums.gradient = is_free.asDiagonal() * (sums.gradient + penalty * point);
+    sums.hessian = is_free.asDiagonal() * (sums.hessian + penalty) * is_free.asDiagonal();
+    sums.hessian.diagonal().array() += 1 - is_free.array();
     return sums;
   };
   BlendLoss::Sums here = at(theta);
@@ -149,16 +151,14 @@ Blend fit_blend(const HeldOut& held, std::span<const Logits* const> candidates, 
       10 * (MatrixXd::Identity(count, count).array() - ratio(1, count)).matrix();
   VectorXd theta = VectorXd::Zero(count + 2);
   theta.head(count).setConstant(ratio(1, count));
-  for (Index round = 0, lowest = 0; round <= count; ++round) {
-    theta = minimize_blend(loss, penalty, theta);
-    if (count == 0 || theta.head(count).minCoeff(&lowest) > -1e-6) break;
-    theta[lowest] = 0;
-    penalty(lowest, lowest) = 1e15;
+  VectorXd is_free = VectorXd::Ones(count + 2);
+  for (Index lowest = 0;; theta[lowest] = is_free[lowest] = 0) {
+    theta = minimize_blend(loss, penalty, is_free, theta);
+    if (!(theta.head(count).minCoeff(&lowest) < 0)) break;
   }
   Blend blend;
   double prior = 1 + theta[count];
-  for (const double weight : theta.head(count))
-    prior -= blend.weights.emplace_back(weight > 1e-6 ? weight : 0);
+  for (const double weight : theta.head(count)) prior -= blend.weights.emplace_back(weight);
   blend.biases = static_cast<float>(prior) * held.prior + static_cast<float>(theta[count + 1]);
   blend.loss = (held.losses(blend.apply(candidates)) * held.weights).cast<double>().mean();
   return blend;
