@@ -31,7 +31,7 @@ struct Size {
   /// Whether cross-validation would cost much more than one large held-out part.
   [[nodiscard]] bool is_large(const Options& options) const {
     const double linear_pass = (rows * entries + 20 * inputs) * outputs;
-    const double allowance = by_effort(options, 0.2, 1.0, 10.0);
+    const double allowance = by_effort(options, 0.2, 1.0, sparse ? 1.0 : 10.0);
     return rows >= 5'000 && (rows > 1e5 * allowance || linear_pass > 1e8 * allowance);
   }
 };
@@ -132,6 +132,8 @@ std::vector<Recipe> kinds_of_network(const Options& options, const Size& size) {
                                                            : 0.25};
   const Recipe quick{.hidden = {64, 64, 64}, .smoothing = 0.05, .ramps = 6, .steps = 8};
   const bool wide = size.is_wide();
+  // There a network takes ten times as long as the linear model, which is nearly as good.
+  if (size.sparse && size.is_large(options) && options.effort != Effort::best) return {};
   if (options.effort == Effort::fast) return {wide ? broad : quick};
   if (options.effort == Effort::best && !size.sparse) return {broad, noisy, smooth, embedded};
   if (size.numbers > 1'024 && size.is_large(options)) return {broad};
