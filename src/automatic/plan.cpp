@@ -95,12 +95,9 @@ void plan_folds(const Material& material, const Size& size, Plan& plan) {
       return add_folds(plan, {split}, copies);
     }
   }
-  const std::size_t count = options.folds.value_or(large ? 4
-                                                         : by_effort<int>(options, 4,
-                                                                          size.rows < 2'500   ? 8
-                                                                          : size.rows < 8'000 ? 6
-                                                                                              : 4,
-                                                                          8));
+  // With few rows, each member should miss as few as it can.
+  const int usual = 4 + (size.rows < 8'000 ? 2 : 0) + (size.rows < 2'500 ? 2 : 0);
+  const std::size_t count = options.folds.value_or(large ? 4 : by_effort(options, 4, usual, 8));
   for (std::size_t round = 0; round < (large ? 1 : by_effort(options, 1U, 1U, 2U)); ++round) {
     add_folds(plan, stratified_folds(examples, rows, material.clusters, count, seed + round));
   }
@@ -124,12 +121,10 @@ std::vector<Recipe> kinds_of_network(const Options& options, const Size& size) {
                      .ramps = 16,
                      .steps = 24};
   const std::size_t width = size.rows > 2'500 ? 256 : 128;
-  const Recipe broad{.hidden = {width, width},
-                     .activation = Activation::relu,
-                     .dropout = size.rows > 20'000 ? 0.2 : 0.4,
-                     .input_dropout = size.sparse          ? 0
-                                      : size.rows > 20'000 ? 0.1
-                                                           : 0.25};
+  const bool plenty = size.rows > 20'000;
+  Recipe broad{
+      .hidden = {width, width}, .activation = Activation::relu, .dropout = plenty ? 0.2 : 0.4};
+  if (!size.sparse) broad.input_dropout = plenty ? 0.1 : 0.25;
   const Recipe quick{.hidden = {64, 64, 64}, .smoothing = 0.05, .ramps = 6, .steps = 8};
   const bool wide = size.is_wide();
   // There a network takes ten times as long as the linear model, which is nearly as good.
@@ -137,9 +132,8 @@ std::vector<Recipe> kinds_of_network(const Options& options, const Size& size) {
   if (options.effort == Effort::fast) return {wide ? broad : quick};
   if (options.effort == Effort::best && !size.sparse) return {broad, noisy, smooth, embedded};
   if (size.numbers > 1'024 && size.is_large(options)) return {broad};
-  if (wide)
-    return size.sparse || size.numbers > 128 ? std::vector{broad, smooth}
-                                             : std::vector{broad, smooth, noisy};
+  if (size.sparse || size.numbers > 128) return {broad, smooth};
+  if (wide) return {broad, smooth, noisy};
   return {noisy, smooth, embedded};
 }
 
@@ -162,6 +156,14 @@ void plan_steps(const Options& options, const Size& size, Recipe& recipe) {
     recipe.cycles.push_back(std::lround(steps * (1 << c) / ((1 << cycles) - 1)));
 }
 
+std::string name_of(const Recipe& recipe) {
+  std::string name =
+      fmt::format("{} network {}", spell(recipe.activation), fmt::join(recipe.hidden, "-"));
+  if (recipe.ramps > 0) name += ", ramps";
+  if (recipe.dropout > 0) name += ", dropout";
+  return recipe.smoothing >= 0.1 ? name + ", smoothing" : name;
+}
+
 std::vector<Recipe> recipes_for(const Options& options, const Size& size, std::size_t members) {
   double room = by_effort(options, 4e6, 16e6, 64e6);  // for all the members' parameters
   std::vector<Recipe> recipes;
@@ -179,11 +181,7 @@ std::vector<Recipe> recipes_for(const Options& options, const Size& size, std::s
     const auto share = static_cast<std::size_t>(size.numbers == 0 ? 0 : 512 / size.numbers);
     recipe.ramps = std::min(recipe.ramps, share);
     recipe.steps = std::min(recipe.steps, share);
-    recipe.name = fmt::format("{} network {}{}{}", spell(recipe.activation),
-                              fmt::join(recipe.hidden, "-"), recipe.ramps > 0 ? ", ramps" : "",
-                              recipe.dropout > 0        ? ", dropout"
-                              : recipe.smoothing >= 0.1 ? ", smoothing"
-                                                        : "");
+    recipe.name = name_of(recipe);
     recipe.allowance = size.is_wide() ? 0.015 : 0.08;
     plan_steps(options, size, recipe);
     recipes.push_back(std::move(recipe));

@@ -2,30 +2,17 @@
 
 #include <algorithm>
 
-#include "base/arithmetic.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "data/column_types.hpp"
 #include "data/gathered_targets.hpp"
 #include "data/split_keys.hpp"
 #include "images/album_reader.hpp"
-#include "images/fit_image_encoding.hpp"
+#include "images/load_pictures.hpp"
 #include "readers/feature_columns.hpp"
 
 namespace polytome {
 namespace {
-
-bool sets_picture_options(const Options& options) {
-  return options.features || options.backbone || options.image_size || options.flip == true ||
-         options.shift > 0;
-}
-
-void refuse_picture_options(const Options& options) {
-  if (!sets_picture_options(options)) return;
-  fail<UsageError>(
-      "`features`, `backbone`, `image_size`, `flip` and `shift` apply only to pictures; for a "
-      "table of their paths, give `image_column`");
-}
 
 /// Names the columns that the table has kept, and gives every other its role.
 void describe_columns(const Header& header, std::span<const std::size_t> targets,
@@ -188,50 +175,6 @@ void keep_model_columns(const ModelParts& model, Examples& examples) {
   arrange_columns(examples.table, none);
 }
 
-ImageFeatures features_for(const Options& options) {
-  const ImageFeatures features = options.features.value_or(
-      options.backbone ? ImageFeatures::backbone : ImageFeatures::patches);
-  if ((features == ImageFeatures::backbone) != options.backbone.has_value()) {
-    fail<UsageError>("`features` backbone and the file `backbone` go together");
-  }
-  if (options.backbone && options.image_size)
-    fail<UsageError>("`image_size` does not apply to a backbone, which has its own");
-  return features;
-}
-
-/// Pictures for a new model are read twice: their labels and a sample decide the encoding.
-Examples read_pictures(const std::shared_ptr<const Album>& album, const Arrays* arrays,
-                       const Options& options, Team& team, const Notes& notes) {
-  const auto read = [&](std::unique_ptr<Reader> reader, const Notes& receivers) {
-    Loader loader(std::move(reader), arrays == nullptr, options, nullptr, receivers);
-    if (receivers.on_pictures)
-      loader.on_rows = [&](std::size_t done) { receivers.on_pictures(ratio(done, album->rows)); };
-    loader.read({}, team);
-    return loader.finish(team);
-  };
-  Examples labelled = read(read_album(album, std::nullopt), {});
-  if (arrays != nullptr) take_targets(*arrays, nullptr, labelled);
-  ImageEncoding encoding =
-      fit_image_encoding(*album, labelled, features_for(options), options, team);
-  const auto column = album->header.picture_column;
-  if (column) encoding.column = album->header.columns[*column];
-  notes.tell("Reading {}: {}", count_of(album->rows, "picture"), describe_image_encoding(encoding));
-
-  const Alterations alterations{options.flip.value_or(false), options.shift.value_or(0),
-                                static_cast<std::uint64_t>(options.seed.value_or(0))};
-  Examples examples =
-      read(read_album(album, Featurizer(encoding, options.backbone), alterations), notes);
-  if (arrays != nullptr) take_targets(*arrays, nullptr, examples);
-  unfold_copies(alterations.copies(), examples);
-  examples.schema.shape = {examples.table.numbers.columns};
-  if (encoding.features == ImageFeatures::pixels)
-    examples.schema.shape = {encoding.height, encoding.width, encoding.channels};
-  for (std::size_t row = 0; column && row < album->rows; ++row)
-    examples.files.add(album->cells[*column][row]);
-  examples.image = std::move(encoding);
-  return examples;
-}
-
 OpenedData open_source(const Data& data, const Options& options, const ModelParts* model) {
   const auto* path = std::get_if<std::filesystem::path>(&data);
   const Frame* frame = path == nullptr ? &*std::get<Arrays>(data).frame : nullptr;
@@ -257,7 +200,7 @@ Examples read_table(const Data& data, const Options& options, const ModelParts* 
   for (std::vector<std::size_t> as_text;;) {
     OpenedData source = open_source(data, options, model);
     if (source.album)
-      return read_pictures(source.album, std::get_if<Arrays>(&data), options, team, notes);
+      return load_pictures(source.album, std::get_if<Arrays>(&data), options, team, notes);
     if (model == nullptr) refuse_picture_options(options);
     Loader loader(std::move(source.table), path != nullptr, options, model, notes);
     const std::vector<std::size_t> misread = loader.read(as_text, team);
@@ -291,6 +234,14 @@ Examples read_rows(const Data& data, const Options& options, const ModelParts* m
 }
 
 }  // namespace
+
+Examples load_once(std::unique_ptr<Reader> reader, bool has_targets, const Options& options,
+                   Team& team, const Notes& notes, std::function<void(std::size_t done)> on_rows) {
+  Loader loader(std::move(reader), has_targets, options, nullptr, notes);
+  loader.on_rows = std::move(on_rows);
+  loader.read({}, team);
+  return loader.finish(team);
+}
 
 Examples load_features(const Arrays& arrays, const ModelParts& model, Team& team) {
   return read_rows(arrays, {}, &model, team, {});

@@ -3,6 +3,7 @@
 #include "base/notes.hpp"
 #include "base/team.hpp"
 #include "data/examples.hpp"
+#include "readers/reader.hpp"
 
 namespace polytome {
 
@@ -13,5 +14,9 @@ Examples load_examples(const Data& data, const Options& options, const ModelPart
 
 /// The same for arrays whose targets are not wanted.
 Examples load_features(const Arrays& arrays, const ModelParts& model, Team& team);
+
+/// For a new model, from a reader whose columns need no second look. `on_rows` runs on this thread.
+Examples load_once(std::unique_ptr<Reader> reader, bool has_targets, const Options& options,
+                   Team& team, const Notes& notes, std::function<void(std::size_t done)> on_rows);
 
 }  // namespace polytome
