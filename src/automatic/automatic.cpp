@@ -9,6 +9,7 @@
 #include "base/arithmetic.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "model/summary.hpp"
 
 namespace polytome {
 namespace {
@@ -103,10 +104,8 @@ void check_validation_data(const Material& material, const HeldOut& held) {
 }
 
 void tell_plan(const Material& material, const Plan& plan, const ModelParts& model) {
-  material.notes.tell(
-      "Training an automatic model on {}, {}, {}", count_of(material.training.rows.size(), "row"),
-      count_of(model.schema.feature_count(), "feature"),
-      count_of(model.classes.size(), model.task == Task::multilabel ? "label" : "class"));
+  material.notes.tell("Training an automatic model on {}",
+                      describe_size(model, material.training.rows.size()));
   if (const std::size_t duplicates = material.clusters.duplicates; duplicates > 0) {
     material.notes.tell("Copies of a row are held out together; found {}", with_commas(duplicates));
   }

@@ -34,8 +34,8 @@ Contender fit_linear_path(const Material& material, const Plan& plan, const Held
 /// Carries the linear member on to the optimum for all the training rows.
 void refit_linear(const Material& material, const Plan& plan, Pace& pace, Member& member);
 
-/// One contender per recipe. All members train side by side, a cycle of the learning rate at a
-/// time, and a recipe keeps its best cycle.
+/// One contender per recipe, of which there must be some. All members train side by side, a cycle
+/// of the learning rate at a time, and a recipe keeps its best cycle.
 std::vector<Contender> fit_networks(const Material& material, const Plan& plan, const HeldOut& held,
                                     Pace& pace);
 

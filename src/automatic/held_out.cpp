@@ -30,13 +30,11 @@ HeldOut::HeldOut(const Material& material, const Plan& plan) : task(material.exa
   }
   if (size() > 0) weights /= weights.mean();
 
-  Network rates{{{.inputs = 0, .units = outputs}}, std::vector<float>(outputs)};
-  start_at_class_rates(material.training.dataset(0), material.training.rows, material.head(),
-                       rates);
+  const std::vector<float> rates = class_rate_logits(
+      material.training.dataset(0), material.training.rows, material.head(), outputs, true);
   // A label that never occurs is unlikely, not impossible.
   const float bound = std::log(2.0F * static_cast<float>(material.training.rows.size()));
-  prior =
-      Eigen::Map<Eigen::ArrayXf>(rates.parameters.data(), targets.cols()).max(-bound).min(bound);
+  prior = Eigen::Map<const Eigen::ArrayXf>(rates.data(), targets.cols()).max(-bound).min(bound);
 }
 
 Logits HeldOut::gather(const Plan& plan, std::span<const std::vector<float>> by_fold) const {

@@ -251,7 +251,7 @@ class Race {
 
 std::vector<Contender> fit_networks(const Material& material, const Plan& plan, const HeldOut& held,
                                     Pace& pace) {
-  if (plan.recipes.empty() || pace.must_stop()) return {};
+  if (pace.must_stop()) return {};
   return Race(material, plan, held, pace).run();
 }
 

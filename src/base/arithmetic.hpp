@@ -1,6 +1,9 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <cstddef>
+#include <vector>
 
 namespace polytome {
 
@@ -21,6 +24,11 @@ constexpr std::size_t even_piece(std::size_t total, std::size_t most, std::size_
 template <class A, class B>
 constexpr double ratio(A part, B whole) {
   return whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0.0;
+}
+
+template <class T>
+bool all_finite(const std::vector<T>& values) {
+  return std::ranges::count_if(values, [](T value) { return !std::isfinite(value); }) == 0;
 }
 
 }  // namespace polytome

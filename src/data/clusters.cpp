@@ -24,8 +24,7 @@ class RowSets {
   }
 
   /// Joins the rows that have equal keys. `keyed` is sorted.
-  template <class Key>
-  void join(const std::vector<std::pair<Key, std::uint32_t>>& keyed) {
+  void join(const std::vector<std::pair<std::uint64_t, std::uint32_t>>& keyed) {
     for (std::size_t i = 1; i < keyed.size(); ++i) {
       if (keyed[i].first != keyed[i - 1].first) continue;
       const std::uint32_t a = first_of(keyed[i - 1].second);

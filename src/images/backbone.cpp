@@ -54,10 +54,8 @@ Backbone::Backbone(std::string_view bytes, std::string hash) : session_(bytes) {
                .means = stated("image_mean", "[0.485, 0.456, 0.406]"),
                .deviations = stated("image_std", "[0.229, 0.224, 0.225]")};
   count_image_features(encoding_);
-  encoding_.outputs =
-      run(encoding_,
-          std::vector<std::uint8_t>(encoding_.height * encoding_.width * encoding_.channels).data())
-          .size();
+  const std::vector<std::uint8_t> black(size_of(encoding_).values());
+  encoding_.outputs = run(encoding_, black.data()).size();
 }
 
 std::vector<float> Backbone::run(const ImageEncoding& encoding, const std::uint8_t* pixels) const {

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "backend/cpu/kernels.hpp"
+#include "base/arithmetic.hpp"
 #include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
@@ -14,9 +15,6 @@ namespace polytome {
 std::size_t count_image_features(const ImageEncoding& encoding) {
   const auto require = [](bool condition) {
     if (!condition) fail("the sizes of the pictures, and of what is made of them, do not fit");
-  };
-  const auto all_finite = [](const std::vector<float>& values) {
-    return std::ranges::all_of(values, [](float x) { return std::isfinite(x); });
   };
   const std::size_t side = std::min(encoding.height, encoding.width);
   require(side > 0 && std::max(encoding.height, encoding.width) <= limits::image_side &&
@@ -84,7 +82,7 @@ void Featurizer::write(const std::uint8_t* pixels, char* out) const {
     pool_patches(encoding_, pixels, means.data());
     std::ranges::transform(means, out, [](float mean) {
       return static_cast<char>(static_cast<int>(std::min(255.0F, steps * std::sqrt(mean) + 0.5F)));
-    });  // NOLINT(*-incorrect-roundings)
+    });
   }
 }
 

@@ -202,10 +202,10 @@ ImageEncoding fit_image_encoding(const Album& album, const Examples& labelled,
   if (options.image_size) sides = {static_cast<std::size_t>(*options.image_size)};
   const PictureSample sample(album, labelled, sides.back(),
                              static_cast<std::uint64_t>(options.seed.value_or(0)), team);
+  const PictureSize usual = sample.usual_size();
   std::vector<PictureSize> sizes;
   for (const std::size_t side : sides) {
-    const PictureSize size =
-        PictureSample::fitted(sample.usual_size(), side, options.image_size.has_value());
+    const PictureSize size = PictureSample::fitted(usual, side, options.image_size.has_value());
     if (sizes.empty() || size.values() > sizes.back().values()) sizes.push_back(size);
   }
   if (features == ImageFeatures::patches)

@@ -40,7 +40,7 @@ void put_pixel(const std::array<float, 3>& value, std::size_t channels,
                std::span<std::uint8_t> out) {
   const auto rounded = [](float x) {
     return static_cast<std::uint8_t>(std::min(x + 0.5F, 255.0F));
-  };  // NOLINT(*-incorrect-roundings)
+  };
   if (channels > out.size()) {
     out[0] = rounded(0.299F * value[0] + 0.587F * value[1] + 0.114F * value[2]);
     return;

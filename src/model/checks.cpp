@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "base/arithmetic.hpp"
 #include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
@@ -16,11 +17,6 @@ namespace {
 
 void require(bool condition, std::string_view otherwise) {
   if (!condition) fail("{}", otherwise);
-}
-
-template <class T>
-bool all_finite(const std::vector<T>& values) {
-  return std::ranges::count_if(values, [](T value) { return !std::isfinite(value); }) == 0;
 }
 
 void check_names(const std::vector<std::string>& names, std::string_view what) {

@@ -103,6 +103,12 @@ std::string describe_architecture(const ModelParts& model) {
                      model.members.size() > 1 ? " per label" : "");
 }
 
+std::string describe_size(const ModelParts& model, std::size_t rows) {
+  return fmt::format(
+      "{}, {}, {}", count_of(rows, "row"), count_of(model.schema.feature_count(), "feature"),
+      count_of(model.classes.size(), model.task == Task::multilabel ? "label" : "class"));
+}
+
 std::string describe_outcome(const ModelParts& model) {
   if (model.validation.rows > 0) return describe_validation(model.validation);
   if (model.members.size() > 1) {

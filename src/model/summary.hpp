@@ -13,6 +13,9 @@ ModelKind kind_of(const ModelParts& model);
 /// "softmax regression", "a 784-25-15-10 relu network"
 std::string describe_architecture(const ModelParts& model);
 
+/// "1,455 rows, 27 features, 7 classes"
+std::string describe_size(const ModelParts& model, std::size_t rows);
+
 /// How training ended, with the scores of the weights that were kept.
 std::string describe_outcome(const ModelParts& model);
 

@@ -44,8 +44,7 @@ class MinibatchFit {
       member_.network = read_current();
       history.kept_epoch = history.epochs.size();
     }
-    const auto is_finite = [](float value) { return std::isfinite(value); };
-    if (!std::ranges::all_of(member_.network.parameters, is_finite)) diverged();
+    if (!all_finite(member_.network.parameters)) diverged();
 
     member_.optimizer = {};
     if (!problem_.context.keep_optimizer_state) return;

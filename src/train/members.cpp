@@ -76,9 +76,9 @@ void restore_every_feature(ModelParts& model) {
   model.encoder.scales = std::move(scales);
 }
 
-void start_at_class_rates(const Dataset& data, Rows rows, Head head, Network& network) {
-  const std::size_t outputs = network.layers.back().units;
-  const double prior = network.layers.size() == 1 ? 1e-3 : 1;  // rows, so that no rate is 0
+std::vector<float> class_rate_logits(const Dataset& data, Rows rows, Head head, std::size_t outputs,
+                                     bool for_linear) {
+  const double prior = for_linear ? 1e-3 : 1;  // rows, so that no rate is 0
   std::vector<double> positive(outputs, prior);
   std::vector<double> negative(outputs, prior);
   for (const std::size_t row : rows) {
@@ -100,9 +100,17 @@ void start_at_class_rates(const Dataset& data, Rows rows, Head head, Network& ne
     biases.push_back(std::log(head == Head::softmax ? positive[j] : positive[j] / negative[j]));
   }
   const double mean = ratio(std::accumulate(biases.begin(), biases.end(), 0.0), outputs);
-  std::ranges::transform(
-      biases, std::span(network.parameters).last(outputs).begin(),
-      [&](double b) { return static_cast<float>(head == Head::softmax ? b - mean : b); });
+  std::vector<float> logits(outputs);
+  std::ranges::transform(biases, logits.begin(), [&](double b) {
+    return static_cast<float>(head == Head::softmax ? b - mean : b);
+  });
+  return logits;
+}
+
+void start_at_class_rates(const Dataset& data, Rows rows, Head head, Network& network) {
+  const std::size_t outputs = network.layers.back().units;
+  std::ranges::copy(class_rate_logits(data, rows, head, outputs, network.layers.size() == 1),
+                    std::span(network.parameters).last(outputs).begin());
 }
 
 }  // namespace polytome

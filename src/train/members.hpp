@@ -22,6 +22,10 @@ void silence_idle_inputs(const Dataset& data, Rows rows, std::span<const double>
 /// Lets a model of a sparse matrix learn from features that its training never saw.
 void restore_every_feature(ModelParts& model);
 
+/// The logits that give each class its rate in these rows.
+std::vector<float> class_rate_logits(const Dataset& data, Rows rows, Head head, std::size_t outputs,
+                                     bool for_linear);
+
 /// Sets the last biases so that the network starts near the classes' rates, not near even odds.
 void start_at_class_rates(const Dataset& data, Rows rows, Head head, Network& network);
 

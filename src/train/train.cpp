@@ -298,10 +298,8 @@ class Training {
   }
 
   [[nodiscard]] std::string describe_plan() const {
-    std::string plan = fmt::format(
-        "Training {} on {}, {}, {}", describe_architecture(model_),
-        count_of(training_.rows.size(), "row"), count_of(model_.schema.feature_count(), "feature"),
-        count_of(model_.classes.size(), model_.task == Task::multilabel ? "label" : "class"));
+    std::string plan = fmt::format("Training {} on {}", describe_architecture(model_),
+                                   describe_size(model_, training_.rows.size()));
     if (!validation_.empty()) {
       plan += fmt::format("; validating on {}", count_of(validation_.rows.size(), "row"));
     }
