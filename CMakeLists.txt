@@ -43,6 +43,11 @@ foreach(source ${engine_sources})
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
   endif()
 endforeach()
+# The pages' sources are assembled into the library.
+file(GLOB web_files CONFIGURE_DEPENDS src/report/web/*)
+set_source_files_properties(src/report/page.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+  OBJECT_DEPENDS "${web_files};${POLYTOME_CHART_JS}"
+  COMPILE_DEFINITIONS "POLYTOME_SOURCE=\"${PROJECT_SOURCE_DIR}\";POLYTOME_CHART_JS=\"${POLYTOME_CHART_JS}\"")
 add_library(polytome::polytome ALIAS polytome)
 target_compile_features(polytome PUBLIC cxx_std_20)
 target_compile_definitions(polytome PRIVATE POLYTOME_VERSION="${PROJECT_VERSION}"

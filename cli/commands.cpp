@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "console.hpp"
@@ -41,6 +42,31 @@ void save(const std::string& path, std::string_view bytes) {
   file.commit();
 }
 
+/// Fails now, not after training.
+void check_training_outputs(const Arguments& arguments, const std::string& interrupted_path) {
+  if (arguments.output == "-") throw UsageError("-o needs a file for the model");
+  const std::vector inputs{arguments.data, arguments.validation, arguments.costs,
+                           arguments.options.backbone.value_or("")};
+  refuse_to_overwrite(interrupted_path, inputs);
+  std::map<std::filesystem::path, std::string_view> flags;
+  for (const auto& [flag, path] : {std::pair("-o", arguments.output),
+                                   {"--suspects", arguments.suspects},
+                                   {"--report", arguments.report}}) {
+    if (path.empty() && !flags.empty()) continue;
+    refuse_to_overwrite(path, inputs, flag);
+    const OutputFile probe(path);
+    const auto [other, fresh] =
+        flags.emplace(weakly_canonical(std::filesystem::absolute(path)), flag);
+    if (!fresh) throw UsageError(fmt::format("{} and {} name the same file", flag, other->second));
+  }
+}
+
+ReportOptions report_options(const Arguments& arguments, const std::filesystem::path& model,
+                             Console& console) {
+  return {for_reading(arguments.evaluate, arguments, console), !arguments.no_rows,
+          model.filename().string()};
+}
+
 int print(const std::string& text) {
   OutputFile("-").write(text);
   return 0;
@@ -49,32 +75,33 @@ int print(const std::string& text) {
 }  // namespace
 
 int run_train(const Arguments& arguments) {
-  if (arguments.output == "-") throw UsageError("-o needs a file for the model");
   const std::string interrupted_path = arguments.output + ".interrupted";
-  const std::vector inputs{arguments.data, arguments.validation, arguments.costs,
-                           arguments.options.backbone.value_or("")};
-  refuse_to_overwrite(arguments.output, inputs);
-  refuse_to_overwrite(interrupted_path, inputs);
+  const std::string& reported =
+      arguments.validation.empty() ? arguments.data : arguments.validation;
   exit_on_signal({});
-  { const OutputFile probe(arguments.output); }  // Fail now, not after training.
-  if (!arguments.suspects.empty()) {
-    refuse_to_overwrite(arguments.suspects, inputs, "--suspects");
-    const auto whole = [](const std::string& path) {
-      return weakly_canonical(std::filesystem::absolute(path));
-    };
-    if (whole(arguments.suspects) == whole(arguments.output))
-      throw UsageError("--suspects and -o name the same file");
-    const OutputFile probe(arguments.suspects);
+  check_training_outputs(arguments, interrupted_path);
+  if (arguments.no_rows && arguments.report.empty())
+    throw UsageError("--no-rows applies only with --report");
+  if (std::error_code absent; !arguments.report.empty() &&
+                              (reported == "-" || std::filesystem::is_other(reported, absent))) {
+    throw UsageError(
+        "--report reads the data again, which a stream does not allow; save it as a file");
   }
 
   Console console(arguments.quiet);
+  ReportOptions report = report_options(arguments, arguments.output, console);
   Context context{.on_progress =
                       [&](const Progress& progress) {
                         defer_first_signal();
                         console.show(progress);
                         return deferred_exit_status() == 0;
                       },
-                  .on_note = [&](std::string_view text) { console.note(text); }};
+                  .on_note = [&](std::string_view text) { console.note(text); },
+                  .on_warning =
+                      [&](std::string_view text) {
+                        console.note(text);
+                        report.notes.emplace_back(text);
+                      }};
   if (!arguments.validation.empty()) context.validation = arguments.validation;
   if (!arguments.costs.empty()) context.costs = read_costs(arguments.costs);
   std::vector<Suspect> suspects;
@@ -89,11 +116,19 @@ int run_train(const Arguments& arguments) {
   const std::string& path = status == 0 ? arguments.output : interrupted_path;
   save(path, model.to_bytes());
   console.note(status == 0 ? "Saved " + path : "Saved the best model so far as " + path);
-  if (status == 0 && !arguments.suspects.empty()) {
+  if (status != 0) return status;
+  stop_deferring();
+  if (!arguments.suspects.empty()) {
     save(arguments.suspects, suspects_to_csv(model, suspects));
     console.note("Saved the rows whose labels are most in doubt as " + arguments.suspects);
   }
-  return status;
+  if (!arguments.report.empty()) {
+    report.threads = arguments.options.threads.value_or(0);
+    report.is_training_data = arguments.validation.empty();
+    save(arguments.report, report_page(model, reported, report));
+    console.note("Saved the report as " + arguments.report);
+  }
+  return 0;
 }
 
 int run_predict(const Arguments& arguments) {
@@ -129,6 +164,22 @@ int run_importance(const Arguments& arguments) {
   auto columns = permutation_importance(Model::load(arguments.model), arguments.data,
                                         for_reading(arguments.evaluate, arguments, console));
   return print((arguments.json ? importance_to_json : importance_to_text)(std::move(columns)));
+}
+
+int run_report(const Arguments& arguments) {
+  refuse_to_overwrite(arguments.output,
+                      {arguments.model, arguments.data, arguments.options.backbone.value_or("")});
+  exit_on_signal({});
+  { const OutputFile probe(arguments.output); }
+  Console console(arguments.quiet);
+  save(arguments.output, report_page(Model::load(arguments.model), arguments.data,
+                                     report_options(arguments, arguments.model, console)));
+  return 0;
+}
+
+int run_lab(const Arguments& arguments) {
+  save(arguments.output, lab_page(arguments.seed));
+  return 0;
 }
 
 int run_inspect(const Arguments& arguments) {

@@ -14,9 +14,12 @@ struct Arguments {
   std::string validation;
   std::string costs;
   std::string suspects;
+  std::string report;
   std::string output = "-";
   bool json = false;
   bool quiet = false;
+  bool no_rows = false;
+  std::uint32_t seed = 0;
   Options options;  // For predict and evaluate, only the ReadOptions.
   PredictOptions predict;
   EvaluateOptions evaluate;
@@ -26,6 +29,8 @@ int run_train(const Arguments& arguments);
 int run_predict(const Arguments& arguments);
 int run_evaluate(const Arguments& arguments);
 int run_importance(const Arguments& arguments);
+int run_report(const Arguments& arguments);
+int run_lab(const Arguments& arguments);
 int run_inspect(const Arguments& arguments);
 int run_options(const Arguments& arguments);
 

@@ -18,6 +18,9 @@ constexpr const char* data_help =
     "A CSV, .xlsx, .npy, LIBSVM or IDX file, perhaps in gzip or zstd, or - for standard input; "
     "or pictures: a folder with one folder per class, or a table of paths.";
 
+constexpr const char* no_rows_help =
+    "Leave every row of the data out of the report, so that it can be shared.";
+
 /// Puts each option's help under its name, wrapped to 80 columns.
 class Formatter : public CLI::Formatter {
  public:
@@ -114,6 +117,11 @@ CLI::App* add_train(CLI::App& app, Arguments& arguments) {
       ->add_option("--suspects", arguments.suspects,
                    "Write the training rows most likely to be mislabelled to this CSV file.")
       ->type_name("FILE");
+  command
+      ->add_option("--report", arguments.report,
+                   "Also write a report: on the --valid data, or else on the training data.")
+      ->type_name("FILE.html");
+  command->add_flag("--no-rows", arguments.no_rows, no_rows_help);
   command->add_flag("-q,--quiet", arguments.quiet, "Print only errors.");
   add_options(*command, arguments.options);
   return command;
@@ -162,7 +170,6 @@ CLI::App* add_predict(CLI::App& app, Arguments& arguments) {
 
 CLI::App* add_scoring(CLI::App* command, Arguments& arguments) {
   add_model_and_data(*command, arguments, arguments.evaluate.threads);
-  command->add_flag("--json", arguments.json, "Print JSON.");
   command
       ->add_option("--target", arguments.evaluate.target,
                    "The column of true labels, if its name differs from training's.")
@@ -172,6 +179,36 @@ CLI::App* add_scoring(CLI::App* command, Arguments& arguments) {
       ->type_name("TEXT")
       ->each([&arguments](const std::string& text) { arguments.evaluate.label_separator = text; });
   return command;
+}
+
+CLI::App* with_json(CLI::App* command, Arguments& arguments) {
+  command->add_flag("--json", arguments.json, "Print JSON.");
+  return command;
+}
+
+CLI::App* with_page(CLI::App* command, Arguments& arguments) {
+  command->add_option("-o,--output", arguments.output, "Where to save the page. Required.")
+      ->type_name("FILE.html")
+      ->required();
+  return command;
+}
+
+CLI::App* add_report(CLI::App& app, Arguments& arguments) {
+  CLI::App* command =
+      add_command(app, "report", "Write a web page on how well a model does on labelled data.",
+                  "  polytome report beans.polytome test.csv -o report.html\n"
+                  "  polytome report scans.polytome patients.csv --no-rows -o to-share.html");
+  command->add_flag("--no-rows", arguments.no_rows, no_rows_help);
+  return with_page(add_scoring(command, arguments), arguments);
+}
+
+CLI::App* add_lab(CLI::App& app, Arguments& arguments) {
+  CLI::App* command =
+      add_command(app, "lab", "Write an interactive web page that shows what softmax does.",
+                  "  polytome lab -o lab.html");
+  command->add_option("--seed", arguments.seed, "Decides the first weights of the page's network.")
+      ->type_name("N");
+  return with_page(command, arguments);
 }
 
 CLI::App* add_evaluate(CLI::App& app, Arguments& arguments) {
@@ -213,8 +250,10 @@ int run(int argc, char** argv) {
   const std::map<CLI::App*, int (*)(const Arguments&)> commands{
       {add_train(app, arguments), run_train},
       {add_predict(app, arguments), run_predict},
-      {add_evaluate(app, arguments), run_evaluate},
-      {add_importance(app, arguments), run_importance},
+      {with_json(add_evaluate(app, arguments), arguments), run_evaluate},
+      {with_json(add_importance(app, arguments), arguments), run_importance},
+      {add_report(app, arguments), run_report},
+      {add_lab(app, arguments), run_lab},
       {add_inspect(app, arguments), run_inspect},
       {app.add_subcommand("options", "Print the training options as a Markdown page."),
        run_options}};

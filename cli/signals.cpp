@@ -47,6 +47,8 @@ void exit_on_signal(const std::filesystem::path& temporary) {
 
 void defer_first_signal() { deferring = true; }
 
+void stop_deferring() { deferring = false; }
+
 int deferred_exit_status() { return deferred_status; }
 
 }  // namespace polytome::cli

@@ -11,6 +11,8 @@ void exit_on_signal(const std::filesystem::path& temporary);
 /// From now on the first such signal is only recorded, so that work can be saved.
 void defer_first_signal();
 
+void stop_deferring();
+
 /// The recorded signal's exit status, or 0.
 int deferred_exit_status();
 

@@ -7,6 +7,12 @@ foreach(package hwy Eigen3 CLI11 fmt nlohmann_json FastFloat ZLIB Threads PkgCon
   endif()
 endforeach()
 
+find_file(POLYTOME_CHART_JS NAMES chart.min.js PATHS /usr/share/javascript/chart.js
+          DOC "Chart.js 3, as one script, which goes into the report and the lab")
+if(NOT POLYTOME_CHART_JS)
+  message(FATAL_ERROR "Chart.js was not found; give it as -DPOLYTOME_CHART_JS=FILE. ${setup_hint}")
+endif()
+
 # These have no CMake package in Debian.
 pkg_check_modules(plain_libraries QUIET expat libexif libpng libtiff-4 libturbojpeg libutf8proc
                   libxxhash libzstd minizip stb)

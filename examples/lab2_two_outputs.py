@@ -1,8 +1,9 @@
 """Two ways to a softmax output: a softmax layer, or logits with softmax applied afterwards."""
 
+import matplotlib.pyplot as plt
 from sklearn.datasets import make_blobs
 
-from polytome import keras
+from polytome import keras, plot
 from polytome.keras.layers import Dense
 
 x, y = make_blobs(2000, centers=[[-5, 2], [-2, -2], [1, 2], [5, -2]], random_state=30)
@@ -19,11 +20,18 @@ def train(output: str) -> keras.Sequential:
     return model
 
 
-direct = train("softmax").predict(x)
-logits = train("linear").predict(x)
+models = {output: train(output) for output in ("softmax", "linear")}
+direct = models["softmax"].predict(x)
+logits = models["linear"].predict(x)
 from_logits = keras.ops.softmax(logits)
 
 print("logits of the first row:", logits[0])
 print("their softmax:          ", from_logits[0])
 print("the softmax layer:      ", direct[0])
 print("accuracy:", (direct.argmax(axis=1) == y).mean(), "and", (logits.argmax(axis=1) == y).mean())
+
+figure, axes = plt.subplots(2, 2, figsize=(10, 8), layout="constrained")
+for (output, model), (top, bottom) in zip(models.items(), axes.T, strict=True):
+    plot.decision_regions(model, x, y, ax=top).set_title(f"A {output} output")
+    plot.history(model, ax=bottom)
+plt.show()

@@ -11,15 +11,30 @@
 
 namespace polytome {
 
+struct CurvePoint {
+  double recall = 0;
+  double precision = 0;
+};
+
+/// The forecasts whose probability fell in one of 15 equal bins.
+struct ReliabilityBin {
+  std::size_t count = 0;
+  double probability = 0;  ///< Their mean,
+  double frequency = 0;    ///< and the share of them that came true.
+};
+
 struct ClassScores {
   std::string name;
-  std::size_t support = 0;  ///< The rows that truly have this class.
+  std::size_t support = 0;    ///< The rows that truly have this class.
+  std::size_t predicted = 0;  ///< The rows for which it is the answer.
   double precision = 0;
   double recall = 0;
   double f1 = 0;
   /// Against the rest; none for a class that the model lacks.
   std::optional<double> average_precision;
   std::optional<double> roc_auc;  ///< None also where the rows are all of this class, or none are.
+  /// The precision-recall curve, at each 2% of recall.
+  std::vector<CurvePoint> curve;
 };
 
 /// Scores on labelled rows, by scikit-learn's definitions. Every row counts once.
@@ -40,6 +55,7 @@ struct Evaluation {
   /// The mean gap between probability and frequency in 15 equal bins: of each row's likeliest
   /// class, or of every label.
   double calibration_error = 0;
+  std::vector<ReliabilityBin> reliability;  ///< Those of the bins that are not empty.
   /// The model's classes, then `unseen_classes`.
   std::vector<ClassScores> per_class;
 

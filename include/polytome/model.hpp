@@ -113,6 +113,12 @@ struct ModelParts {
   std::string annotations = "{}";  ///< A JSON object for the caller's own use.
 };
 
+/// One layer of one of a model's networks, both counted from 0.
+struct LayerIndex {
+  std::size_t layer = 0;
+  std::size_t member = 0;
+};
+
 /// Where predictions go, row by row.
 struct Outputs {
   std::span<float> logits;             ///< [rows][Model::logit_count()]
@@ -120,6 +126,9 @@ struct Outputs {
   std::span<float> log_probabilities;  ///< The same; finite even where a probability rounds to 0.
   /// An index into the classes per row or, for multi-label, [rows][labels] of 0 and 1.
   std::span<std::int32_t> decisions;
+  /// [rows][units] of the layer `activations_of`. A last layer's are its member's own logits.
+  std::span<float> activations;
+  LayerIndex activations_of;
 };
 
 /// A trained classifier. It is immutable and cheap to copy, and many threads may share one.
@@ -144,6 +153,8 @@ class Model {
   /// The number of classes, or 1 for a binary model.
   [[nodiscard]] std::size_t logit_count() const;
 
+  /// Throws a UsageError if there is no such layer.
+  [[nodiscard]] const Layer& layer(LayerIndex index) const;
   /// What each line of weights in `unscaled_parameters` stands for; empty if it is each feature.
   [[nodiscard]] std::vector<std::string> input_names() const;
   /// A member's parameters with the scaling folded in, so that they apply to unscaled numbers.

@@ -12,5 +12,6 @@
 #include "polytome/options.hpp"
 #include "polytome/output_file.hpp"
 #include "polytome/predict.hpp"
+#include "polytome/report.hpp"
 #include "polytome/system.hpp"
 #include "polytome/train.hpp"

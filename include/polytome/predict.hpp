@@ -50,6 +50,7 @@ struct Predictions {
   std::vector<float> probabilities;
   std::vector<float> log_probabilities;
   std::vector<std::int32_t> decisions;
+  std::vector<float> activations;
 };
 
 struct Wanted {
@@ -57,6 +58,7 @@ struct Wanted {
   bool probabilities = false;
   bool log_probabilities = false;
   bool decisions = false;
+  std::optional<LayerIndex> activations;
 };
 
 /// A frame's columns are matched as a file's are.

@@ -218,6 +218,25 @@ void bind_model(nb::module_& module) {
       return array_of(predictions.*result);
     });
   };
+  type.def("activations", [](const Model& model, const nb::object& features, std::size_t layer,
+                             std::size_t member, std::size_t threads) {
+    const LayerIndex index{layer, member};
+    if (nb::isinstance<HeldFrame>(features)) {
+      const Frame& frame = nb::cast<const HeldFrame&>(features).frame;
+      return array_of(without_gil([&] {
+                        return predict_frame(model, frame, {.activations = index}, threads);
+                      }).activations);
+    }
+    const auto of_matrix = [&](const auto& matrix) {
+      std::vector<float> values(matrix.rows * model.layer(index).units);
+      without_gil(
+          [&] { model.run(matrix, {.activations = values, .activations_of = index}, threads); });
+      return array_of(values);
+    };
+    return nb::isinstance<HeldSparse>(features)
+               ? of_matrix(nb::cast<const HeldSparse&>(features).matrix)
+               : of_matrix(matrix_of(nb::cast<Features>(features, false)));
+  });
   define_output("logits", &Outputs::logits, &Predictions::logits, {.logits = true});
   define_output("probabilities", &Outputs::probabilities, &Predictions::probabilities,
                 {.probabilities = true});

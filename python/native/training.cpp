@@ -143,6 +143,17 @@ void bind_training(nb::module_& module) {
       },
       nb::call_guard<nb::gil_scoped_release>());
   module.def(
+      "report",
+      [](const Model& model, const HeldArrays& data, std::size_t threads, bool rows) {
+        return report_page(model, data.arrays, {{.threads = threads}, rows});
+      },
+      nb::call_guard<nb::gil_scoped_release>());
+  module.def("write_file", [](const std::filesystem::path& path, std::string_view text) {
+    OutputFile file(path);
+    file.write(text);
+    file.commit();
+  });
+  module.def(
       "training_scores",
       [](const Model& model, const HeldArrays& data) {
         return training_scores(model, data.arrays);

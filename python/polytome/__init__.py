@@ -28,9 +28,10 @@ __all__ = [
 
 if TYPE_CHECKING:
     from polytome import keras
+    from polytome import plot as plot
 else:
 
     def __getattr__(name: str) -> ModuleType:
-        if name == "keras":
-            return importlib.import_module("polytome.keras")
+        if name in ("keras", "plot"):
+            return importlib.import_module(f"polytome.{name}")
         raise AttributeError(f"module 'polytome' has no attribute {name!r}")

@@ -134,6 +134,29 @@ class Classifier(Estimator):
         scores: dict[str, Any] = json.loads(self._score_with(_native.evaluate, X, y))
         return scores
 
+    def report(self, X: Any, y: ArrayLike, path: PathLike, *, rows: bool = True) -> None:
+        """Writes the web page of `polytome report`. Without `rows`, it shows no single row."""
+        page = self._score_with(
+            lambda model, data, threads: _native.report(model, data, threads, rows), X, y
+        )
+        _native.write_file(path, page)
+
+    def activations(self, X: Any, layer: int, member: int = 0) -> np.ndarray:
+        """One layer's outputs, as (rows, units). Layers count from 0, and the last gives logits.
+
+        `member` chooses among the networks of an automatic or per-label model.
+        """
+        self._require_fitted()
+        if not 0 <= member < self._model.member_count:
+            raise ValueError(f"member takes 0 to {self._model.member_count - 1}, not {member}")
+        layers = self._model.member(member).layers
+        if not -len(layers) <= layer < len(layers):
+            raise ValueError(f"layer takes 0 to {len(layers) - 1}, not {layer}")
+        values = self._model.activations(
+            self._features(X), layer % len(layers), member, self._threads()
+        )
+        return values.reshape(-1, layers[layer].units)
+
     def importance(self, X: Any, y: ArrayLike) -> dict[str, float]:
         """The rise in log loss when each column is shuffled, largest first. Use held-out rows."""
         columns = json.loads(self._score_with(_native.importance, X, y))

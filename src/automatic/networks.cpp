@@ -61,7 +61,13 @@ class Runner {
                 .accuracy = ratio(cycle_.right, rows),
                 .learning_rate = options_.learning_rate};
     cycle_ = {};
-    history_.epochs.push_back(epoch);
+    if (!fold_.validation.empty()) {
+      const Score score = backend_->score(held_data_, fold_.validation);
+      epoch.validation_loss = ratio(score.loss, fold_.validation.size());
+      epoch.validation_accuracy = ratio(score.right, fold_.validation.size());
+    }
+    if (std::isfinite(epoch.loss + epoch.validation_loss.value_or(0)))
+      history_.epochs.push_back(epoch);
     std::vector<float> logits(fold_.validation.size() * network_.layers.back().units);
     backend_->logits(held_data_, fold_.validation, logits);
     return logits;

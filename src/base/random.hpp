@@ -17,7 +17,8 @@ enum class Stream : std::uint64_t {
   ramps,
   permutation,
   patches,
-  alterations
+  alterations,
+  blobs
 };
 
 /// The SplitMix64 generator. The standard library's distributions and shuffle differ between

@@ -19,6 +19,8 @@ class AlbumReader final : public Reader {
     header_ = album_->header;
   }
 
+  [[nodiscard]] const Album& album() const { return *album_; }
+
   bool fetch(Chunk& chunk) override {
     const bool slow = featurizer_ && (!album_->files.empty() || album_->size.values() > 10'000 ||
                                       featurizer_->encoding().features == ImageFeatures::backbone);
@@ -80,14 +82,6 @@ std::size_t find_picture_column(const Header& header, const std::string& name, b
        header.source);
 }
 
-/// A model of an IDX file's pixels reads pictures too.
-std::optional<ImageEncoding> image_encoding_of(const ModelParts& model) {
-  const std::vector<std::size_t>& shape = model.schema.shape;
-  if (model.encoder.image || shape.size() < 2 || shape.size() > 3) return model.encoder.image;
-  return ImageEncoding{
-      .height = shape[0], .width = shape[1], .channels = shape.size() == 3 ? shape[2] : 1};
-}
-
 std::unique_ptr<Reader> read_for_model(std::shared_ptr<const Album> album, const ModelParts& model,
                                        const std::optional<std::string>& backbone) {
   const auto encoding = image_encoding_of(model);
@@ -96,6 +90,18 @@ std::unique_ptr<Reader> read_for_model(std::shared_ptr<const Album> album, const
 }
 
 }  // namespace
+
+std::optional<ImageEncoding> image_encoding_of(const ModelParts& model) {
+  const std::vector<std::size_t>& shape = model.schema.shape;
+  if (model.encoder.image || shape.size() < 2 || shape.size() > 3) return model.encoder.image;
+  return ImageEncoding{
+      .height = shape[0], .width = shape[1], .channels = shape.size() == 3 ? shape[2] : 1};
+}
+
+const Album* album_of(const Reader* reader) {
+  const auto* pictures = dynamic_cast<const AlbumReader*>(reader);
+  return pictures == nullptr ? nullptr : &pictures->album();
+}
 
 std::unique_ptr<Reader> read_album(std::shared_ptr<const Album> album,
                                    std::optional<Featurizer> featurizer, Alterations alterations) {

@@ -22,6 +22,12 @@ std::unique_ptr<Reader> read_album(std::shared_ptr<const Album> album,
                                    std::optional<Featurizer> featurizer,
                                    Alterations alterations = {});
 
+/// Null unless the reader is from read_album.
+const Album* album_of(const Reader* reader);
+
+/// How the model reads a picture, if it can. One that was trained on an IDX file's pixels can.
+std::optional<ImageEncoding> image_encoding_of(const ModelParts& model);
+
 /// Data in files or in a frame, opened as pictures where it is or lists them, and otherwise as a
 /// table.
 struct OpenedData {

@@ -12,8 +12,11 @@ Outputs make_room(const Model& model, Wanted wanted, std::size_t rows, Predictio
   predictions.probabilities.resize(wanted.probabilities ? rows * classes : 0);
   predictions.log_probabilities.resize(wanted.log_probabilities ? rows * classes : 0);
   predictions.decisions.resize(wanted.decisions ? rows * decisions : 0);
-  return {predictions.logits, predictions.probabilities, predictions.log_probabilities,
-          predictions.decisions};
+  predictions.activations.resize(wanted.activations ? rows * model.layer(*wanted.activations).units
+                                                    : 0);
+  return {
+      predictions.logits,    predictions.probabilities, predictions.log_probabilities,
+      predictions.decisions, predictions.activations,   wanted.activations.value_or(LayerIndex())};
 }
 
 ChunkPredictor::ChunkPredictor(const Model& model, Reader& reader,
@@ -63,6 +66,7 @@ Predictions predict_frame(const Model& model, const Frame& frame, Wanted wanted,
     append(all.probabilities, some.probabilities);
     append(all.log_probabilities, some.log_probabilities);
     append(all.decisions, some.decisions);
+    append(all.activations, some.activations);
   };
   predictor.run(wanted, {}, collect, notes);
   return all;

@@ -29,6 +29,12 @@ void InputRows::append(const Cells& cells, const CellSource& source) {
   }
 }
 
+void InputRows::append(const InputRows& rows, std::size_t row) {
+  const std::size_t width = state_.transformer.inputs();
+  if (state_.transformer.is_sparse()) return sparse_.append(some_rows(rows.view().sparse, row, 1));
+  std::copy_n(&rows.dense_[row * width], width, std::back_inserter(dense_));
+}
+
 void InputRows::clear() {
   dense_.clear();
   sparse_.clear();
@@ -40,14 +46,18 @@ Inputs InputRows::view() const {
   return {{dense_.data(), dense_.size() / width, width}};
 }
 
+void require_columns(const Model& model) {
+  if (model.parts().encoder.image)
+    fail<UsageError>("a picture has no columns to explain or to rank");
+}
+
 ColumnSwap::ColumnSwap(const Model& model, Wanted wanted)
     : model_(model),
       wanted_(wanted),
       features_(model.parts().encoder.kept),
       typical_(model),
       variants_(model) {
-  if (model.parts().encoder.image)
-    fail<UsageError>("a picture has no columns to explain or to rank");
+  require_columns(model);
   const Transformer& transformer = model.state().transformer;
   for (const auto& input : transformer.describe_inputs()) features_.push_back(input.first);
   if (!transformer.is_sparse()) typical_.dense_.resize(transformer.inputs());

@@ -14,6 +14,7 @@ class InputRows {
   explicit InputRows(const Model& model) : state_(model.state()) {}
 
   void append(const Cells& cells, const CellSource& source);
+  void append(const InputRows& rows, std::size_t row);
   void clear();
   [[nodiscard]] Inputs view() const;
 
@@ -24,6 +25,9 @@ class InputRows {
   std::vector<double> dense_;
   SparseRows sparse_;
 };
+
+/// Throws a UsageError for a model of pictures.
+void require_columns(const Model& model);
 
 /// Predicts for rows in which one column at a time takes another row's value. For one thread.
 class ColumnSwap {

@@ -120,42 +120,50 @@ std::string Evaluation::to_text() const {
   return text + '\n' + confusions;
 }
 
-std::string Evaluation::to_json() const {
-  Json json{{"task", spell(task)},
-            {"rows", rows},
-            {"unlabelled_rows", unlabelled_rows},
-            {"accuracy", accuracy},
-            {"log_loss", log_loss},
-            {"macro_f1", macro_f1},
-            {"roc_auc", roc_auc},
-            {"average_precision", average_precision},
-            {"brier_score", brier_score},
-            {"calibration_error", calibration_error}};
+Json json_of(const Evaluation& result) {
+  Json json{{"task", spell(result.task)},
+            {"rows", result.rows},
+            {"unlabelled_rows", result.unlabelled_rows},
+            {"accuracy", result.accuracy},
+            {"log_loss", result.log_loss},
+            {"macro_f1", result.macro_f1},
+            {"roc_auc", result.roc_auc},
+            {"average_precision", result.average_precision},
+            {"brier_score", result.brier_score},
+            {"calibration_error", result.calibration_error}};
+  for (const auto& [count, probability, frequency] : result.reliability) {
+    json["reliability"].push_back(
+        {{"count", count}, {"probability", probability}, {"frequency", frequency}});
+  }
   Json classes = Json::array();
-  for (const ClassScores& scores : per_class) {
+  for (const ClassScores& scores : result.per_class) {
     classes.push_back({{"class", scores.name},
                        {"support", scores.support},
+                       {"predicted", scores.predicted},
                        {"precision", scores.precision},
                        {"recall", scores.recall},
                        {"f1", scores.f1}});
     if (scores.average_precision) classes.back()["average_precision"] = *scores.average_precision;
     if (scores.roc_auc) classes.back()["roc_auc"] = *scores.roc_auc;
   }
-  if (task == Task::multilabel) {
-    json["micro_f1"] = micro_f1;
-    json["baseline_micro_f1"] = baseline_micro_f1;
-    json["mean_average_precision"] = mean_average_precision;
-    json["hamming_loss"] = hamming_loss;
+  if (result.task == Task::multilabel) {
+    json["micro_f1"] = result.micro_f1;
+    json["baseline_micro_f1"] = result.baseline_micro_f1;
+    json["mean_average_precision"] = result.mean_average_precision;
+    json["hamming_loss"] = result.hamming_loss;
   } else {
-    json["baseline_accuracy"] = baseline_accuracy;
-    json["balanced_accuracy"] = balanced_accuracy;
+    json["baseline_accuracy"] = result.baseline_accuracy;
+    json["balanced_accuracy"] = result.balanced_accuracy;
     json["top_k_accuracy"] = Json::object();
-    for (const auto& [k, share] : top_k_accuracy) json["top_k_accuracy"][std::to_string(k)] = share;
-    json["unseen_classes"] = unseen_classes;
-    json["confusion"] = confusion;
+    for (const auto& [k, share] : result.top_k_accuracy)
+      json["top_k_accuracy"][std::to_string(k)] = share;
+    json["unseen_classes"] = result.unseen_classes;
+    json["confusion"] = result.confusion;
   }
   json["per_class"] = std::move(classes);
-  return json.dump() + '\n';
+  return json;
 }
+
+std::string Evaluation::to_json() const { return json_of(*this).dump() + '\n'; }
 
 }  // namespace polytome

@@ -6,6 +6,7 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "options/spelling.hpp"
+#include "polytome/explain.hpp"
 #include "polytome/model.hpp"
 
 namespace polytome {
@@ -28,6 +29,8 @@ Enum word_from(const nlohmann::json& json) {
 
 Json json_of(const Schema& schema);
 Json json_of(const Member& member);
+Json json_of(const Evaluation& result);
+Json json_of(const Importance& column);
 /// Without the quantiles.
 Json json_of(const Validation& validation);
 

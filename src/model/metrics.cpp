@@ -6,9 +6,22 @@
 #include <utility>
 
 #include "base/arithmetic.hpp"
+#include "base/fail.hpp"
 #include "data/labels.hpp"
+#include "data/targets.hpp"
 
 namespace polytome {
+
+Metrics::Metrics(const Model& model)
+    : task_(model.task()),
+      classes_(model.classes().size()),
+      rankings_(classes_, Ranking(std::max<std::size_t>(32'000'000 / classes_, 40'000))),
+      rows_by_rank_(classes_) {}
+
+void Metrics::add(const ScoredRows& rows) {
+  if (task_ == Task::multilabel) return add(rows.predictions, rows.truth.indicators);
+  add(rows.predictions, rows.truth.labels);
+}
 
 void Metrics::add(const Predictions& predictions, std::span<const std::int32_t> labels) {
   for (std::size_t r = 0; r < labels.size(); ++r) {
@@ -45,8 +58,9 @@ void Metrics::add_probabilities(std::span<const float> row, std::size_t label) {
 
 void Metrics::add_forecast(float probability, bool came_true) {
   const auto bin =
-      static_cast<std::size_t>(double{probability} * static_cast<double>(bin_gaps_.size()));
-  bin_gaps_.at(std::min(bin, bin_gaps_.size() - 1)) += probability - (came_true ? 1.0 : 0.0);
+      static_cast<std::size_t>(double{probability} * static_cast<double>(bin_sums_.size()));
+  ReliabilityBin& sums = bin_sums_.at(std::min(bin, bin_sums_.size() - 1));
+  sums = {sums.count + 1, sums.probability + probability, sums.frequency + (came_true ? 1 : 0)};
   ++forecasts_;
 }
 
@@ -79,12 +93,19 @@ void Metrics::add(const Predictions& predictions, std::span<const float> indicat
 ClassScores Metrics::scores_of(const std::string& name, const Counts& counts) {
   return {.name = name,
           .support = counts.actual,
+          .predicted = counts.predicted,
           .precision = ratio(counts.hits, counts.predicted),
           .recall = ratio(counts.hits, counts.actual),
           .f1 = ratio(2 * counts.hits, counts.actual + counts.predicted)};
 }
 
-Evaluation Metrics::finish(const std::vector<std::string>& names) {
+Evaluation Metrics::finish(const ScoredData& data) {
+  const std::vector<std::string>& names = data.classes;
+  if (result_.rows == 0) fail("{} has no labelled rows", data.source);
+  if (scored_ == 0) {
+    refuse_foreign_labels(data.source, std::span(names).subspan(classes_),
+                          std::span(names).first(classes_));
+  }
   result_.task = task_;
   if (task_ == Task::multilabel) {
     finish_multilabel(names);
@@ -166,7 +187,11 @@ void Metrics::finish_probabilities() {
   if (task_ == Task::multilabel) result_.mean_average_precision = result_.average_precision;
   result_.log_loss = mean(loss_, scored_);
   result_.brier_score = mean(squared_errors_, task_ == Task::binary ? 2 * scored_ : scored_);
-  for (const double gap : bin_gaps_) result_.calibration_error += ratio(std::abs(gap), forecasts_);
+  for (const auto& [count, probability, frequency] : bin_sums_) {
+    if (count == 0) continue;
+    result_.calibration_error += ratio(std::abs(probability - frequency), forecasts_);
+    result_.reliability.push_back({count, ratio(probability, count), ratio(frequency, count)});
+  }
 }
 
 }  // namespace polytome

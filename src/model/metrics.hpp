@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model/ranking.hpp"
+#include "model/scored_rows.hpp"
 #include "polytome/evaluate.hpp"
 #include "polytome/predict.hpp"
 
@@ -15,11 +16,7 @@ namespace polytome {
 /// Gathers predictions and the truth, some rows at a time.
 class Metrics {
  public:
-  explicit Metrics(const Model& model)
-      : task_(model.task()),
-        classes_(model.classes().size()),
-        rankings_(classes_),
-        rows_by_rank_(classes_) {}
+  explicit Metrics(const Model& model);
 
   [[nodiscard]] Wanted wanted() const {
     return {.logits = task_ == Task::multilabel,
@@ -28,13 +25,9 @@ class Metrics {
             .decisions = true};
   }
 
-  /// Labels past the model's classes are unseen ones; no_label rows are left out.
-  void add(const Predictions& predictions, std::span<const std::int32_t> labels);
-  /// [rows][labels]; NaN is left out.
-  void add(const Predictions& predictions, std::span<const float> indicators);
-
-  /// `names` are the model's classes, then the unseen ones.
-  [[nodiscard]] Evaluation finish(const std::vector<std::string>& names);
+  void add(const ScoredRows& rows);
+  /// Throws a DataError unless some row had one of the model's labels.
+  [[nodiscard]] Evaluation finish(const ScoredData& data);
 
  private:
   struct Counts {
@@ -43,6 +36,8 @@ class Metrics {
     std::size_t predicted = 0;
   };
 
+  void add(const Predictions& predictions, std::span<const std::int32_t> labels);
+  void add(const Predictions& predictions, std::span<const float> indicators);
   void add_probabilities(std::span<const float> row, std::size_t label);
   void add_forecast(float probability, bool came_true);
   void finish_probabilities();
@@ -60,7 +55,7 @@ class Metrics {
   std::vector<Ranking> rankings_;
   std::vector<std::size_t> rows_by_rank_;  // of the true class
   double squared_errors_ = 0;
-  std::array<double, 15> bin_gaps_{};  // Σ probability − outcome
+  std::array<ReliabilityBin, 15> bin_sums_{};
   std::size_t forecasts_ = 0;
 };
 

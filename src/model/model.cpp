@@ -37,6 +37,9 @@ void check_sizes(const Model& model, std::size_t rows, std::size_t columns,
   check_room(outputs.log_probabilities.size(), rows, classes, "the log-probabilities");
   check_room(outputs.decisions.size(), rows, model.task() == Task::multilabel ? classes : 1,
              "the decisions");
+  if (outputs.activations.empty()) return;
+  check_room(outputs.activations.size(), rows, model.layer(outputs.activations_of).units,
+             "the activations");
 }
 
 }  // namespace
@@ -53,10 +56,11 @@ void Model::State::run(const Cells& cells, const CellSource& source, const Outpu
     const auto part = [&](auto all) {
       return all.subspan(all.size() / cells.rows * first, all.size() / cells.rows * rows);
     };
-    predictor.run(transformer.apply(cells.some(first, rows), source),
-                  {part(outputs.logits), part(outputs.probabilities),
-                   part(outputs.log_probabilities), part(outputs.decisions)},
-                  1);
+    predictor.run(
+        transformer.apply(cells.some(first, rows), source),
+        {part(outputs.logits), part(outputs.probabilities), part(outputs.log_probabilities),
+         part(outputs.decisions), part(outputs.activations), outputs.activations_of},
+        1);
   });
 }
 
@@ -68,6 +72,17 @@ Model::Model(ModelParts parts) {
 const ModelParts& Model::parts() const { return state_->parts; }
 
 std::size_t Model::logit_count() const { return task() == Task::binary ? 1 : classes().size(); }
+
+const Layer& Model::layer(LayerIndex index) const {
+  const std::vector<Member>& members = parts().members;
+  if (index.member >= members.size())
+    fail<UsageError>("there is no member {}; they run from 0 to {}", index.member,
+                     members.size() - 1);
+  const std::vector<Layer>& layers = members[index.member].network.layers;
+  if (index.layer >= layers.size())
+    fail<UsageError>("there is no layer {}; they run from 0 to {}", index.layer, layers.size() - 1);
+  return layers[index.layer];
+}
 
 std::vector<std::string> Model::input_names() const {
   std::vector<std::string> names;

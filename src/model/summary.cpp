@@ -77,19 +77,10 @@ ModelKind kind_of(const ModelParts& model) {
                                                                   : ModelKind::mlp;
 }
 
-std::string describe_architecture(const ModelParts& model) {
-  std::string linear =
-      model.task == Task::multiclass ? "softmax regression" : "logistic regression";
-  if (model.members.size() == 1 && is_linear(model.members[0])) {
-    return model.calibration.biases.empty() ? linear : "calibrated " + linear;
-  }
-  if (kind_of(model) == ModelKind::automatic) {
-    const std::size_t linears = std::ranges::count_if(model.members, is_linear);
-    return fmt::format("a calibrated blend of {}{}",
-                       count_of(model.members.size() - linears, "network"),
-                       linears > 0 ? " and " + linear : "");
-  }
-  const std::vector<Layer>& layers = model.members[0].network.layers;
+std::string describe_network(const Network& network, Task task) {
+  const std::vector<Layer>& layers = network.layers;
+  if (layers.size() == 1)
+    return task == Task::multiclass ? "softmax regression" : "logistic regression";
   std::string shape = std::to_string(layers[0].inputs);
   std::vector<std::string_view> activations;
   for (const Layer& layer : layers) {
@@ -99,8 +90,21 @@ std::string describe_architecture(const ModelParts& model) {
       activations.push_back(activation);
     }
   }
-  return fmt::format("a {} network {}{}", fmt::join(activations, "/"), shape,
-                     model.members.size() > 1 ? " per label" : "");
+  return fmt::format("a {} network {}", fmt::join(activations, "/"), shape);
+}
+
+std::string describe_architecture(const ModelParts& model) {
+  const std::string first = describe_network(model.members[0].network, model.task);
+  if (model.members.size() == 1 && is_linear(model.members[0])) {
+    return model.calibration.biases.empty() ? first : "calibrated " + first;
+  }
+  if (kind_of(model) == ModelKind::automatic) {  // Its linear member comes first.
+    const std::size_t linears = std::ranges::count_if(model.members, is_linear);
+    return fmt::format("a calibrated blend of {}{}",
+                       count_of(model.members.size() - linears, "network"),
+                       linears > 0 ? " and " + first : "");
+  }
+  return model.members.size() > 1 ? first + " per label" : first;
 }
 
 std::string describe_size(const ModelParts& model, std::size_t rows) {

@@ -10,7 +10,9 @@ inline constexpr int format_version = 1;
 
 ModelKind kind_of(const ModelParts& model);
 
-/// "softmax regression", "a 784-25-15-10 relu network"
+/// "softmax regression", "a relu network 784-25-15-10"
+std::string describe_network(const Network& network, Task task);
+/// The same for all the members together.
 std::string describe_architecture(const ModelParts& model);
 
 /// "1,455 rows, 27 features, 7 classes"

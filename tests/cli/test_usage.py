@@ -50,7 +50,9 @@ def test_an_unwritable_output_fails_before_training(cli, blobs):
     assert "cannot write no/model" in cli.fails("train", "data.csv", "-o", "no/model", *ENDLESS)
 
 
-@pytest.mark.parametrize("command", ["train", "predict", "evaluate", "importance", "inspect"])
+@pytest.mark.parametrize(
+    "command", ["train", "predict", "evaluate", "importance", "inspect", "report", "lab"]
+)
 def test_help_has_examples(cli, command):
     assert f"Examples:\n  polytome {command} " in cli(command, "--help").stdout
 

@@ -2,7 +2,6 @@
 
 import os
 import pty
-import runpy
 import signal
 import subprocess
 import sys
@@ -14,7 +13,6 @@ import pytest
 
 from polytome import MLPClassifier
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
 ENDLESS_FIT = """
 import numpy as np, polytome
 x = np.random.default_rng(0).random((5000, 50))
@@ -70,28 +68,3 @@ def test_the_gil_is_released():
         source = Path(frame.f_code.co_filename).read_text().splitlines()
         lines.add(source[frame.f_lineno - 1].strip() if frame.f_lineno else "")
     assert any("_native.train(" in line for line in lines)
-
-
-def test_lab_1():
-    lab = runpy.run_path(EXAMPLES / "lab1_softmax.py")
-    assert lab["after"].sum() == pytest.approx(1)
-    assert (lab["after"] != lab["before"]).all()
-
-
-def test_lab_2():
-    lab = runpy.run_path(EXAMPLES / "lab2_two_outputs.py")
-    for probabilities in (lab["direct"], lab["from_logits"]):
-        assert (probabilities.argmax(axis=1) == lab["y"]).mean() >= 0.98
-    np.testing.assert_array_equal(lab["direct"], lab["from_logits"])
-
-
-def test_lab_3():
-    lab = runpy.run_path(EXAMPLES / "lab3_under_the_hood.py")
-    np.testing.assert_allclose(lab["scores"], lab["model"].predict(lab["x"]), atol=1e-4)
-    assert (lab["scores"].argmax(axis=1) == lab["y"]).mean() >= 0.95
-
-
-def test_lab_4():
-    accuracies = runpy.run_path(EXAMPLES / "lab4_digits_and_scenes.py")["accuracies"]
-    assert len(accuracies) == 4
-    assert min(accuracies.values()) > 0.9

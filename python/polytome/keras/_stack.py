@@ -149,6 +149,16 @@ class Stack:
             raise ValueError(f"x has shape {rows.shape}, but the model takes {self.input_shape}")
         return rows if is_sparse(rows) else rows.reshape(len(rows), -1)
 
+    def _dense_layers(self) -> list[Dense]:
+        return [layer for layer in self._layers if isinstance(layer, Dense)]
+
+    def _depth_of(self, layer: str | int) -> int:
+        """The engine's index for a layer that is given by its name or index."""
+        found = self.get_layer(layer) if isinstance(layer, str) else self.get_layer(index=layer)
+        if not isinstance(found, Dense):
+            raise ValueError(f"layer {found.name!r} is not Dense, so it has no units")
+        return self._dense_layers().index(found)
+
     def _output_layer(self) -> Dense:
         last = self._layers[-1] if self._layers else None
         if not isinstance(last, Dense) or last.activation not in ("linear", "softmax", "sigmoid"):
@@ -178,6 +188,6 @@ class Stack:
 
     def _take_weights(self, model: _native.Model) -> None:
         member = model.member(0)
-        dense = [layer for layer in self._layers if isinstance(layer, Dense)]
+        dense = self._dense_layers()
         for layer, pair in zip(dense, layer_weights(member.layers, member.parameters), strict=True):
             layer._store(pair)

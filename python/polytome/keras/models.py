@@ -180,6 +180,14 @@ class Sequential(Stack):
         model.probabilities(rows, out, threads)
         return out[:, 1:].copy() if binary else out
 
+    def activations(self, x: Any, layer: str | int) -> np.ndarray:
+        """The outputs of the Dense layer with this name or index, as (rows, units)."""
+        depth = self._depth_of(layer)
+        if self._dense_layers()[depth] is self._output_layer():
+            return self.predict(x)
+        rows = engine_rows(self._rows(x))
+        return self._engine().activations(rows, depth, 0, default_threads()).reshape(len(rows), -1)
+
     def __call__(self, x: Any, training: bool | None = False) -> np.ndarray:
         refuse_others("calling a model", {"training": bool(training)}, training=False)
         return self.predict(x)

@@ -39,6 +39,7 @@ Predictor::Predictor(const ModelParts& model, Scaling scaling)
   const bool sparse = model.encoder.sparse;
   for (const Member& member : model.members) {
     by_unit_.emplace_back(member.network, Layout::Order::by_unit, kernels_.lanes, sparse);
+    work_ += by_unit_.back().layout.work();
     if (!sparse)
       by_input_.emplace_back(member.network, Layout::Order::by_input, kernels_.lanes, false);
   }
@@ -75,12 +76,23 @@ void Predictor::run_block(const Inputs& inputs, std::size_t first, std::size_t r
     if (2 * rows > lanes) kernels_.transpose(by_row, rows, columns, by_feature);
   }
 
+  const Inputs block = sparse ? Inputs{.sparse = some_rows(inputs.sparse, first, rows)} : inputs;
+  if (!outputs.activations.empty()) {
+    const std::size_t units = outputs.activations.size() / inputs.rows();
+    const Block activations = scratch.normalized.reshape(units, rows, lanes);
+    run_member(outputs.activations_of, block, rows, activations, scratch);
+    copy_by_row(activations, units, rows, &outputs.activations[first * units]);
+  }
+  if (outputs.logits.size() + outputs.probabilities.size() + outputs.log_probabilities.size() +
+          outputs.decisions.size() ==
+      0)
+    return;
+
   // A binary model's classes get the scores −z and z.
   const std::size_t classes = model_.task == Task::binary ? 2 : logits_;
   const Block scores = scratch.logits.reshape(classes, rows, lanes);
   const Block logits = scores.at(classes - logits_, 0);
-  combine(sparse ? Inputs{.sparse = some_rows(inputs.sparse, first, rows)} : inputs, rows, logits,
-          scratch);
+  combine(block, rows, logits, scratch);
   for (std::size_t j = 0; j < logits_; ++j) {
     const auto overflowed = [](float z) { return !std::isfinite(z); };
     if (std::count_if(logits[j], logits[j] + rows, overflowed) > 0) {
@@ -107,9 +119,12 @@ void Predictor::run_block(const Inputs& inputs, std::size_t first, std::size_t r
 
 void Predictor::combine(const Inputs& block, std::size_t rows, Block logits,
                         Scratch& scratch) const {
+  const auto last_of = [&](std::size_t m) {
+    return LayerIndex{by_unit_[m].layout.layers().size() - 1, m};
+  };
   if (model_.shares.empty()) {
     for (std::size_t m = 0, done = 0; m < by_unit_.size(); done += by_unit_[m++].layout.outputs()) {
-      run_member(m, block, rows, logits.at(done, 0), scratch);
+      run_member(last_of(m), block, rows, logits.at(done, 0), scratch);
     }
     return;
   }
@@ -118,7 +133,7 @@ void Predictor::combine(const Inputs& block, std::size_t rows, Block logits,
     std::fill_n(logits[j], rows, biases.empty() ? 0 : biases[j]);
   const Block own = scratch.member_logits.reshape(logits_, rows, kernels_.lanes);
   for (std::size_t m = 0; m < by_unit_.size(); ++m) {
-    run_member(m, block, rows, own, scratch);
+    run_member(last_of(m), block, rows, own, scratch);
     const auto weight = static_cast<float>(model_.shares[m] * model_.calibration.scale);
     for (std::size_t j = 0; j < logits_; ++j) {
       for (std::size_t r = 0; r < rows; ++r) logits[j][r] += weight * own[j][r];
@@ -127,9 +142,11 @@ void Predictor::combine(const Inputs& block, std::size_t rows, Block logits,
 }
 
 // Dense inputs are in the scratch, by row and, unless there are few rows, by feature.
-void Predictor::run_member(std::size_t member, const Inputs& block, std::size_t rows, Block logits,
+void Predictor::run_member(LayerIndex last, const Inputs& block, std::size_t rows, Block out,
                            Scratch& scratch) const {
-  if (by_input_.empty()) return forward_sparse(by_unit_[member], block.sparse, logits, scratch);
+  const std::size_t member = last.member;
+  const std::size_t depth = last.layer + 1;
+  if (by_input_.empty()) return forward_sparse(by_unit_[member], depth, block.sparse, out, scratch);
   const bool few = 2 * rows <= kernels_.lanes;
   Block by_row = scratch.by_row.block();
   Block by_feature = scratch.by_feature.block();
@@ -144,12 +161,12 @@ void Predictor::run_member(std::size_t member, const Inputs& block, std::size_t 
       kernels_.transpose(embedded, inputs, rows, by_row);
     }
   }
-  if (few) return forward_few(by_input_[member], by_row, rows, logits, scratch);
-  forward_many(by_unit_[member], by_feature, rows, logits, scratch);
+  if (few) return forward_few(by_input_[member], depth, by_row, rows, out, scratch);
+  forward_many(by_unit_[member], {0, depth}, by_feature, rows, out, scratch);
 }
 
-void Predictor::forward_sparse(const Packed& network, const SparseMatrix& inputs, Block logits,
-                               Scratch& scratch) const {
+void Predictor::forward_sparse(const Packed& network, std::size_t depth, const SparseMatrix& inputs,
+                               Block out, Scratch& scratch) const {
   const PackedLayer& layer = network.layout.layers()[0];
   const Block sums = scratch.hidden[0].reshape(layer.units, inputs.rows, kernels_.lanes);
   weigh_sparse_inputs(kernels_, network.layout.panels()[0], network.parameters.data(), inputs,
@@ -157,28 +174,27 @@ void Predictor::forward_sparse(const Packed& network, const SparseMatrix& inputs
                       scratch.by_row.reshape(inputs.rows, layer.units, kernels_.lanes), sums);
   kernels_.activate(layer.activation, &network.parameters[layer.biases], sums, layer.units,
                     inputs.rows);
-  if (network.layout.layers().size() > 1)
-    return forward_many(network, sums, inputs.rows, logits, scratch, 1);
-  for (std::size_t j = 0; j < layer.units; ++j) std::copy_n(sums[j], inputs.rows, logits[j]);
+  if (depth > 1) return forward_many(network, {1, depth - 1}, sums, inputs.rows, out, scratch);
+  for (std::size_t j = 0; j < layer.units; ++j) std::copy_n(sums[j], inputs.rows, out[j]);
 }
 
-void Predictor::forward_many(const Packed& network, ConstBlock inputs, std::size_t rows,
-                             Block logits, Scratch& scratch, std::size_t first_layer) const {
-  const auto& layers = network.layout.layers();
-  for (std::size_t l = first_layer; l < layers.size(); ++l) {
-    const Block outputs = l + 1 == layers.size() ? logits
-                                                 : scratch.hidden[l % 2].reshape(
-                                                       layers[l].units, rows, kernels_.lanes);
-    forward_layer(kernels_, network.layout, layers[l], network.parameters.data(), inputs, outputs,
+void Predictor::forward_many(const Packed& network, Span layers, ConstBlock inputs,
+                             std::size_t rows, Block out, Scratch& scratch) const {
+  const std::size_t end = layers.first + layers.count;
+  for (std::size_t l = layers.first; l < end; ++l) {
+    const PackedLayer& layer = network.layout.layers()[l];
+    const Block outputs =
+        l + 1 == end ? out : scratch.hidden[l % 2].reshape(layer.units, rows, kernels_.lanes);
+    forward_layer(kernels_, network.layout, layer, network.parameters.data(), inputs, outputs,
                   rows);
     inputs = outputs;
   }
 }
 
 // The same sums in the same order as forward_many, with units across the lanes in place of rows.
-void Predictor::forward_few(const Packed& network, ConstBlock by_row, std::size_t rows,
-                            Block logits, Scratch& scratch) const {
-  const auto& layers = network.layout.layers();
+void Predictor::forward_few(const Packed& network, std::size_t depth, ConstBlock by_row,
+                            std::size_t rows, Block out, Scratch& scratch) const {
+  const auto layers = std::span(network.layout.layers()).first(depth);
   ConstBlock inputs = by_row;
   for (std::size_t l = 0; l < layers.size(); ++l) {
     const PackedLayer& layer = layers[l];
@@ -201,7 +217,7 @@ void Predictor::forward_few(const Packed& network, ConstBlock by_row, std::size_
     inputs = outputs;
   }
   for (std::size_t j = 0; j < layers.back().units; ++j) {
-    for (std::size_t r = 0; r < rows; ++r) logits[j][r] = inputs[r][j];
+    for (std::size_t r = 0; r < rows; ++r) out[j][r] = inputs[r][j];
   }
 }
 

@@ -15,6 +15,8 @@ class Predictor {
 
   /// Whether this many rows take long enough to wake other threads.
   [[nodiscard]] bool worth_sharing(std::size_t rows) const;
+  /// Roughly, the multiplications for one row.
+  [[nodiscard]] std::size_t work() const { return work_; }
   /// The caller has checked the sizes.
   void run(const Inputs& inputs, const Outputs& outputs, std::size_t threads) const;
 
@@ -28,15 +30,16 @@ class Predictor {
 
   void run_block(const Inputs& inputs, std::size_t first, std::size_t rows,
                  const Outputs& outputs) const;
-  void run_member(std::size_t member, const Inputs& block, std::size_t rows, Block logits,
+  /// `out` gets the activations of the layer `last`.
+  void run_member(LayerIndex last, const Inputs& block, std::size_t rows, Block out,
                   Scratch& scratch) const;
   void combine(const Inputs& block, std::size_t rows, Block logits, Scratch& scratch) const;
-  void forward_many(const Packed& network, ConstBlock inputs, std::size_t rows, Block logits,
-                    Scratch& scratch, std::size_t first_layer = 0) const;
-  void forward_sparse(const Packed& network, const SparseMatrix& inputs, Block logits,
-                      Scratch& scratch) const;
-  void forward_few(const Packed& network, ConstBlock by_row, std::size_t rows, Block logits,
-                   Scratch& scratch) const;
+  void forward_many(const Packed& network, Span layers, ConstBlock inputs, std::size_t rows,
+                    Block out, Scratch& scratch) const;
+  void forward_sparse(const Packed& network, std::size_t depth, const SparseMatrix& inputs,
+                      Block out, Scratch& scratch) const;
+  void forward_few(const Packed& network, std::size_t depth, ConstBlock by_row, std::size_t rows,
+                   Block out, Scratch& scratch) const;
 
   const Kernels& kernels_;
   const ModelParts& model_;
@@ -45,6 +48,7 @@ class Predictor {
   std::vector<Packed> by_input_;
   std::size_t logits_;
   std::size_t block_rows_ = 0;
+  std::size_t work_ = 0;
 };
 
 }  // namespace polytome::cpu

@@ -1,0 +1,43 @@
+// Labelled rows beside a model's predictions for them, which is what every score is made from.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "data/transformer.hpp"
+#include "polytome/evaluate.hpp"
+#include "polytome/predict.hpp"
+#include "readers/reader.hpp"
+
+namespace polytome {
+
+/// The true classes of some rows, in one of two forms.
+struct Truth {
+  /// Per row: a class, one past the model's for a class that it lacks, or no_label.
+  std::span<const std::int32_t> labels;
+  /// For multi-label: [rows][labels], where NaN is unknown.
+  std::span<const float> indicators;
+};
+
+/// Consecutive rows. Everything is borrowed.
+struct ScoredRows {
+  const Cells& cells;
+  CellSource source;
+  const Predictions& predictions;
+  Truth truth;
+  const Reader* reader = nullptr;  // Null for a matrix.
+  std::size_t first = 0;           // How many rows came before these.
+};
+
+struct ScoredData {
+  std::string source;
+  std::vector<std::string> classes;  // The model's, and then any that it lacks.
+};
+
+/// Streams the data through the model. Calls to `visit` come in order, and never overlap.
+ScoredData score_rows(const Model& model, const Data& data, const EvaluateOptions& options,
+                      Wanted wanted, const std::function<void(const ScoredRows&)>& visit);
+
+}  // namespace polytome

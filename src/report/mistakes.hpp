@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/json.hpp"
+#include "model/scored_rows.hpp"
+
+namespace polytome {
+
+/// Keeps the wrong answers that the model was surest of.
+class Mistakes {
+ public:
+  explicit Mistakes(const Model& model) : model_(model) {}
+
+  void add(const ScoredRows& rows);
+  /// Each shows its first few cells of `columns`, which are features in order of interest.
+  [[nodiscard]] Json finish(std::span<const std::size_t> columns) const;
+
+ private:
+  struct Mistake {
+    float confidence = 0;  // in the wrong answer
+    std::size_t truth = 0;
+    std::size_t answer = 0;  // For multi-label, `truth` is the label and this is 0 or 1.
+    float truth_probability = 0;
+    std::size_t place = 0;
+    std::vector<std::string> cells;  // per named feature
+    std::string file;
+    std::string thumbnail;
+  };
+
+  [[nodiscard]] std::optional<Mistake> mistake_in(const ScoredRows& rows, std::size_t r) const;
+  void describe(const ScoredRows& rows, std::size_t r, Mistake& mistake) const;
+
+  const Model& model_;
+  std::vector<Mistake> kept_;  // the surest first
+};
+
+}  // namespace polytome
