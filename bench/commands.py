@@ -4,19 +4,23 @@ import json
 import statistics
 import subprocess
 import sys
-import time
 from pathlib import Path
 
-from common import COMMAND, FASHION, MODEL, SCRATCH, duration, fashion, fashion_csv, line, table
+from common import (
+    COMMAND,
+    FASHION,
+    MODEL,
+    duration,
+    fashion,
+    fashion_csv,
+    line,
+    seconds_and_peak,
+    table,
+)
 
 
 def train(data: Path, options: str) -> tuple[float, float]:
-    """Seconds and peak megabytes. GNU time is the parent, since a child inherits Python's peak."""
-    report = SCRATCH / "peak.txt"
-    command = [COMMAND, "train", data, "-o", MODEL, "--quiet", *options.split()]
-    start = time.perf_counter()
-    subprocess.run(["/usr/bin/time", "-f", "%M", "-o", report, *command], check=True)
-    return time.perf_counter() - start, int(report.read_text()) * 1024 / 1e6
+    return seconds_and_peak("train", data, "-o", MODEL, "--quiet", *options.split())
 
 
 def import_milliseconds() -> float:

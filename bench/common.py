@@ -30,6 +30,7 @@ class Rows:
     name: str
     x: np.ndarray
     y: np.ndarray
+    weights: np.ndarray | None = None
 
     @property
     def classes(self) -> int:
@@ -84,6 +85,14 @@ def median_seconds(work: Callable[[], object], budget: float = 2.0) -> float:
     while sum(times) < budget:
         times.append(seconds_of(work))
     return statistics.median(times)
+
+
+def seconds_and_peak(*arguments: object) -> tuple[float, float]:
+    """Of one command, in megabytes. GNU time is the parent, as a child inherits Python's peak."""
+    report = SCRATCH / "peak.txt"
+    command = ["/usr/bin/time", "-f", "%M", "-o", report, COMMAND, *map(str, arguments)]
+    seconds = seconds_of(lambda: subprocess.run(command, check=True, stdout=subprocess.DEVNULL))
+    return seconds, int(report.read_text()) * 1024 / 1e6
 
 
 def driver(*arguments: str) -> dict[str, Any]:

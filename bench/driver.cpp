@@ -2,6 +2,7 @@
 //
 //   polytome_bench peak
 //   polytome_bench read FILE
+//   polytome_bench predict FEATURES.f32 MODEL ROWS
 //   polytome_bench fit FEATURES.f32 LABELS.i32 MODEL [OPTION=VALUE]...
 #include <fmt/format.h>
 
@@ -48,6 +49,25 @@ nlohmann::json time_fit(const std::vector<std::string>& arguments) {
           {"loss", history.epochs.back().loss}};
 }
 
+/// The median of many rounds, of which each is long enough for the clock.
+nlohmann::json time_prediction(const std::vector<std::string>& arguments) {
+  const auto features = read_array<float>(arguments.at(1));
+  const auto model = polytome::Model::load(arguments.at(2));
+  const std::size_t rows = std::stoul(arguments.at(3));
+  const std::size_t calls = 1 + 2000 / rows;
+  std::vector<float> probabilities(rows * model.classes().size());
+  std::vector<double> rounds(41);
+  for (double& seconds : rounds) {
+    const Clock::time_point start = Clock::now();
+    for (std::size_t call = 0; call < calls; ++call)
+      model.probabilities(features.span().first(rows * model.feature_count()), probabilities);
+    seconds =
+        std::chrono::duration<double>(Clock::now() - start).count() / static_cast<double>(calls);
+  }
+  std::ranges::sort(rounds);
+  return {{"seconds", rounds[rounds.size() / 2]}};
+}
+
 nlohmann::json time_reading(const std::string& path) {
   polytome::Team team(0);
   const Clock::time_point start = Clock::now();
@@ -60,12 +80,16 @@ nlohmann::json time_reading(const std::string& path) {
 
 int main(int argc, char** argv) try {
   const std::vector<std::string> arguments(argv + 1, argv + argc);
-  const nlohmann::json result = arguments.at(0) == "peak"
-                                    ? nlohmann::json{{"gflops", measure_fma_peak()},
-                                                     {"simd", polytome::simd_target()},
-                                                     {"cores", polytome::available_threads()}}
-                                : arguments.at(0) == "read" ? time_reading(arguments.at(1))
-                                                            : time_fit(arguments);
+  const std::string& job = arguments.at(0);
+  nlohmann::json result;
+  if (job == "read") result = time_reading(arguments.at(1));
+  if (job == "fit") result = time_fit(arguments);
+  if (job == "predict") result = time_prediction(arguments);
+  if (job == "peak") {
+    result = {{"gflops", measure_fma_peak()},
+              {"simd", polytome::simd_target()},
+              {"cores", polytome::available_threads()}};
+  }
   fmt::print("{}\n", result.dump());
   return 0;
 } catch (const std::exception& error) {

@@ -4,7 +4,7 @@ import itertools
 import statistics
 
 from common import Rows, blobs, duration, fashion, fit_in_cpp, line, machine, median_seconds, table
-from peers import PEERS
+from peers import PEERS, Recipe
 
 from polytome import MLPClassifier, keras
 
@@ -15,9 +15,19 @@ def flops(widths: list[int], rows: int) -> float:
     return 2 * rows * (3 * sum(weights) - weights[0])
 
 
-def fit_estimator(rows: Rows, hidden: list[int], batch: int, epochs: int) -> None:
-    plain = dict(alpha=0, n_iter_no_change=0, learning_rate="constant", scale="none")
-    MLPClassifier(hidden, batch_size=batch, max_iter=epochs, **plain).fit(rows.x, rows.y)
+def fit_estimator(rows: Rows, recipe: Recipe, epochs: int) -> None:
+    MLPClassifier(
+        recipe.widths[1:-1],
+        recipe.activation,
+        solver=recipe.optimizer,
+        dropout=recipe.dropout,
+        batch_size=recipe.batch,
+        max_iter=epochs,
+        alpha=0,
+        n_iter_no_change=0,
+        learning_rate="constant",
+        scale="none",
+    ).fit(rows.x, rows.y, rows.weights)
 
 
 def fit_keras(rows: Rows, hidden: list[int], batch: int, epochs: int) -> None:
@@ -29,7 +39,8 @@ def fit_keras(rows: Rows, hidden: list[int], batch: int, epochs: int) -> None:
 
 def compare(rows: Rows, hidden: list[int], batch: int, epochs: int, target: float) -> None:
     widths = [rows.x.shape[1], *hidden, rows.classes]
-    peers = {name: median_seconds(make(rows, widths, batch)) for name, make in PEERS.items()}
+    recipe = Recipe(widths, batch)
+    peers = {name: median_seconds(make(rows, recipe)) for name, make in PEERS.items()}
     fastest = min(peers, key=peers.__getitem__)
     options = dict(
         hidden=",".join(map(str, hidden)),
@@ -42,7 +53,7 @@ def compare(rows: Rows, hidden: list[int], batch: int, epochs: int, target: floa
     runs = [
         (
             fit_in_cpp(rows, **options)["seconds"],
-            median_seconds(lambda: fit_estimator(rows, hidden, batch, epochs), budget=0),
+            median_seconds(lambda: fit_estimator(rows, recipe, epochs), budget=0),
             median_seconds(lambda: fit_keras(rows, hidden, batch, epochs), budget=0),
         )
         for _ in range(3)  # In turn, so that a change in the machine's speed reaches all three.
@@ -52,7 +63,7 @@ def compare(rows: Rows, hidden: list[int], batch: int, epochs: int, target: floa
     )
 
     # Equal quality: the mean loss of the third epoch, beside the fastest peer's.
-    run_epoch = PEERS[fastest](rows, widths, batch)
+    run_epoch = PEERS[fastest](rows, recipe)
     peer_loss = [run_epoch() for _ in range(3)][-1]
     our_loss = statistics.median(
         fit_in_cpp(rows, **options | {"epochs": 3, "seed": seed})["loss"] for seed in range(3)
@@ -80,6 +91,6 @@ def run() -> None:
         "FMA peak",
         "Third epoch's loss",
     )
-    compare(blobs(), [25, 15], batch=32, epochs=1000, target=6)
-    compare(fashion(), [25, 15], batch=32, epochs=10, target=2.5)
-    compare(fashion(), [256, 128], batch=256, epochs=3, target=1)
+    compare(blobs(), [25, 15], batch=32, epochs=1000, target=10)
+    compare(fashion(), [25, 15], batch=32, epochs=10, target=4)
+    compare(fashion(), [256, 128], batch=256, epochs=3, target=1.25)

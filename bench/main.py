@@ -8,7 +8,18 @@ from pathlib import Path
 
 from common import ROOT, machine
 
-SUITES = ["epochs", "softmax_regression", "sparse", "reading", "automatic", "images", "commands"]
+SUITES = [
+    "epochs",
+    "sweep",
+    "softmax_regression",
+    "sparse",
+    "prediction",
+    "growth",
+    "reading",
+    "automatic",
+    "images",
+    "commands",
+]
 
 
 def main() -> None:

@@ -1,81 +1,150 @@
 """Seconds for softmax regression to come within 0.1% of its optimum."""
 
+import subprocess
+import sys
+import warnings
+from collections.abc import Iterator
+
 import numpy as np
 from common import (
+    COMMAND,
     MODEL,
+    SCRATCH,
+    SHARED,
     Rows,
     duration,
     fashion,
     fit_in_cpp,
     line,
-    machine,
     median_seconds,
     seconds_of,
     table,
 )
-from safetensors.numpy import load_file
 from scipy.special import log_softmax
 from sklearn.linear_model import LogisticRegression
 
 from polytome import SoftmaxRegression
 
+COLUMNS = (
+    "Polytome: to 0.1% / by default",
+    "scikit-learn",
+    "Ratio: to 0.1% / by default",
+    "Target",
+)
+PEER_SCRIPT = """
+import pickle, sys, pandas as pd
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+rows = pd.read_csv(sys.argv[1])
+model = make_pipeline(StandardScaler(), LogisticRegression(C=1, solver="newton-cholesky"))
+with open(sys.argv[2], "wb") as file:
+    pickle.dump(model.fit(rows.drop(columns="label"), rows.label), file)
+"""
 
-def objective(rows: Rows, weights: np.ndarray, biases: np.ndarray, c: float) -> float:
-    """scikit-learn's, in float64, for weights as [features][classes]."""
-    weights = weights.astype(np.float64)
-    log_p = log_softmax(rows.x @ weights + biases, axis=1)
+
+def objective(rows: Rows, model: SoftmaxRegression | LogisticRegression) -> float:
+    """scikit-learn's, in float64."""
+    weights = model.coef_.T.astype(np.float64)
+    log_p = log_softmax(rows.x @ weights + model.intercept_, axis=1)
     count = len(rows.y)
-    return -log_p[np.arange(count), rows.y].mean() + (weights**2).sum() / (2 * c * count)
+    return -log_p[np.arange(count), rows.y].mean() + (weights**2).sum() / (2 * model.C * count)
 
 
-def saved_objective(rows: Rows, c: float) -> float:
-    tensors = load_file(MODEL)
-    weights = tensors["members.0.layers.0.weights"]
-    biases = tensors["members.0.layers.0.biases"] - tensors["encoder.centers"] @ weights
-    return objective(rows, weights, biases, c)
+def best_peer(rows: Rows, c: float, goal: float, solvers: list[str]) -> tuple[float, str]:
+    """The fastest solver, at the loosest tolerance, in steps of 2, that reaches the goal."""
+    best = (np.inf, "none reaches it")
+    for solver in solvers:
+        for halvings in range(24):
+            model = LogisticRegression(C=c, solver=solver, tol=6.4e-3 / 2**halvings, max_iter=3000)
+            with warnings.catch_warnings(action="ignore"):
+                seconds = seconds_of(lambda model=model: model.fit(rows.x, rows.y))
+            if objective(rows, model) <= goal:
+                best = min(best, (seconds, solver))
+                break
+            if seconds > min(best[0], 60):
+                break
+    return best
 
 
-def newton_cg(rows: Rows, c: float, goal: float) -> tuple[float, float]:
-    """The time and objective at the loosest tolerance, in steps of 2, that reaches the goal."""
-    for halvings in range(16):
-        model = LogisticRegression(C=c, solver="newton-cg", tol=8e-4 / 2**halvings, max_iter=1000)
-        seconds = seconds_of(lambda model=model: model.fit(rows.x, rows.y))
-        reached = objective(rows, model.coef_.T, model.intercept_, c)
-        if reached <= goal:
-            return seconds, reached
-    raise RuntimeError("scikit-learn did not reach the goal")
-
-
-def compare(rows: Rows, c: float, target: float) -> None:
-    fit_in_cpp(rows, C=c, scale="none", tolerance=1e-7)
-    optimum = saved_objective(rows, c)
-    ours = fit_in_cpp(rows, C=c, scale="none")
-    reached = saved_objective(rows, c)
-    assert reached <= 1.001 * optimum
-    in_python = median_seconds(lambda: SoftmaxRegression(c).fit(rows.x, rows.y), budget=0)
-    peer_seconds, peer_reached = newton_cg(rows, c, 1.001 * optimum)
-    pass_flops = 4 * rows.x.size * rows.classes
+def compare(rows: Rows, c: float, solvers: list[str], target: float) -> None:
+    goal = 1.001 * objective(rows, SoftmaxRegression(c, tol=1e-7).fit(rows.x, rows.y))
+    # As for the peer, the loosest tolerance that gets there; and then the default, which is tight.
+    loose = (SoftmaxRegression(c, tol=6.4e-3 / 2**halvings) for halvings in range(10))
+    loosest = next(model for model in loose if objective(rows, model.fit(rows.x, rows.y)) <= goal)
+    times = []
+    for model in (loosest, SoftmaxRegression(c)):
+        times.append(median_seconds(lambda model=model: model.fit(rows.x, rows.y), budget=1))
+        assert objective(rows, model) <= goal
+    peer, solver = best_peer(rows, c, goal, solvers)
     line(
         f"{rows.name}, C = {c:g}",
-        f"{duration(ours['seconds'])}, {ours['epochs']} iterations",
-        duration(peer_seconds),
-        f"**{peer_seconds / ours['seconds']:.1f}x**",
-        f"{peer_seconds / in_python:.1f}x",
+        " / ".join(map(duration, times)),
+        f"{duration(peer)}, {solver}",
+        f"**{peer / times[0]:.1f}x** / {peer / times[1]:.1f}x",
         f"{target:g}x",
-        f"{pass_flops * ours['epochs'] / ours['seconds'] / 1e9 / machine()['gflops']:.0%}",
-        f"{reached:.5f} / {peer_reached:.5f} / {optimum:.5f}",
+    )
+
+
+def generated() -> Iterator[Rows]:
+    """Correlated features around overlapping class centers."""
+    random = np.random.default_rng(0)
+
+    def draw(
+        rows: int, features: int, classes: int, distance: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        y = random.integers(0, classes, rows, np.int32)
+        factors = random.standard_normal((rows, 30)) @ random.standard_normal((30, features)) / 6
+        centers = random.standard_normal((classes, features)) * distance / np.sqrt(features)
+        return (random.standard_normal((rows, features)) + factors + centers[y]).astype(
+            np.float32
+        ), y
+
+    yield Rows("Tall: 1,000,000 x 20, 5 classes", *draw(1_000_000, 20, 5, 1.5))
+    yield Rows("Wide: 500 x 10,000, 8 classes", *draw(500, 10_000, 8, 6))
+    x, y = draw(30_000, 768, 100, 4)
+    yield Rows(
+        "Unit embeddings: 30,000 x 768, 100 classes",
+        x / np.linalg.norm(x, axis=1, keepdims=True),
+        y,
+    )
+    x, y = draw(50_000, 50, 6, 2)
+    yield Rows(
+        "Scales from 0.01 to 10,000: 50,000 x 50, 6 classes", (x + 3.0) * np.logspace(-2, 4, 50), y
+    )
+
+
+def compare_processes() -> None:
+    data = SCRATCH / "dry-bean.csv"
+    data.write_bytes(
+        subprocess.check_output(["gzip", "-dc", SHARED / "tables/dry-bean.train.csv.gz"])
+    )
+    ours, peer = (
+        median_seconds(lambda command=command: subprocess.run(command, check=True))
+        for command in (
+            [COMMAND, "train", data, "-o", MODEL, "--C", "1", "-q"],
+            [sys.executable, "-c", PEER_SCRIPT, data, SCRATCH / "peer.pickle"],
+        )
+    )
+    table("Whole process", "`polytome train --C 1`", "pandas + scikit-learn", "Ratio", "Target")
+    line(
+        "dry-bean, CSV to a saved model",
+        duration(ours),
+        duration(peer),
+        f"**{peer / ours:.1f}x**",
+        "30x",
     )
 
 
 def run() -> None:
-    table(
-        "Softmax regression",
-        "Polytome, by default",
-        "scikit-learn Newton-CG",
-        "Ratio",
-        "From Python",
-        "Target",
-        "FMA peak",
-        "Objective: ours / peer's / optimum",
-    )
-    compare(fashion(), c=1, target=10)
+    table("Softmax regression", *COLUMNS)
+    compare(fashion(), 1, ["newton-cg"], target=25)
+    for rows in generated():
+        # Newton-Cholesky factorizes a matrix with a line per weight.
+        few_weights = rows.x.shape[1] * rows.classes < 2000
+        solvers = ["newton-cholesky"] * few_weights + ["newton-cg", "lbfgs"]
+        compare(rows, 10 if "embeddings" in rows.name else 1, solvers, target=3)
+    in_cpp = fit_in_cpp(fashion(), C=1, scale="none")
+    print(f"\nFrom C++, Fashion-MNIST takes {duration(in_cpp['seconds'])} by default.")
+    if SHARED.is_dir():
+        compare_processes()

@@ -11,9 +11,7 @@ from sklearn.datasets import load_svmlight_file
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline, make_union
-from softmax_regression import newton_cg, objective
-
-from polytome import SoftmaxRegression
+from softmax_regression import COLUMNS, compare
 
 
 def command_seconds(*arguments: object) -> float:
@@ -26,25 +24,8 @@ def compare_solvers(c: float) -> None:
     with gzip.open(path) as file:
         x, y = load_svmlight_file(file, dtype=np.float32)
     x.indices, x.indptr = x.indices.astype(np.int32), x.indptr.astype(np.int32)
-    rows = Rows("clinc150", x, y.astype(np.int32))
-
-    def reached(model: SoftmaxRegression) -> float:
-        return objective(rows, model.coef_.T, model.intercept_, c)
-
-    optimum = reached(SoftmaxRegression(c, tol=1e-8).fit(x, y))
-    model = SoftmaxRegression(c)
-    ours = median_seconds(lambda: model.fit(x, y))
-    assert reached(model) <= 1.001 * optimum
-    peer, peer_reached = newton_cg(rows, c, 1.001 * optimum)
-    line(
-        f"clinc150, C = {c:g}",
-        duration(ours),
-        duration(peer),
-        f"**{peer / ours:.1f}x**",
-        f"{peer / command_seconds(path, '--C', c):.1f}x",
-        "6x",
-        f"{reached(model):.5f} / {peer_reached:.5f} / {optimum:.5f}",
-    )
+    compare(Rows("clinc150", x, y.astype(np.int32)), c, ["newton-cg"], target=10)
+    print(f"\nThe whole command takes {duration(command_seconds(path, '--C', c))} by default.")
 
 
 def compare_on_text(name: str, least: float) -> None:
@@ -76,15 +57,7 @@ def run() -> None:
     if not SHARED.is_dir():
         print(f"\nSkipped the sparse benchmarks, which need {SHARED}.")
         return
-    table(
-        "Sparse softmax regression",
-        "Polytome, by default",
-        "scikit-learn Newton-CG",
-        "Ratio",
-        "Whole command",
-        "Target",
-        "Objective: ours / peer's / optimum",
-    )
+    table("Sparse softmax regression", *COLUMNS)
     compare_solvers(10)
     table(
         "Raw text to a model", "`polytome train`", "TF-IDF + LogisticRegression", "Ratio", "Target"

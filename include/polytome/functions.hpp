@@ -27,4 +27,8 @@ template <class T>
 void cross_entropy(std::span<const T> logits, std::size_t classes, std::span<const T> targets,
                    std::span<T> out);
 
+/// Copies a matrix that is held column by column, as data frames are, into `out` row by row.
+template <class T>
+void columns_to_rows(std::span<const T> values, std::size_t columns, std::span<T> out);
+
 }  // namespace polytome

@@ -66,6 +66,7 @@ OnNote note_to(const nb::object& callback);
 Matrix matrix_of(const Features& features);
 
 void bind_model(nb::module_& module);
+void bind_few_rows(nb::module_& module);
 void bind_training(nb::module_& module);
 
 }  // namespace polytome::python

@@ -34,6 +34,9 @@ void bind_functions(nb::module_& module) {
   define("log_softmax", [](const In<T>& logits, const Out<T>& out) {
     log_softmax(span_of(logits), logits.shape(logits.ndim() - 1), span_of(out));
   });
+  define("transpose", [](const In<T>& values, const Out<T>& out) {
+    columns_to_rows(span_of(values), values.shape(0), span_of(out));
+  });
   define("sigmoid",
          [](const In<T>& logits, const Out<T>& out) { sigmoid(span_of(logits), span_of(out)); });
   const auto loss = []<class Target>(const In<T>& logits, const In<Target>& targets,
@@ -131,5 +134,6 @@ NB_MODULE(_native, module) {  // NOLINT
   bind_functions<float>(module);
   bind_functions<double>(module);
   bind_model(module);
+  bind_few_rows(module);
   bind_training(module);
 }

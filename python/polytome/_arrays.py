@@ -44,6 +44,11 @@ def real_array(values: Any, name: str, kept: Sequence[np.dtype[Any]]) -> np.ndar
             raise ValueError("it holds dates or durations")
         narrow = array.dtype.kind in "biuf" and np.can_cast(array.dtype, np.float32)
         dtype = array.dtype if array.dtype in kept else np.float32 if narrow else np.float64
+        by_columns = array.ndim == 2 and array.flags.fnc and array.flags.aligned
+        if by_columns and array.dtype == dtype and array.dtype.kind == "f":
+            rows = np.empty(array.shape, dtype)
+            _native.transpose(array.T, rows)  # Several times as fast as NumPy's copy.
+            return rows
         return np.require(array, dtype, ("C", "A"))
     except (TypeError, ValueError) as error:
         raise type(error)(f"{name} must be an array of real numbers: {error}") from None

@@ -50,6 +50,7 @@ class Classifier(Estimator):
     feature_names_in_: np.ndarray
     label_names_: np.ndarray
     history_: dict[str, list[float]]
+    _matrix_shape: tuple[int] | None = None  # Of a row, for a fitted model that reads only numbers.
 
     # The parameter behind each of the engine's options, where the names differ.
     _parameter_names: ClassVar[Mapping[str, str]]
@@ -87,26 +88,23 @@ class Classifier(Estimator):
 
     def predict(self, X: Any) -> np.ndarray:
         """The chosen class of each row or, for multi-label, a 0/1 matrix."""
-        self._require_fitted()
+        decisions = self._run("decisions", X)
         if self._classes.multilabel:
-            return self._run("decisions", X, len(self.classes_), np.int32).astype(np.int64)
-        labels: np.ndarray = self.classes_[self._run("decisions", X, 1, np.int32)[:, 0]]
+            return decisions.astype(np.int64)
+        labels: np.ndarray = self.classes_[decisions.ravel()]
         return labels
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """float32 probabilities, with a column for each of `classes_`."""
-        self._require_fitted()
-        return self._run("probabilities", X, len(self.classes_))
+        return self._run("probabilities", X)
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """The probabilities' logarithms, finite even where a probability rounds to 0."""
-        self._require_fitted()
-        return self._run("log_probabilities", X, len(self.classes_))
+        return self._run("log_probabilities", X)
 
     def decision_function(self, X: Any) -> np.ndarray:
         """The logits: a column per class or, with two classes, one value per row."""
-        self._require_fitted()
-        out = self._run("logits", X, self._model.logit_count)
+        out = self._run("logits", X)
         return out[:, 0] if self._model.task is _native.Task.binary else out
 
     @property
@@ -232,7 +230,13 @@ class Classifier(Estimator):
         types = type_options(X, self.column_types)
         return *for_training(X, typed=bool(types)), {"type": types}
 
-    def _run(self, result: str, X: Any, width: int, dtype: type = np.float32) -> np.ndarray:
+    def _run(self, result: str, X: Any) -> np.ndarray:
+        if self._matrix_shape and (few := _native.run_few(self._model, result, X)) is not None:
+            return few
+        self._require_fitted()
+        width = self._model.logit_count if result == "logits" else len(self.classes_)
+        if result == "decisions" and not self._classes.multilabel:
+            width = 1
         features = self._features(X)
         if isinstance(features, _native.Frame):
             remarks: list[str] = []
@@ -243,7 +247,7 @@ class Classifier(Estimator):
                 raise ValueError(self._respell(str(error))) from None
             self._warn(remarks)
             return out
-        out = np.empty((len(features), width), dtype)
+        out = np.empty((len(features), width), np.int32 if result == "decisions" else np.float32)
         getattr(self._model, result)(features, out, 1 if len(out) <= 32 else self._threads())
         return out
 

@@ -34,6 +34,7 @@ struct Step {
   std::uint64_t dropout_key = 0;
   std::span<const float> layer_rates;  // Per layer, a factor on the rule's rate; empty means 1.
   float gain_rate = 0;                 // The same for the logarithms of the inputs' gains.
+  Rows upcoming;                       // The next step's batch, if it is known.
 
   [[nodiscard]] UpdateRule rule_of(std::size_t layer) const {
     UpdateRule own = rule;

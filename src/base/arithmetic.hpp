@@ -15,6 +15,11 @@ constexpr std::size_t round_up(std::size_t value, std::size_t multiple) {
   return divide_up(value, multiple) * multiple;
 }
 
+/// The same without a division, for a power of two.
+constexpr std::size_t align_up(std::size_t value, std::size_t power) {
+  return (value + power - 1) & ~(power - 1);
+}
+
 /// The size, a multiple of `multiple`, of the fewest near-equal pieces of about `most` or less.
 constexpr std::size_t even_piece(std::size_t total, std::size_t most, std::size_t multiple = 1) {
   return round_up(total <= most ? total : divide_up(total, divide_up(total, most)), multiple);

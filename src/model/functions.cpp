@@ -87,10 +87,32 @@ void cross_entropy(std::span<const T> logits, std::size_t classes, std::span<con
   run_in_pieces(job);
 }
 
+template <class T>
+void columns_to_rows(std::span<const T> values, std::size_t columns, std::span<T> out) {
+  require_size(out.size(), values.size(), "results");
+  if (columns == 0 || values.size() % columns != 0)
+    fail<UsageError>("{} values are not {} whole columns", values.size(), columns);
+  // Few enough columns at once that their lines stay in cache, however their addresses collide.
+  constexpr std::size_t band = 8;
+  constexpr std::size_t piece = 256;
+  const std::size_t rows = values.size() / columns;
+  Team team(values.size() > 200'000 ? 0 : 1);
+  team.run(divide_up(rows, piece), [&](std::size_t task, std::size_t /*worker*/) {
+    const std::size_t end = std::min((task + 1) * piece, rows);
+    for (std::size_t first = 0; first < columns; first += band) {
+      const std::size_t last = std::min(first + band, columns);
+      for (std::size_t r = task * piece; r < end; ++r) {
+        for (std::size_t j = first; j < last; ++j) out[r * columns + j] = values[j * rows + r];
+      }
+    }
+  });
+}
+
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define POLYTOME_INSTANTIATE(T)                                                               \
   template void softmax(std::span<const T>, std::size_t, std::span<T>);                       \
   template void log_softmax(std::span<const T>, std::size_t, std::span<T>);                   \
+  template void columns_to_rows(std::span<const T>, std::size_t, std::span<T>);               \
   template void sigmoid(std::span<const T>, std::span<T>);                                    \
   template void cross_entropy(std::span<const T>, std::size_t, std::span<const std::int32_t>, \
                               std::span<T>);                                                  \

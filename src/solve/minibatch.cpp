@@ -54,9 +54,13 @@ Score Minibatches::step(double factor) {
     std::ranges::copy(rows_, order_.begin());
     if (*options_.shuffle) Random(seed_, Stream::shuffle, epochs_).shuffle(std::span(order_));
   }
-  const Rows batch = Rows(order_).subspan(
-      done_, std::min<std::size_t>(*options_.batch_size, order_.size() - done_));
+  const auto next_batch = [&] {
+    return Rows(order_).subspan(done_,
+                                std::min<std::size_t>(*options_.batch_size, order_.size() - done_));
+  };
+  const Rows batch = next_batch();
   done_ += batch.size();
+  const Rows upcoming = next_batch();
   if (done_ == order_.size()) {
     done_ = 0;
     ++epochs_;
@@ -67,7 +71,8 @@ Score Minibatches::step(double factor) {
                                .loss_factor = 1.0F / static_cast<float>(batch.size()),
                                .dropout_key = Random(seed_, Stream::dropout, steps_).next(),
                                .layer_rates = layer_rates_,
-                               .gain_rate = gain_rate_});
+                               .gain_rate = gain_rate_,
+                               .upcoming = upcoming});
 }
 
 std::optional<Epoch> Minibatches::run_epoch(const Tick& tick) {

@@ -37,7 +37,7 @@ struct Case {
     }
     for (std::size_t r = 0; r < count; ++r) {
       labels.push_back(static_cast<std::int32_t>(random() % std::max<std::size_t>(outputs, 2)));
-      weights.push_back(static_cast<float>(random() % 4) / 2);
+      weights.push_back(static_cast<float>(r == 0 ? 3 : random() % 4) / 2);
     }
     for (std::size_t j = 0; j < outputs; ++j) positive_weights.push_back(static_cast<float>(j + 2));
     data = {.features = {x.data(), count, widths[0]}, .scaling = &scaling, .weights = weights};
@@ -72,10 +72,12 @@ struct Case {
   Dataset data;
 };
 
-/// One shape for each way that a step is cut up: not at all, by rows, by features, and in shards.
+/// One shape for each way that a step is cut up: not at all, by rows, by features, and in shards;
+/// and for batches so small that units go across the lanes.
 const std::vector<std::pair<std::vector<std::size_t>, std::size_t>>& step_shapes() {
   static const std::vector<std::pair<std::vector<std::size_t>, std::size_t>> shapes{
-      {{3, 5, 2}, 7}, {{131, 101, 37, 5}, 75}, {{603, 27, 9, 3}, 29}, {{90, 7, 3}, 11'000}};
+      {{3, 5, 2}, 7},       {{131, 101, 37, 5}, 75}, {{603, 27, 9, 3}, 29}, {{90, 7, 3}, 11'000},
+      {{2, 150, 3, 41}, 1}, {{301, 5, 33, 19}, 2},   {{2, 150, 3, 41}, 40}};
   return shapes;
 }
 
@@ -150,13 +152,14 @@ TEST_P(CpuBackend, DropoutAndPenaltyHaveTheGradientOfTheirLoss) {
     std::vector<float> above = test.parameters;
     std::vector<float> below = test.parameters;
     double squares = 0;
+    for (std::size_t i = 0; i < after.size(); ++i)
+      squares += std::pow(test.parameters[i] - after[i], 2);
+    const float share = 0.02F / std::max(static_cast<float>(squares), 1.0F);
     for (std::size_t i = 0; i < after.size(); ++i) {
-      const float gradient = test.parameters[i] - after[i];
-      above[i] += 0.02F * gradient;
-      below[i] -= 0.02F * gradient;
-      squares += gradient * gradient;
+      above[i] += share * (test.parameters[i] - after[i]);
+      below[i] -= share * (test.parameters[i] - after[i]);
     }
-    EXPECT_NEAR((step_from(above, 5) - step_from(below, 5)) / 0.04, squares, 2e-3 * squares);
+    EXPECT_NEAR((step_from(above, 5) - step_from(below, 5)) / (2 * share), squares, 2e-3 * squares);
   }
 }
 

@@ -28,19 +28,32 @@ namespace {
 #include "formulas/activations.inc"
 #include "formulas/losses.inc"
 
-/// One row, spread over all the lanes.
+/// One of a user's rows, spread over all the lanes. A last, partial vector lies apart.
 template <class T>
-struct WideRow : Column<T> {
-  using Vector = Lanes<T>;
+struct WideRow {
+  using Vector = Lanes<std::remove_const_t<T>>;
 
+  T* values;
+  T* tail;
+  int whole;          // vectors
+  const T* upcoming;  // A row to prefetch while this one is set.
+
+  [[nodiscard]] HWY_INLINE T* at(int j) const {
+    return j < whole ? values + j * Vector::count : tail;
+  }
+  [[nodiscard]] HWY_INLINE Vector get(int j) const { return Vector::load(at(j)); }
+  HWY_INLINE void set(int j, Vector value) const {
+    __builtin_prefetch(upcoming + j * Vector::count);
+    value.store(at(j));
+  }
   static HWY_INLINE Vector largest_in_row(Vector value) {
     return hn::MaxOfLanes(typename Vector::Tag(), value.raw);
   }
   static HWY_INLINE Vector sum_in_row(Vector value) { return Vector(value.sum()); }
 };
 
-template <class T, class Row>
-HWY_INLINE void normalize(const ArrayJob<T>& job, std::size_t count, Row in, Row out) {
+template <class T, class In, class Out>
+HWY_INLINE void normalize(const ArrayJob<T>& job, std::size_t count, In in, Out out) {
   if (job.function == ArrayJob<T>::Function::softmax) {
     softmax<Lanes<T>>(static_cast<int>(count), in, out);
   } else {
@@ -51,17 +64,65 @@ HWY_INLINE void normalize(const ArrayJob<T>& job, std::size_t count, Row in, Row
 template <class T>
 void run_wide_rows(const ArrayJob<T>& job) {
   constexpr std::size_t width = Lanes<T>::count;
-  const std::size_t padded = round_up(job.classes, width);
-  Buffer<T> in(padded);
-  Buffer<T> out(padded);
-  std::fill_n(in.data(), padded, -std::numeric_limits<T>::infinity());
+  const std::size_t whole = job.classes / width;
+  const std::size_t rest = job.classes % width;
+  std::array<T, width> tail_in;
+  std::array<T, width> tail_out;
+  tail_in.fill(-std::numeric_limits<T>::infinity());
+  Buffer<T> copy(job.logits == job.out ? job.classes : 0);
   for (std::size_t r = 0; r < job.rows; ++r) {
-    std::copy_n(job.logits + r * job.classes, job.classes, in.data());
-    normalize(job, padded / width, WideRow<T>{{{in.data(), width}}},
-              WideRow<T>{{{out.data(), width}}});
-    std::copy_n(out.data(), job.classes, job.out + r * job.classes);
+    const T* in = job.logits + r * job.classes;
+    const T* next = r + 1 < job.rows ? in + job.classes : in;
+    T* out = job.out + r * job.classes;
+    if (copy.size() > 0) in = std::copy_n(in, job.classes, copy.data()) - job.classes;
+    std::copy_n(in + whole * width, rest, tail_in.data());
+    normalize(job, divide_up(job.classes, width),
+              WideRow<const T>{in, tail_in.data(), static_cast<int>(whole), next},
+              WideRow<T>{out, tail_out.data(), static_cast<int>(whole), next});
+    std::copy_n(tail_out.data(), rest, out + whole * width);
   }
 }
+
+/// Moves a batch between a user's rows and a block laid out [class][row].
+template <class T>
+class Transposer {
+ public:
+  Transposer(std::size_t classes, std::size_t batch)
+      : classes_(classes),
+        padded_(round_up(classes, line_floats)),
+        staged_((batch + 1) * padded_) {}
+
+  void read(const T* rows, std::size_t count, Strided<T> to) {
+    if constexpr (std::is_same_v<T, float>) {
+      std::copy_n(rows, count * classes_, staged_.data());  // The kernel reads past the last row.
+      kernels().transpose({staged_.data(), classes_}, count, classes_, to);
+    } else {
+      for (std::size_t j = 0; j < classes_; ++j) {
+        for (std::size_t r = 0; r < count; ++r) to[j][r] = rows[r * classes_ + j];
+      }
+    }
+  }
+
+  void write(Strided<T> from, std::size_t count, T* rows) {
+    std::size_t r = 0;
+    if constexpr (std::is_same_v<T, float>) {
+      kernels().transpose(from, classes_, count, {staged_.data(), padded_});
+      // A row's padding lands on the rows after it, which are written later.
+      for (; r * classes_ + padded_ <= count * classes_; ++r) {
+        for (std::size_t j = 0; j < padded_; j += lanes)
+          Floats::load(&staged_[r * padded_ + j]).store(rows + r * classes_ + j);
+      }
+    }
+    for (std::size_t j = 0; j < classes_; ++j) {
+      for (std::size_t i = r; i < count; ++i) rows[i * classes_ + j] = from[j][i];
+    }
+  }
+
+ private:
+  std::size_t classes_;
+  std::size_t padded_;
+  Buffer<T> staged_;
+};
 
 /// A row to each lane.
 template <class T>
@@ -69,25 +130,23 @@ void run_narrow_rows(const ArrayJob<T>& job) {
   using Vector = Lanes<T>;
   constexpr std::size_t most_values = 2048;  // Many rows at once, so that stores land before loads.
   const std::size_t classes = job.classes;
-  const std::size_t batch =
-      round_up(std::min(job.rows, divide_up(most_values, classes)), Vector::count);
-  Buffer<T> memory((3 * classes + 1) * batch);
+  const std::size_t batch = round_up(
+      std::min(job.rows, divide_up(most_values, std::max(classes, line_floats))), Vector::count);
+  const std::size_t lines = round_up(classes, line_floats);
+  Buffer<T> memory((3 * lines + 1) * batch);
   const Strided<T> in{memory.data(), batch};
-  const Strided<T> out = in.at(classes, 0);
-  const Strided<T> targets = out.at(classes, 0);
-  T* losses = targets[classes];
+  const Strided<T> out = in.at(lines, 0);
+  const Strided<T> targets = out.at(lines, 0);
+  T* losses = targets[lines];
+  Transposer<T> transposer(classes, batch);
   for (std::size_t first = 0; first < job.rows; first += batch) {
     const std::size_t rows = std::min(batch, job.rows - first);
-    for (std::size_t j = 0; j < classes; ++j) {
-      for (std::size_t r = 0; r < rows; ++r) in[j][r] = job.logits[(first + r) * classes + j];
-    }
+    transposer.read(job.logits + first * classes, rows, in);
     if (job.function != ArrayJob<T>::Function::cross_entropy) {
       for (std::size_t r = 0; r < rows; r += Vector::count) {
         normalize(job, classes, column_at(in, r), column_at(out, r));
       }
-      for (std::size_t j = 0; j < classes; ++j) {
-        for (std::size_t r = 0; r < rows; ++r) job.out[(first + r) * classes + j] = out[j][r];
-      }
+      transposer.write(out, rows, job.out + first * classes);
       continue;
     }
     for (std::size_t j = 0; j < classes; ++j) {
@@ -122,7 +181,7 @@ template <class T>
 void run(const ArrayJob<T>& job) {
   using Function = typename ArrayJob<T>::Function;
   if (job.function == Function::sigmoid) return run_sigmoid(job);
-  const bool wide = job.function != Function::cross_entropy && job.classes >= 4 * Lanes<T>::count;
+  const bool wide = job.function != Function::cross_entropy && job.classes >= 8 * Lanes<T>::count;
   wide ? run_wide_rows(job) : run_narrow_rows(job);
 }
 

@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
+#include <tuple>
 
 #include "backend/backend.hpp"
 #include "backend/cpu/forward.hpp"
@@ -28,14 +29,15 @@ constexpr std::size_t most_shard_floats = std::size_t{2} << 20;
 
 Layout layout_for(std::span<const Layer> layers, std::size_t batch_size, InputForm form,
                   bool embeds, std::size_t lanes) {
-  constexpr auto order = Layout::Order::by_unit;
+  constexpr auto order = Layout::Order::compact;
+  if (embeds) return {layers, order, lanes, 1, Layout::Input::embedded};
   if (form == InputForm::dense)
-    return {layers, order, lanes, embeds ? 1 : choose_slices(layers, batch_size, lanes)};
+    return {layers, order, lanes, choose_slices(layers, batch_size, lanes)};
   if (batch_size > 0 && layers[0].dropout > 0) {
     fail<UsageError>("dropout on the inputs needs dense features");
   }
   return {layers, order, lanes, 1,
-          batch_size > 0 ? Layout::Sparsity::padded : Layout::Sparsity::tight};
+          batch_size > 0 ? Layout::Input::sparse_padded : Layout::Input::sparse_tight};
 }
 
 class CpuBackend final : public Backend {
@@ -69,7 +71,9 @@ class CpuBackend final : public Backend {
       sparse_update_.emplace(kernels_, layout_, vectors, batch_size, form == InputForm::lazy, team);
     }
     if (layout_.sparse() || tape_floats <= std::max(most_tape_floats, 4 * layout_.size())) {
-      batch_tape_.emplace(layout_, batch_size, kernels_.lanes);
+      by_row_ = are_few(batch_size, kernels_.lanes) && layout_.slices() == 1 && !layout_.sparse() &&
+                !gains_;
+      batch_tape_.emplace(layout_, batch_size, kernels_.lanes, by_row_);
       while (layout_.slices() > 1 && slice_sums_.size() < layout_.slices()) {
         slice_sums_.emplace_back(layers[0].units, batch_size, kernels_.lanes);
       }
@@ -148,7 +152,7 @@ class CpuBackend final : public Backend {
   };
 
   static Rows slice(Rows rows, std::size_t first, std::size_t most) {
-    return rows.subspan(first, std::min(most, rows.size() - first));
+    return first < rows.size() ? rows.subspan(first, std::min(most, rows.size() - first)) : Rows();
   }
 
   Buffer<float>& vector(Vector which) { return vectors_[static_cast<std::size_t>(which)]; }
@@ -182,7 +186,8 @@ class CpuBackend final : public Backend {
                        first,
                        first,
                        step.loss_factor,
-                       step.dropout_key};
+                       step.dropout_key,
+                       slice(step.upcoming, first, most)};
     };
     const auto run_slice = [&](std::size_t s, std::size_t worker) {
       workers_[worker].pass.forward_slice(job_for(0, rows), s, slice_sums_[s].block());
@@ -196,6 +201,7 @@ class CpuBackend final : public Backend {
     const auto run_block = [&](std::size_t task, std::size_t worker) {
       const Pass::Job job = job_for(task * block, block);
       Pass& pass = workers_[worker].pass;
+      if (by_row_) return pass.run_by_row(job);
       sliced ? pass.forward_from_slices(job, slice_sums_) : pass.forward(job);
       pass.loss(job);
       pass.backward(job);
@@ -217,9 +223,9 @@ class CpuBackend final : public Backend {
     const Score score = run_shards(data, step.batch, true, step.loss_factor, step.dropout_key);
     update_tiles(step, true, [&](const Tile& tile, Block weights, float* biases) {
       const PackedLayer& layer = layer_of(tile);
-      for (std::size_t u = 0; u < tile.units.count; ++u) {
-        sum_shards(tile.offset + u * panel_of(tile).stride,
-                   round_up(tile.inputs.count, kernels_.lanes), weights[u]);
+      for (std::size_t i = 0; i < tile.lines; ++i) {
+        sum_shards(tile.offset + i * panel_of(tile).stride, round_up(tile.columns, kernels_.lanes),
+                   weights[i]);
       }
       sum_shards(layer.biases + tile.units.first, tile.units.count, biases);
     });
@@ -236,17 +242,31 @@ class CpuBackend final : public Backend {
   /// Sets, or adds to, `weights`; always adds to `biases`, where the tile owns them.
   void tile_gradient(const Tile& tile, Tape& tape, std::size_t rows, Block weights, float* biases,
                      bool add) const {
-    const Block deltas = tape.deltas(panel_of(tile).layer).at(tile.units.first, 0);
-    kernels_.multiply({.a = deltas.data,
-                       .a_line_step = deltas.stride,
-                       .a_depth_step = 1,
-                       .b = tape.inputs(tile.panel).at(0, tile.inputs.first),
-                       .c = weights,
-                       .lines = tile.units.count,
-                       .columns = tile.inputs.count,
-                       .depth = rows,
-                       .add = add});
-    if (tile.owns_biases) kernels_.add_row_sums(deltas, tile.units.count, rows, biases);
+    const Panel& panel = panel_of(tile);
+    const Block inputs = tape.inputs(tile.panel).at(0, tile.inputs.first);
+    Product product{.b = inputs,
+                    .c = weights,
+                    .lines = tile.lines,
+                    .columns = tile.columns,
+                    .depth = rows,
+                    .add = add};
+    if (tape.deltas_by_row(panel.layer).data == nullptr) {
+      const Block deltas = tape.deltas(panel.layer).at(tile.units.first, 0);
+      std::tie(product.a, product.a_line_step, product.a_depth_step) =
+          std::tuple(deltas.data, deltas.stride, 1);
+      kernels_.multiply(product);
+      if (tile.owns_biases) kernels_.add_row_sums(deltas, tile.units.count, rows, biases);
+      return;
+    }
+    const Block deltas = tape.deltas_by_row(panel.layer).at(0, tile.units.first);
+    const Block down = panel.by_unit ? deltas : inputs;
+    std::tie(product.a, product.a_line_step, product.a_depth_step) =
+        std::tuple(down.data, 1, down.stride);
+    product.b = panel.by_unit ? inputs : deltas;
+    kernels_.multiply(product);
+    static constexpr float one = 1;
+    if (tile.owns_biases)
+      kernels_.multiply({&one, 0, 0, deltas, {biases, 0}, 1, tile.units.count, rows, true});
   }
 
   /// Updates each tile with the gradient that find_gradient(tile, weights, biases) writes.
@@ -274,8 +294,8 @@ class CpuBackend final : public Backend {
         gains_->observe(tile, {parameters() + tile.offset, panel_of(tile).stride}, weights);
       }
       const UpdateRule rule = step.rule_of(panel_of(tile).layer);
-      const float squares = update(rule, tile.offset, panel_of(tile).stride, weights,
-                                   tile.units.count, tile.inputs.count, layer.l2);
+      const float squares = update(rule, tile.offset, panel_of(tile).stride, weights, tile.lines,
+                                   tile.columns, layer.l2);
       if (layer.l2 > 0) tile_penalties_[index] = layer.l2 / 2 * squares;
       if (tile.owns_biases)
         update(rule, layer.biases + tile.units.first, 0, biases, 1, tile.units.count, 0);
@@ -301,9 +321,15 @@ class CpuBackend final : public Backend {
       Score score;
       const std::size_t end = std::min((shard + 1) * shard_rows, rows.size());
       for (std::size_t first = shard * shard_rows; first < end; first += block_rows_) {
-        const Pass::Job job{
-            data,        parameters(), slice(rows, first, block_rows_), mine.tape, 0, first,
-            loss_factor, dropout_key};
+        const Pass::Job job{data,
+                            parameters(),
+                            slice(rows, first, block_rows_),
+                            mine.tape,
+                            0,
+                            first,
+                            loss_factor,
+                            dropout_key,
+                            slice(rows, first + block_rows_, block_rows_)};
         mine.pass.forward(job);
         mine.pass.loss(job);
         score += mine.tape.score(kernels_, job.rows.size());
@@ -343,6 +369,7 @@ class CpuBackend final : public Backend {
   Tiling tiling_;
   std::vector<double> tile_penalties_;
   std::optional<Tape> batch_tape_;
+  bool by_row_ = false;
   std::vector<OwnedBlock> slice_sums_;
   std::optional<SparseUpdate> sparse_update_;
   SharingTrial trial_;

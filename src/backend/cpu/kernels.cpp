@@ -33,6 +33,7 @@ namespace {
 #include "formulas/losses.inc"
 #include "formulas/updates.inc"
 // and the kernels use the formulas.
+#include "backend/cpu/dots.inc"
 #include "backend/cpu/movement.inc"
 #include "backend/cpu/multiply.inc"
 #include "backend/cpu/pointwise.inc"
@@ -46,6 +47,7 @@ const Kernels* kernel_table() {
                              .transpose = transpose,
                              .embed = embed,
                              .multiply = multiply,
+                             .dots = dots,
                              .sparse_multiply = sparse_multiply,
                              .activate = activate,
                              .drop = drop,

@@ -10,6 +10,7 @@
 #include <cstdint>
 
 #include "backend/backend.hpp"
+#include "base/arithmetic.hpp"
 #include "base/buffer.hpp"
 
 namespace polytome::cpu {
@@ -51,6 +52,32 @@ struct Product {
   std::size_t depth = 0;    // k
   bool add = false;         // Add to C rather than replace it.
 };
+
+/// Rows of features that will soon be gathered, for a kernel to fetch while it computes.
+struct Upcoming {
+  const char* first = nullptr;  // The first wanted column of row 0.
+  std::size_t stride = 0;       // in elements
+  std::size_t element_bytes = 0;
+  Rows rows;
+};
+
+/// C[j][i] = Σ_k A[i][k] · B[j][k], with k across the lanes, so both must have zeros up to a whole
+/// vector. C's lines get junk up to a multiple of four. The order of each sum depends on `depth`
+/// alone, but is not that of a Product.
+struct Dots {
+  ConstBlock a;
+  ConstBlock b;
+  Block c;
+  std::size_t a_lines = 0;  // i
+  std::size_t b_lines = 0;  // j
+  std::size_t depth = 0;    // k
+  bool add = false;
+  Upcoming ahead;
+};
+
+/// Dots are summed in pieces this deep, so that a block of rows stays in the L1 cache. Reading it
+/// from L2 again and again would take up the buffers that prefetching needs.
+constexpr std::size_t dot_piece(std::size_t depth) { return even_piece(depth, 256, line_floats); }
 
 /// C[i][j] = Σ A(row i, k) · B[k][j], in the order of A's entries. It reads and writes no padding.
 struct SparseProduct {
@@ -122,6 +149,7 @@ struct Kernels {
   void (*embed)(const Embedding& embedding, const float* gains, ConstBlock inputs,
                 std::size_t count, Block out, std::size_t rows);
   void (*multiply)(const Product& product);
+  void (*dots)(const Dots& job);
   void (*sparse_multiply)(const SparseProduct& product);
   /// values[u][r] = activation(values[u][r] + biases[u]).
   void (*activate)(Activation activation, const float* biases, Block values, std::size_t units,

@@ -5,14 +5,13 @@
 namespace polytome::cpu {
 
 Layout::Layout(std::span<const Layer> layers, Order order, std::size_t lanes, std::size_t slices,
-               Sparsity sparsity)
-    : sparse_(sparsity != Sparsity::dense), breadth_(sparse_ ? 0 : layers.front().inputs) {
-  const bool by_unit = order == Order::by_unit;
+               Input input)
+    : sparse_(input >= Input::sparse_padded), breadth_(sparse_ ? 0 : layers.front().inputs) {
   std::size_t unmet = 0;
   if (sparse_) {
     constexpr std::size_t usual_entries = 100;
     const Layer& layer = layers.front();
-    const bool tight = sparsity == Sparsity::tight && layer.units < 2 * lanes;
+    const bool tight = input == Input::sparse_tight && layer.units < 2 * lanes;
     const std::size_t stride = tight ? layer.units : round_up(layer.units, lanes);
     panels_.push_back({0, layer.units, {0, layer.inputs}, 0, stride, false});
     layers_.push_back({layer, 0, layer.inputs * stride});
@@ -23,13 +22,19 @@ Layout::Layout(std::span<const Layer> layers, Order order, std::size_t lanes, st
   for (const Layer& layer : layers.subspan(layers_.size())) {
     PackedLayer packed{layer, panels_.size()};
     const std::size_t count = layers_.empty() ? slices : 1;
+    const bool dots = layers_.empty() && input == Input::dense &&
+                      layer.inputs >= std::max<std::size_t>(8 * layer.units, 64);
+    const bool wastes = 2 * layer.units * round_up(layer.inputs, lanes) >=
+                        3 * layer.inputs * round_up(layer.units, lanes);
+    const bool has_gains = layers_.empty() && input == Input::embedded;
+    const bool by_unit = dots || (order == Order::compact && (!wastes || has_gains));
     const auto boundary = [&](std::size_t s) {
       return s == count ? layer.inputs : layer.inputs * s / count / lanes * lanes;
     };
     for (std::size_t s = 0; s < count; ++s) {
       const Span inputs{boundary(s), boundary(s + 1) - boundary(s)};
       const std::size_t stride = padded_stride(by_unit ? inputs.count : layer.units, lanes);
-      panels_.push_back({layers_.size(), layer.units, inputs, size_, stride, by_unit});
+      panels_.push_back({layers_.size(), layer.units, inputs, size_, stride, by_unit, dots});
       size_ += round_up((by_unit ? layer.units : inputs.count) * stride, line_floats);
     }
     packed.biases = size_;

@@ -13,7 +13,7 @@ namespace polytome::cpu {
 /// A stride of whole vectors. Longer ones are an odd number of cache lines, so that a walk down a
 /// column uses every cache set.
 constexpr std::size_t padded_stride(std::size_t floats, std::size_t lanes) {
-  if (floats <= 2 * line_floats) return round_up(floats, lanes);
+  if (floats <= 2 * line_floats) return align_up(floats, lanes);
   return (divide_up(floats, line_floats) | 1) * line_floats;
 }
 
@@ -27,7 +27,7 @@ class OwnedBlock {
 
   Block reshape(std::size_t lines, std::size_t columns, std::size_t lanes) {
     stride_ = padded_stride(columns, lanes);
-    values_.resize(round_up(lines, lanes) * stride_);
+    values_.resize(align_up(lines, lanes) * stride_);
     return block();
   }
 
@@ -45,7 +45,13 @@ struct Panel {
   Span inputs;
   std::size_t offset = 0;  // into a packed vector
   std::size_t stride = 0;
-  bool by_unit = true;
+  bool by_unit = true;  // W as [unit][input], or else as [input][unit].
+  /// Its sums are Dots for any number of rows. With many inputs for each unit, adding across the
+  /// lanes costs less than transposing the rows would.
+  bool dots = false;
+
+  [[nodiscard]] std::size_t unit_step() const { return by_unit ? stride : 1; }
+  [[nodiscard]] std::size_t input_step() const { return by_unit ? 1 : stride; }
 };
 
 struct PackedLayer : Layer {
@@ -58,20 +64,21 @@ struct PackedLayer : Layer {
 class Layout {
  public:
   enum class Order {
-    by_unit,  // W as [unit][input]: the order in which the forward pass of a block reads it
-    by_input  // W as [input][unit]: for single rows, whose units go across the lanes
+    compact,  // By unit, except where a layer has so few inputs that padding them would waste much.
+    by_input  // Except for Dots. Single rows then get the sums of a block, in the same order.
   };
-
-  /// A first layer with sparse inputs lies by input, with its biases as one more line.
-  enum class Sparsity {
+  /// What the first layer reads. With sparse inputs it lies by input, and its biases are one more
+  /// line.
+  enum class Input {
     dense,
-    padded,  // to whole vectors, as an update needs
-    tight    // A narrow layer is not padded.
+    embedded,
+    sparse_padded,  // to whole vectors, as an update needs
+    sparse_tight    // A narrow layer is not padded.
   };
 
   /// Each layer is one panel, except that the first is cut into `slices` by its inputs.
   Layout(std::span<const Layer> layers, Order order, std::size_t lanes, std::size_t slices = 1,
-         Sparsity sparsity = Sparsity::dense);
+         Input input = Input::dense);
 
   [[nodiscard]] bool sparse() const { return sparse_; }
   /// Roughly how many weights a row meets.
@@ -103,11 +110,9 @@ class Layout {
   void for_each(const Visit& visit) const {
     std::size_t plain = 0;
     for (const Panel& panel : panels_) {
-      const std::size_t unit_step = panel.by_unit ? panel.stride : 1;
-      const std::size_t input_step = panel.by_unit ? 1 : panel.stride;
       for (std::size_t k = 0; k < panel.inputs.count; ++k) {
         for (std::size_t u = 0; u < panel.units; ++u) {
-          visit(plain++, panel.offset + u * unit_step + k * input_step);
+          visit(plain++, panel.offset + u * panel.unit_step() + k * panel.input_step());
         }
       }
       const PackedLayer& layer = layers_[panel.layer];
@@ -127,6 +132,9 @@ class Layout {
 /// How many rows should go through the network together: few enough that their activations stay in
 /// the L2 cache, but enough to repay reading the weights.
 std::size_t block_rows(const Layout& layout);
+
+/// Whether so few rows would fill a vector that units should go across the lanes instead.
+constexpr bool are_few(std::size_t rows, std::size_t lanes) { return 2 * rows <= lanes; }
 
 /// Whether multiplying `rows` rows through the network takes long enough to wake other threads.
 bool worth_sharing(const Layout& layout, std::size_t rows);

@@ -54,8 +54,8 @@ HWY_INLINE void multiply_block(const Product& block) {
   static constexpr auto strips =
       strip_table(std::make_index_sequence<tile_lines * most_tile_vectors>());
   const std::size_t tiles = divide_up(block.lines, tile_lines);
-  const std::size_t height = block.lines / tiles;
-  const std::size_t taller_lines = block.lines % tiles * (height + 1);
+  const std::size_t height = tiles == 1 ? block.lines : block.lines / tiles;
+  const std::size_t taller_lines = (block.lines - tiles * height) * (height + 1);
   const std::size_t widest = block.lines <= tile_lines / 2 ? most_tile_vectors : tile_vectors;
   for (std::size_t j = 0; j < block.columns; j += widest * lanes) {
     const std::size_t vectors = std::min(widest, divide_up(block.columns - j, lanes));

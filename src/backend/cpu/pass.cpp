@@ -8,11 +8,17 @@
 
 namespace polytome::cpu {
 
-Tape::Tape(const Layout& layout, std::size_t rows, std::size_t lanes) : scores_(2, rows, lanes) {
+Tape::Tape(const Layout& layout, std::size_t rows, std::size_t lanes, bool by_row)
+    : scores_(2, rows, lanes) {
   for (const Panel& panel : layout.panels()) {
-    inputs_.emplace_back(panel.by_unit ? rows : 0, panel.inputs.count, lanes);
+    inputs_.emplace_back(layout.sparse() && panel.layer == 0 ? 0 : rows, panel.inputs.count, lanes);
   }
-  for (const Layer& layer : layout.layers()) deltas_.emplace_back(layer.units, rows, lanes);
+  for (const PackedLayer& layer : layout.layers()) {
+    const bool is_sparse = layout.sparse() && deltas_.empty();
+    deltas_.emplace_back(layer.units, rows, lanes);
+    deltas_by_row_.emplace_back(by_row || !(layout.panel_of(layer).by_unit || is_sparse) ? rows : 0,
+                                layer.units, lanes);
+  }
 }
 
 Score Tape::score(const Kernels& kernels, std::size_t rows) {
@@ -64,13 +70,17 @@ void Pass::forward_slice(const Job& job, std::size_t slice, Block sums, bool add
   const Block by_row = job.tape.inputs(slice).at(job.tape_row, 0);
   const Block by_feature = activations_[0].block();
   const Span columns = gains_ != nullptr ? Span{0, job.data.features.columns} : panel.inputs;
+  Dropout mask = dropout(job, 0);
+  if (panel.dots && mask.rate == 0) {
+    const Gathering from{job.data.features, *job.data.scaling, job.rows, job.upcoming};
+    return gather_and_weigh(kernels_, panel, job.parameters, from, by_row, true, sums, add);
+  }
   gather_rows(kernels_, job.data.features, *job.data.scaling, job.rows, columns, by_row);
   kernels_.transpose(by_row, rows, columns.count, by_feature);
   if (gains_ != nullptr) {
     kernels_.embed(gains_->embedding(), gains_->values().data(), by_feature, columns.count,
                    by_feature, rows);
   }
-  Dropout mask = dropout(job, 0);
   mask.key += panel.inputs.first;
   if (mask.rate > 0) kernels_.drop(mask, by_feature, panel.inputs.count, rows);
   if (mask.rate > 0 || gains_ != nullptr) {
@@ -80,7 +90,7 @@ void Pass::forward_slice(const Job& job, std::size_t slice, Block sums, bool add
     }
     kernels_.transpose(by_feature, panel.inputs.count, rows, by_row);
   }
-  weigh_inputs(kernels_, panel, job.parameters, by_feature, sums, rows, add);
+  weigh_inputs(kernels_, panel, job.parameters, panel.dots ? by_row : by_feature, sums, rows, add);
 }
 
 void Pass::forward_from_slices(const Job& job, std::span<OwnedBlock> sums) {
@@ -149,8 +159,8 @@ void Pass::backward(const Job& job) {
                        job.tape.inputs(layer.panel).at(job.tape_row, 0));
     const Block earlier_deltas = job.tape.deltas(l - 1).at(0, job.tape_row);
     kernels_.multiply({.a = job.parameters + layout_.panel_of(layer).offset,
-                       .a_line_step = 1,
-                       .a_depth_step = layout_.panel_of(layer).stride,
+                       .a_line_step = layout_.panel_of(layer).input_step(),
+                       .a_depth_step = layout_.panel_of(layer).unit_step(),
                        .b = job.tape.deltas(l).at(0, job.tape_row),
                        .c = earlier_deltas,
                        .lines = layer.inputs,
@@ -159,6 +169,44 @@ void Pass::backward(const Job& job) {
     if (mask.rate > 0) kernels_.drop(mask, earlier_deltas, layer.inputs, rows);
     kernels_.apply_slope(layout_.layers()[l - 1].activation, inputs, 1 - mask.rate, earlier_deltas,
                          layer.inputs, rows);
+  }
+  for (std::size_t l = 0; l < layout_.layers().size(); ++l) {
+    const Block by_row = job.tape.deltas_by_row(l);
+    if (by_row.data == nullptr) continue;
+    kernels_.transpose(job.tape.deltas(l).at(0, job.tape_row), layout_.layers()[l].units, rows,
+                       by_row.at(job.tape_row, 0));
+  }
+}
+
+// Dropout and slopes treat every value alike, so here rows and units change places in their calls.
+void Pass::run_by_row(const Job& job) {
+  const std::size_t rows = job.rows.size();
+  const std::vector<PackedLayer>& layers = layout_.layers();
+  const std::size_t last = layers.size() - 1;
+  Tape& tape = job.tape;
+  gather_rows(kernels_, job.data.features, *job.data.scaling, job.rows, {0, layout_.inputs()},
+              tape.inputs(0));
+  for (std::size_t l = 0; l <= last; ++l) {
+    const Block outputs = l < last ? tape.inputs(l + 1) : tape.deltas_by_row(last);
+    if (const Dropout mask = dropout(job, l); mask.rate > 0)
+      kernels_.drop(mask, tape.inputs(l), rows, layers[l].inputs);
+    forward_layer_by_row(kernels_, layout_, layers[l], job.parameters, tape.inputs(l), outputs,
+                         rows);
+    clear_padding(kernels_, outputs, rows, layers[l].units);
+  }
+  kernels_.transpose(tape.deltas_by_row(last), rows, layout_.outputs(),
+                     activations_.back().block());
+  loss(job);
+  kernels_.transpose(tape.deltas(last), layout_.outputs(), rows, tape.deltas_by_row(last));
+  for (std::size_t l = last; l > 0; --l) {
+    const Block earlier = tape.deltas_by_row(l - 1);
+    const Dropout mask = dropout(job, l);
+    multiply_by_row(kernels_, layout_.panel_of(layers[l]), job.parameters, true,
+                    tape.deltas_by_row(l), earlier, rows);
+    if (mask.rate > 0) kernels_.drop(mask, earlier, rows, layers[l].inputs);
+    kernels_.apply_slope(layers[l - 1].activation, tape.inputs(l), 1 - mask.rate, earlier, rows,
+                         layers[l].inputs);
+    clear_padding(kernels_, earlier, rows, layers[l].inputs);
   }
 }
 

@@ -12,10 +12,13 @@ namespace polytome::cpu {
 /// ∂loss/∂W = deltas · inputs.
 class Tape {
  public:
-  Tape(const Layout& layout, std::size_t rows, std::size_t lanes);
+  /// A tape `by_row` is for Pass::run_by_row.
+  Tape(const Layout& layout, std::size_t rows, std::size_t lanes, bool by_row = false);
 
   Block inputs(std::size_t panel) { return inputs_[panel].block(); }  // [row][input]
   Block deltas(std::size_t layer) { return deltas_[layer].block(); }  // [unit][row]
+  /// [row][unit]. Null unless the tape is by row, or the layer is dense and lies by input.
+  Block deltas_by_row(std::size_t layer) { return deltas_by_row_[layer].block(); }
   float* losses() { return scores_.block()[0]; }
   float* accuracy() { return scores_.block()[1]; }
 
@@ -25,6 +28,7 @@ class Tape {
  private:
   std::vector<OwnedBlock> inputs_;
   std::vector<OwnedBlock> deltas_;
+  std::vector<OwnedBlock> deltas_by_row_;
   OwnedBlock scores_;
 };
 
@@ -40,6 +44,7 @@ class Pass {
     std::size_t batch_row = 0;  // Where it starts in the batch.
     float loss_factor = 1;
     std::optional<std::uint64_t> dropout_key;  // No dropout without one.
+    Rows upcoming;  // Those of this thread's next job, if they are known.
   };
 
   /// With `gains`, the layout has one slice, and its inputs are those of their embedding.
@@ -55,6 +60,8 @@ class Pass {
   void loss(const Job& job);
   /// After loss: completes the tape.
   void backward(const Job& job);
+  /// Forward, loss and backward for a few dense rows, with units across the lanes.
+  void run_by_row(const Job& job);
   /// After forward: writes [rows][outputs].
   void outputs(const Job& job, bool as_probabilities, float* out);
 

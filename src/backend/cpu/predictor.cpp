@@ -12,7 +12,8 @@
 namespace polytome::cpu {
 
 struct Predictor::Scratch {
-  Buffer<std::uint32_t> rows;
+  Buffer<std::uint32_t> rows;  // Of this block, and then of the next.
+  OwnedBlock piece;
   OwnedBlock by_row;
   OwnedBlock by_feature;
   std::array<OwnedBlock, 2> hidden;
@@ -26,7 +27,9 @@ struct Predictor::Scratch {
 Predictor::Packed::Packed(const Network& network, Layout::Order order, std::size_t lanes,
                           bool sparse)
     : layout(network.layers, order, lanes, 1,
-             sparse ? Layout::Sparsity::tight : Layout::Sparsity::dense),
+             sparse                      ? Layout::Input::sparse_tight
+             : network.embedding.empty() ? Layout::Input::dense
+                                         : Layout::Input::embedded),
       parameters(layout.size()) {
   layout.pack(network.parameters, parameters.data());
 }
@@ -38,26 +41,32 @@ Predictor::Predictor(const ModelParts& model, Scaling scaling)
       logits_(model.task == Task::binary ? 1 : model.classes.size()) {
   const bool sparse = model.encoder.sparse;
   for (const Member& member : model.members) {
-    by_unit_.emplace_back(member.network, Layout::Order::by_unit, kernels_.lanes, sparse);
-    work_ += by_unit_.back().layout.work();
+    for_blocks_.emplace_back(member.network, Layout::Order::compact, kernels_.lanes, sparse);
+    transposes_ = transposes_ || !for_blocks_.back().layout.panels()[0].dots;
+    work_ += for_blocks_.back().layout.work();
     if (!sparse)
-      by_input_.emplace_back(member.network, Layout::Order::by_input, kernels_.lanes, false);
+      for_few_.emplace_back(member.network, Layout::Order::by_input, kernels_.lanes, false);
   }
-  block_rows_ = block_rows(by_unit_.front().layout);
+  block_rows_ = block_rows(for_blocks_.front().layout);
 }
 
 bool Predictor::worth_sharing(std::size_t rows) const {
   // Helpers may be asleep between calls, so sharing must gain more than it does in training.
-  return rows > block_rows_ &&
-         cpu::worth_sharing(by_unit_.front().layout, rows * by_unit_.size() / 8);
+  return rows > line_floats &&
+         cpu::worth_sharing(for_blocks_.front().layout, rows * for_blocks_.size() / 8);
 }
 
 void Predictor::run(const Inputs& inputs, const Outputs& outputs, std::size_t threads) const {
   const std::size_t rows = inputs.rows();
+  if (rows > 0 && rows <= line_floats) {
+    const FlushSubnormals flush;
+    return run_block(inputs, 0, rows, outputs);
+  }
   Team team(worth_sharing(rows) ? threads : 1);
-  team.run(divide_up(rows, block_rows_), [&](std::size_t task, std::size_t /*worker*/) {
-    const std::size_t first = task * block_rows_;
-    run_block(inputs, first, std::min(block_rows_, rows - first), outputs);
+  const std::size_t piece = even_piece(divide_up(rows, team.size()), block_rows_, line_floats);
+  team.run(rows == 0 ? 0 : divide_up(rows, piece), [&](std::size_t task, std::size_t /*worker*/) {
+    const std::size_t first = task * piece;
+    run_block(inputs, first, std::min(piece, rows - first), outputs);
   });
 }
 
@@ -65,15 +74,18 @@ void Predictor::run_block(const Inputs& inputs, std::size_t first, std::size_t r
                           const Outputs& outputs) const {
   thread_local Scratch scratch;
   const std::size_t lanes = kernels_.lanes;
-  const bool sparse = by_input_.empty();
+  const bool sparse = for_few_.empty();
   const std::size_t columns = sparse ? 0 : inputs.dense.columns;
-  const Block by_row = scratch.by_row.reshape(rows, columns, lanes);
-  const Block by_feature = scratch.by_feature.reshape(columns, rows, lanes);
-  if (!sparse) {
-    scratch.rows.resize(rows);
-    std::iota(scratch.rows.data(), scratch.rows.data() + rows, static_cast<std::uint32_t>(first));
-    gather_rows(kernels_, inputs.dense, scaling_, scratch.rows.span(), {0, columns}, by_row);
-    if (2 * rows > lanes) kernels_.transpose(by_row, rows, columns, by_feature);
+  scratch.rows.resize(std::min(2 * rows, inputs.rows() - first));
+  std::iota(scratch.rows.data(), scratch.rows.data() + scratch.rows.size(),
+            static_cast<std::uint32_t>(first));
+  if (const bool few = are_few(rows, lanes); !sparse && (few || transposes_)) {
+    const Block by_row = scratch.by_row.reshape(rows, columns, lanes);
+    gather_rows(kernels_, inputs.dense, scaling_, scratch.rows.span().first(rows), {0, columns},
+                by_row);
+    clear_padding(kernels_, by_row, rows, columns);
+    const Block by_feature = scratch.by_feature.reshape(transposes_ ? columns : 0, rows, lanes);
+    if (!few) kernels_.transpose(by_row, rows, columns, by_feature);
   }
 
   const Inputs block = sparse ? Inputs{.sparse = some_rows(inputs.sparse, first, rows)} : inputs;
@@ -120,10 +132,11 @@ void Predictor::run_block(const Inputs& inputs, std::size_t first, std::size_t r
 void Predictor::combine(const Inputs& block, std::size_t rows, Block logits,
                         Scratch& scratch) const {
   const auto last_of = [&](std::size_t m) {
-    return LayerIndex{by_unit_[m].layout.layers().size() - 1, m};
+    return LayerIndex{for_blocks_[m].layout.layers().size() - 1, m};
   };
   if (model_.shares.empty()) {
-    for (std::size_t m = 0, done = 0; m < by_unit_.size(); done += by_unit_[m++].layout.outputs()) {
+    for (std::size_t m = 0, done = 0; m < for_blocks_.size();
+         done += for_blocks_[m++].layout.outputs()) {
       run_member(last_of(m), block, rows, logits.at(done, 0), scratch);
     }
     return;
@@ -132,7 +145,7 @@ void Predictor::combine(const Inputs& block, std::size_t rows, Block logits,
   for (std::size_t j = 0; j < logits_; ++j)
     std::fill_n(logits[j], rows, biases.empty() ? 0 : biases[j]);
   const Block own = scratch.member_logits.reshape(logits_, rows, kernels_.lanes);
-  for (std::size_t m = 0; m < by_unit_.size(); ++m) {
+  for (std::size_t m = 0; m < for_blocks_.size(); ++m) {
     run_member(last_of(m), block, rows, own, scratch);
     const auto weight = static_cast<float>(model_.shares[m] * model_.calibration.scale);
     for (std::size_t j = 0; j < logits_; ++j) {
@@ -141,17 +154,19 @@ void Predictor::combine(const Inputs& block, std::size_t rows, Block logits,
   }
 }
 
-// Dense inputs are in the scratch, by row and, unless there are few rows, by feature.
+// Dense inputs are in the scratch: by row if there are few, and by feature if a member needs that.
 void Predictor::run_member(LayerIndex last, const Inputs& block, std::size_t rows, Block out,
                            Scratch& scratch) const {
   const std::size_t member = last.member;
   const std::size_t depth = last.layer + 1;
-  if (by_input_.empty()) return forward_sparse(by_unit_[member], depth, block.sparse, out, scratch);
-  const bool few = 2 * rows <= kernels_.lanes;
+  const Packed& network = for_blocks_[member];
+  const bool few = are_few(rows, kernels_.lanes);
+  if (network.layout.sparse() || (network.layout.panels()[0].dots && !few))
+    return forward_from_rows(network, depth, block, rows, out, scratch);
   Block by_row = scratch.by_row.block();
   Block by_feature = scratch.by_feature.block();
   if (const Embedding& embedding = model_.members[member].network.embedding; !embedding.empty()) {
-    const std::size_t inputs = by_unit_[member].layout.inputs();
+    const std::size_t inputs = for_blocks_[member].layout.inputs();
     const Block embedded = scratch.embedded.reshape(inputs, rows, kernels_.lanes);
     if (few) kernels_.transpose(by_row, rows, block.dense.columns, by_feature);
     kernels_.embed(embedding, nullptr, by_feature, block.dense.columns, embedded, rows);
@@ -161,21 +176,30 @@ void Predictor::run_member(LayerIndex last, const Inputs& block, std::size_t row
       kernels_.transpose(embedded, inputs, rows, by_row);
     }
   }
-  if (few) return forward_few(by_input_[member], depth, by_row, rows, out, scratch);
-  forward_many(by_unit_[member], {0, depth}, by_feature, rows, out, scratch);
+  if (few) return forward_few(for_few_[member], depth, by_row, rows, out, scratch);
+  forward_many(network, {0, depth}, by_feature, rows, out, scratch);
 }
 
-void Predictor::forward_sparse(const Packed& network, std::size_t depth, const SparseMatrix& inputs,
-                               Block out, Scratch& scratch) const {
+// For a first layer that reads its rows where they are.
+void Predictor::forward_from_rows(const Packed& network, std::size_t depth, const Inputs& block,
+                                  std::size_t rows, Block out, Scratch& scratch) const {
   const PackedLayer& layer = network.layout.layers()[0];
-  const Block sums = scratch.hidden[0].reshape(layer.units, inputs.rows, kernels_.lanes);
-  weigh_sparse_inputs(kernels_, network.layout.panels()[0], network.parameters.data(), inputs,
-                      nullptr, inputs.rows,
-                      scratch.by_row.reshape(inputs.rows, layer.units, kernels_.lanes), sums);
-  kernels_.activate(layer.activation, &network.parameters[layer.biases], sums, layer.units,
-                    inputs.rows);
-  if (depth > 1) return forward_many(network, {1, depth - 1}, sums, inputs.rows, out, scratch);
-  for (std::size_t j = 0; j < layer.units; ++j) std::copy_n(sums[j], inputs.rows, out[j]);
+  const Panel& panel = network.layout.panels()[0];
+  const float* parameters = network.parameters.data();
+  const Block sums = scratch.hidden[0].reshape(layer.units, rows, kernels_.lanes);
+  const Block piece = scratch.piece.reshape(
+      rows, panel.dots ? dot_piece(layer.inputs) : layer.units, kernels_.lanes);
+  if (panel.dots) {
+    const Rows both = scratch.rows.span();
+    gather_and_weigh(kernels_, panel, parameters,
+                     {block.dense, scaling_, both.first(rows), both.subspan(rows)}, piece, false,
+                     sums);
+  } else {
+    weigh_sparse_inputs(kernels_, panel, parameters, block.sparse, nullptr, rows, piece, sums);
+  }
+  kernels_.activate(layer.activation, parameters + layer.biases, sums, layer.units, rows);
+  if (depth > 1) return forward_many(network, {1, depth - 1}, sums, rows, out, scratch);
+  for (std::size_t j = 0; j < layer.units; ++j) std::copy_n(sums[j], rows, out[j]);
 }
 
 void Predictor::forward_many(const Packed& network, Span layers, ConstBlock inputs,
@@ -197,23 +221,9 @@ void Predictor::forward_few(const Packed& network, std::size_t depth, ConstBlock
   const auto layers = std::span(network.layout.layers()).first(depth);
   ConstBlock inputs = by_row;
   for (std::size_t l = 0; l < layers.size(); ++l) {
-    const PackedLayer& layer = layers[l];
-    const Panel& panel = network.layout.panel_of(layer);
-    const Block outputs = scratch.hidden[l % 2].reshape(rows, layer.units, kernels_.lanes);
-    kernels_.multiply({.a = inputs.data,
-                       .a_line_step = inputs.stride,
-                       .a_depth_step = 1,
-                       .b = {&network.parameters[panel.offset], panel.stride},
-                       .c = outputs,
-                       .lines = rows,
-                       .columns = layer.units,
-                       .depth = layer.inputs});
-    const float* biases = &network.parameters[layer.biases];
-    for (std::size_t r = 0; r < rows; ++r) {
-      const float no_bias = 0;
-      std::transform(biases, biases + layer.units, outputs[r], outputs[r], std::plus());
-      kernels_.activate(layer.activation, &no_bias, outputs.at(r, 0), 1, layer.units);
-    }
+    const Block outputs = scratch.hidden[l % 2].reshape(rows, layers[l].units, kernels_.lanes);
+    forward_layer_by_row(kernels_, network.layout, layers[l], network.parameters.data(), inputs,
+                         outputs, rows);
     inputs = outputs;
   }
   for (std::size_t j = 0; j < layers.back().units; ++j) {

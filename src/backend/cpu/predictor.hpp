@@ -36,16 +36,17 @@ class Predictor {
   void combine(const Inputs& block, std::size_t rows, Block logits, Scratch& scratch) const;
   void forward_many(const Packed& network, Span layers, ConstBlock inputs, std::size_t rows,
                     Block out, Scratch& scratch) const;
-  void forward_sparse(const Packed& network, std::size_t depth, const SparseMatrix& inputs,
-                      Block out, Scratch& scratch) const;
+  void forward_from_rows(const Packed& network, std::size_t depth, const Inputs& block,
+                         std::size_t rows, Block out, Scratch& scratch) const;
   void forward_few(const Packed& network, std::size_t depth, ConstBlock by_row, std::size_t rows,
                    Block out, Scratch& scratch) const;
 
   const Kernels& kernels_;
   const ModelParts& model_;
   Scaling scaling_;
-  std::vector<Packed> by_unit_;
-  std::vector<Packed> by_input_;
+  std::vector<Packed> for_blocks_;
+  std::vector<Packed> for_few_;  // Empty for sparse inputs.
+  bool transposes_ = false;      // Whether some member reads a block by feature.
   std::size_t logits_;
   std::size_t block_rows_ = 0;
   std::size_t work_ = 0;

@@ -21,7 +21,7 @@ SparseLinear::SparseLinear(const Dataset& data, Rows rows, const Layer& layer, H
       rows_(rows),
       head_(head),
       team_(team),
-      layout_({&layer, 1}, Layout::Order::by_unit, kernels_.lanes, 1, Layout::Sparsity::tight),
+      layout_({&layer, 1}, Layout::Order::compact, kernels_.lanes, 1, Layout::Input::sparse_tight),
       block_rows_(layer.units > 32 ? 64 : 256),
       block_scores_(divide_up(rows.size(), block_rows_)),
       left_(rows.size() * stride()),

@@ -11,11 +11,15 @@ void add_tiles(const Layout& layout, std::size_t index, std::size_t most_inputs,
   const std::size_t piece = even_piece(panel.inputs.count, most_inputs, line_floats);
   for (std::size_t k = 0; k < panel.inputs.count; k += piece) {
     for (std::size_t u = 0; u < panel.units; u += most_tile_units) {
+      const Span units{u, std::min(most_tile_units, panel.units - u)};
+      const Span inputs{k, std::min(piece, panel.inputs.count - k)};
       tiles.push_back({.panel = index,
-                       .units = {u, std::min(most_tile_units, panel.units - u)},
-                       .inputs = {k, std::min(piece, panel.inputs.count - k)},
-                       .offset = panel.offset + u * panel.stride + k,
-                       .owns_biases = panel.inputs.first + k == 0});
+                       .units = units,
+                       .inputs = inputs,
+                       .offset = panel.offset + u * panel.unit_step() + k * panel.input_step(),
+                       .owns_biases = panel.inputs.first + k == 0,
+                       .lines = panel.by_unit ? units.count : inputs.count,
+                       .columns = panel.by_unit ? inputs.count : units.count});
     }
   }
 }
@@ -42,7 +46,7 @@ Tiling::Tiling(const Layout& layout) {
 
 std::size_t choose_slices(std::span<const Layer> layers, std::size_t batch_size,
                           std::size_t lanes) {
-  const Layout whole(layers, Layout::Order::by_unit, lanes);
+  const Layout whole(layers, Layout::Order::compact, lanes);
   const Layer& first = layers.front();
   const bool suits = worth_sharing(whole, batch_size) && batch_size <= 64 &&
                      first.inputs >= std::max<std::size_t>(4 * batch_size, 64) &&

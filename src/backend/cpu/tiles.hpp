@@ -16,6 +16,8 @@ struct Tile {
   Span inputs;  // within the panel
   std::size_t offset = 0;
   bool owns_biases = false;
+  std::size_t lines = 0;  // The two counts, in the order of the panel.
+  std::size_t columns = 0;
 };
 
 /// How a step's work on the weights is cut into tasks. With several slices, task i has slice i.

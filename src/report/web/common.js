@@ -78,7 +78,7 @@ Chart.register({
       ctx.fillStyle = minor ? "#566170" : "#1c2430";
       const half = ctx.measureText(text).width / 2 + 6;
       const across = Math.min(Math.max(scales.x.getPixelForValue(x), area.left + half), area.right - half);
-      let down = scales.y.getPixelForValue(y) - (minor ? 0 : 14);
+      let down = scales.y.getPixelForValue(y) - (minor ? 8 : 14);
       const meets = (tag) => Math.abs(tag.across - across) < tag.half + half && Math.abs(tag.down - down) < (minor ? 22 : 15);
       if (minor && taken.some(meets)) continue;
       while (taken.some(meets)) down -= 4;
