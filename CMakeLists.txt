@@ -43,6 +43,15 @@ foreach(source ${engine_sources})
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
   endif()
 endforeach()
+# The lite runtime loads quickly, and shares no registry with other users of ONNX in the process.
+set(generated ${PROJECT_BINARY_DIR}/generated)
+cmake_path(GET POLYTOME_ONNX_PROTO PARENT_PATH onnx_folder)
+file(MAKE_DIRECTORY ${generated})
+add_custom_command(OUTPUT ${generated}/onnx.pb.cc ${generated}/onnx.pb.h DEPENDS ${POLYTOME_ONNX_PROTO}
+  COMMAND ${POLYTOME_PROTOC} --proto_path=${onnx_folder} --cpp_out=${generated} onnx.proto)
+target_sources(polytome PRIVATE ${generated}/onnx.pb.cc)
+set_source_files_properties(${generated}/onnx.pb.cc PROPERTIES COMPILE_OPTIONS "-w;-Og" SKIP_UNITY_BUILD_INCLUSION ON)
+target_include_directories(polytome SYSTEM PRIVATE ${generated})
 # The pages' sources are assembled into the library.
 file(GLOB web_files CONFIGURE_DEPENDS src/report/web/*)
 set_source_files_properties(src/report/page.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
@@ -68,10 +77,14 @@ add_executable(polytome_cli ${cli_sources})
 set_target_properties(polytome_cli PROPERTIES OUTPUT_NAME polytome)
 target_link_libraries(polytome_cli PRIVATE polytome CLI11::CLI11 fmt::fmt)
 
+set(programs polytome_cli)
+if(httplib_FOUND)
+  add_subdirectory(server)
+  list(APPEND programs polytome_serve)
+endif()
+include(cmake/install.cmake)
 if(SKBUILD)  # pip is building the Python package.
   add_subdirectory(python/native)
-else()
-  include(cmake/install.cmake)
 endif()
 
 if(POLYTOME_TESTS)

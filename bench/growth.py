@@ -1,5 +1,6 @@
 """How time and memory grow with the rows, and what sharing the cores costs."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -43,7 +44,7 @@ def compare_sizes(small: Path, large: Path) -> None:
             for data in (small, large)
         )
         line(
-            f"`{' '.join(word for word in call.split() if word not in ('DATA', 'MODEL', 'OUT', '-o'))}`",
+            f"`{re.sub(' (DATA|MODEL|-o OUT)', '', call)}`",
             f"{duration(time)}, {peak:.0f} MB",
             f"{duration(large_time)}, {large_peak:.0f} MB",
             f"{large_time / time:.1f}x",

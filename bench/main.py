@@ -15,6 +15,7 @@ SUITES = [
     "sparse",
     "prediction",
     "growth",
+    "serving",
     "reading",
     "automatic",
     "images",
@@ -35,7 +36,7 @@ def main() -> None:
         f"{processor[1] if processor else 'Unknown processor'}, {facts['cores']} cores,",
         f"{facts['simd']}, measured FMA peak {facts['gflops']:.0f} GFLOP/s.",
     )
-    peers = (ROOT / "bench/requirements.txt").read_text().split()
+    peers = re.findall(r"^[\w-]+", (ROOT / "bench/requirements.txt").read_text(), re.MULTILINE)
     print(", ".join(f"{name} {importlib.metadata.version(name)}" for name in peers) + ".")
     for suite in suites:
         importlib.import_module(suite).run()

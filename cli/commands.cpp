@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <unistd.h>
 #include <algorithm>
 #include <map>
 #include <utility>
@@ -67,12 +68,12 @@ ReportOptions report_options(const Arguments& arguments, const std::filesystem::
           model.filename().string()};
 }
 
+}  // namespace
+
 int print(const std::string& text) {
   OutputFile("-").write(text);
   return 0;
 }
-
-}  // namespace
 
 int run_train(const Arguments& arguments) {
   const std::string interrupted_path = arguments.output + ".interrupted";
@@ -185,6 +186,21 @@ int run_lab(const Arguments& arguments) {
 int run_inspect(const Arguments& arguments) {
   const Model model = Model::load(arguments.model);
   return print(arguments.json ? model.to_json() : with_flags(model.to_text()));
+}
+
+int run_export(const Arguments& arguments) {
+  refuse_to_overwrite(arguments.output, {arguments.model, arguments.options.backbone.value_or("")});
+  save(arguments.output, to_onnx(Model::load(arguments.model), arguments.options.backbone));
+  return 0;
+}
+
+int run_server(char** arguments) {
+  const auto program =
+      std::filesystem::read_symlink("/proc/self/exe").replace_filename("polytome-serve");
+  execv(program.c_str(), arguments);
+  throw DataError(
+      fmt::format("cannot run {}: {}; it is built only where cpp-httplib 0.11 to 0.16 is installed",
+                  program.string(), std::generic_category().message(errno)));
 }
 
 int run_options(const Arguments& /*arguments*/) {

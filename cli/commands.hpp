@@ -32,6 +32,12 @@ int run_importance(const Arguments& arguments);
 int run_report(const Arguments& arguments);
 int run_lab(const Arguments& arguments);
 int run_inspect(const Arguments& arguments);
+int run_export(const Arguments& arguments);
 int run_options(const Arguments& arguments);
+/// Becomes polytome-serve, with these arguments.
+int run_server(char** arguments);
+
+/// To standard output. Returns 0.
+int print(const std::string& text);
 
 }  // namespace polytome::cli

@@ -5,8 +5,10 @@
 #include <cstdio>
 #include <sstream>
 
+#include "../server/settings.hpp"
 #include "commands.hpp"
 #include "console.hpp"
+#include "manuals.hpp"
 #include "signals.hpp"
 
 namespace polytome::cli {
@@ -28,7 +30,7 @@ class Formatter : public CLI::Formatter {
     constexpr std::size_t indent = 6;
     std::string text = "  " + make_option_name(option, positional);
     text.resize(std::min(text.size(), text.find('{')));  // CLI11 writes --no-shuffle{false}.
-    if (!positional && option->get_items_expected_max() > 0) text += ' ' + option->get_type_name();
+    if (!positional && option->get_items_expected_max() > 0) text += ' ' + placeholder_of(*option);
     std::size_t column = 80;
     std::istringstream words(option->get_description());
     for (std::string word; words >> word; column += word.size() + 1) {
@@ -235,6 +237,30 @@ CLI::App* add_inspect(CLI::App& app, Arguments& arguments) {
   return command;
 }
 
+CLI::App* add_export(CLI::App& app, Arguments& arguments) {
+  CLI::App* command = add_command(app, "export", "Write a model, with its preprocessing, as ONNX.",
+                                  "  polytome export beans.polytome -o beans.onnx");
+  command->add_option("MODEL", arguments.model, "A model file.")->required();
+  command->add_option("-o,--output", arguments.output, "Where to save it. Required.")
+      ->type_name("FILE.onnx")
+      ->required();
+  command
+      ->add_option("--backbone", arguments.options.backbone,
+                   "The ONNX file that the model was trained with, if any.")
+      ->type_name("FILE");
+  return command;
+}
+
+CLI::App* add_serve(CLI::App& app, server::Settings& settings) {
+  CLI::App* command =
+      add_command(app, "serve", "Answer predictions over HTTP.",
+                  "  polytome serve beans.polytome --port 8080\n"
+                  "  polytome serve beans.polytome --host 0.0.0.0 --token-file token.txt\n\n"
+                  "SIGHUP reloads the model. SIGTERM and Ctrl-C finish the requests in hand.");
+  server::add_settings(*command, settings);
+  return command;
+}
+
 int complain(const std::string& message, int status) {
   static_cast<void>(std::fputs(fmt::format("polytome: {}\n", message).c_str(), stderr));
   return status;
@@ -247,7 +273,8 @@ int run(int argc, char** argv) {
   app.set_version_flag("--version", fmt::format("polytome {} ({})", version(), simd_target()));
   app.require_subcommand(0, 1);
   Arguments arguments;
-  const std::map<CLI::App*, int (*)(const Arguments&)> commands{
+  server::Settings checked;  // The server reads them again.
+  const std::map<CLI::App*, std::function<int(const Arguments&)>> commands{
       {add_train(app, arguments), run_train},
       {add_predict(app, arguments), run_predict},
       {with_json(add_evaluate(app, arguments), arguments), run_evaluate},
@@ -255,6 +282,13 @@ int run(int argc, char** argv) {
       {add_report(app, arguments), run_report},
       {add_lab(app, arguments), run_lab},
       {add_inspect(app, arguments), run_inspect},
+      {add_export(app, arguments), run_export},
+      {add_serve(app, checked),
+       [&](const Arguments& /*arguments*/) { return run_server(argv + 1); }},
+      {app.add_subcommand("manual", "Print the man page."),
+       [&](const Arguments& /*arguments*/) { return print(man_page(app)); }},
+      {app.add_subcommand("completion", "Print the completion script for bash."),
+       [&](const Arguments& /*arguments*/) { return print(bash_completion(app)); }},
       {app.add_subcommand("options", "Print the training options as a Markdown page."),
        run_options}};
   app.footer(

@@ -15,8 +15,20 @@ endif()
 
 # These have no CMake package in Debian.
 pkg_check_modules(plain_libraries QUIET expat libexif libpng libtiff-4 libturbojpeg libutf8proc
-                  libxxhash libzstd minizip stb)
+                  libxxhash libzstd minizip protobuf-lite stb)
 if(NOT plain_libraries_FOUND)
   message(FATAL_ERROR "One of Expat, libexif, libpng, libtiff, TurboJPEG, utf8proc, xxHash, zstd, "
-                      "MiniZip and stb was not found. ${setup_hint}")
+                      "MiniZip, Protocol Buffers and stb was not found. ${setup_hint}")
+endif()
+
+find_file(POLYTOME_ONNX_PROTO onnx/onnx.proto DOC "The ONNX project's definitions")
+find_program(POLYTOME_PROTOC protoc)
+if(NOT POLYTOME_ONNX_PROTO OR NOT POLYTOME_PROTOC)
+  message(FATAL_ERROR "onnx.proto or protoc was not found. ${setup_hint}")
+endif()
+
+# The server takes over a connection's socket, and later releases changed how that is done.
+pkg_check_modules(httplib QUIET IMPORTED_TARGET cpp-httplib>=0.11 cpp-httplib<0.17)
+if(NOT httplib_FOUND)
+  message(WARNING "cpp-httplib 0.11 to 0.16 was not found, so there will be no 'polytome serve'.")
 endif()

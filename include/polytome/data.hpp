@@ -44,7 +44,7 @@ struct CsvText {
 };
 
 /// Pictures: either borrowed bytes as [count][height][width][channels], which are grey or RGB and
-/// perhaps alpha, or one file per row.
+/// perhaps alpha; or one file per row, by its path or as its borrowed contents.
 struct Images {
   const std::uint8_t* pixels = nullptr;
   std::size_t count = 0;
@@ -53,6 +53,7 @@ struct Images {
   std::size_t channels = 1;
   std::vector<std::filesystem::path> files;
   std::optional<std::string> backbone;  ///< For a model that was trained with one.
+  std::vector<std::string_view> encoded;
 };
 
 /// A table of mixed columns, or pictures. An Arrow C stream is read to its end; the caller releases

@@ -6,6 +6,7 @@
 #include "polytome/error.hpp"
 #include "polytome/evaluate.hpp"
 #include "polytome/explain.hpp"
+#include "polytome/export.hpp"
 #include "polytome/functions.hpp"
 #include "polytome/model.hpp"
 #include "polytome/network.hpp"

@@ -5,5 +5,5 @@ file(GLOB binding_sources CONFIGURE_DEPENDS *.cpp)
 nanobind_add_module(_native NB_SUPPRESS_WARNINGS ${binding_sources})
 target_link_libraries(_native PRIVATE polytome Python::NumPy)
 
-install(TARGETS _native LIBRARY DESTINATION polytome)
-install(TARGETS polytome_cli RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR})
+install(TARGETS _native LIBRARY DESTINATION polytome COMPONENT python)
+install(TARGETS ${programs} RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)

@@ -160,6 +160,15 @@ void bind_model(nb::module_& module) {
              parts.annotations = std::move(annotations);
              return Model(std::move(parts));
            })
+      .def(
+          "export",
+          [](const Model& model, const std::filesystem::path& path,
+             const std::optional<std::string>& backbone) {
+            OutputFile file(path);
+            file.write(to_onnx(model, backbone));
+            file.commit();
+          },
+          "path"_a, "backbone"_a.none(), nb::call_guard<nb::gil_scoped_release>())
       .def("to_json", &Model::to_json)
       .def("to_text", &Model::to_text)
       .def("set_thresholds", set_thresholds)

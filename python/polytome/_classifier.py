@@ -203,6 +203,11 @@ class Classifier(Estimator):
         }
         self._model.annotated(json.dumps({"estimator": facts})).save(path)
 
+    def export(self, path: PathLike) -> None:
+        """Writes the model, with its preprocessing, as an ONNX file."""
+        self._require_fitted()
+        self._model.export(path, None if self.backbone is None else os.fspath(self.backbone))
+
     def __sklearn_is_fitted__(self) -> bool:
         return "_model" in vars(self)
 

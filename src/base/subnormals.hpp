@@ -12,12 +12,19 @@ namespace polytome {
 /// moments pass through that range, where arithmetic can be a hundred times slower.
 class FlushSubnormals {
  public:
-  FlushSubnormals() : saved_(read()) { write(saved_ | flush_bits); }
+  FlushSubnormals() : saved_(read()) {
+    if (changes()) write(saved_ | flush_bits);
+  }
   FlushSubnormals(const FlushSubnormals&) = delete;
   FlushSubnormals& operator=(const FlushSubnormals&) = delete;
-  ~FlushSubnormals() { write(saved_); }
+  ~FlushSubnormals() {
+    if (changes()) write(saved_);
+  }
 
  private:
+  /// Writing the mode stalls the pipeline, so an inner scope does not.
+  [[nodiscard]] bool changes() const { return (saved_ & flush_bits) != flush_bits; }
+
 #if defined(__x86_64__)
   static constexpr std::uint64_t flush_bits = 0x8040;  // MXCSR: flush to zero, denormals are zero
   static std::uint64_t read() { return _mm_getcsr(); }

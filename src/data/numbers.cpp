@@ -103,9 +103,9 @@ std::optional<double> value_under(std::string_view digits, char decimal, Signs s
 }  // namespace
 
 bool is_missing(std::string_view cell) {
-  return cell.size() <= 8 &&
-         is_any(cell, {"", "NA", "NaN", "null", "?", "N/A", "None", "<NA>", "NaT", "\\N", "-nan",
-                       "#N/A", "#DIV/0!", "#VALUE!", "#NUM!"});
+  return cell.size() <= 8 && std::ranges::any_of(missing_spellings, [&](auto word) {
+           return equal_ignoring_case(cell, word);
+         });
 }
 
 std::optional<bool> parse_boolean(std::string_view cell) {

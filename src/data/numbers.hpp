@@ -1,12 +1,18 @@
 // Numbers as people write them.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string_view>
 
 #include "polytome/options.hpp"
 
 namespace polytome {
+
+/// In any letter case.
+inline constexpr auto missing_spellings =
+    std::to_array<std::string_view>({"", "NA", "NaN", "null", "?", "N/A", "None", "<NA>", "NaT",
+                                     "\\N", "-nan", "#N/A", "#DIV/0!", "#VALUE!", "#NUM!"});
 
 /// A blank, NA, NaN, null, ? or the like.
 bool is_missing(std::string_view cell);

@@ -20,6 +20,11 @@ class Remarks {
   void forget(Kind kind);
 
   [[nodiscard]] std::size_t count(Kind kind, std::size_t feature) const;
+  /// Calls visit(kind, feature, count).
+  template <class Visit>
+  void for_each(const Visit& visit) const {
+    for (const auto& [key, entry] : entries_) visit(key.first, key.second, entry.count);
+  }
   /// Where the first such cell is, and its text in quotes. There must be one.
   [[nodiscard]] std::string first(Kind kind, std::size_t feature, std::string_view source,
                                   std::string_view column) const;

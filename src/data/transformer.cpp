@@ -232,7 +232,7 @@ void Transformer::put_date(const Extra& extra, double seconds, Row& row) const {
   }
   row.put(input++, (seconds - encoder_.centers[extra.feature]) * encoder_.scales[extra.feature]);
   const double days = seconds / 86'400;
-  for (const double period : {365.2425, 7.0, 1.0}) {
+  for (const double period : date_periods) {
     const double angle = 2 * std::numbers::pi * (days / period - std::floor(days / period));
     row.put(input++, std::sin(angle));
     row.put(input++, std::cos(angle));

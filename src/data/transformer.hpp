@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,9 @@
 #include "data/remarks.hpp"
 
 namespace polytome {
+
+/// In days: the cycles whose phases a date gives as inputs.
+inline constexpr std::array date_periods{365.2425, 7.0, 1.0};
 
 /// Where cells come from.
 struct CellSource {

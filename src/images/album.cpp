@@ -166,6 +166,11 @@ Album Album::of_images(const Images& images) {
     }
     return of_paths(images.files);
   }
+  if (!images.encoded.empty()) {
+    return {.header = {.source = "the data", .pictures = true},
+            .rows = images.encoded.size(),
+            .encoded = images.encoded};
+  }
   if (images.pixels == nullptr || images.count == 0) fail("there are no pictures");
   return {.header = {.source = "the data", .pictures = true},
           .rows = images.count,
@@ -175,6 +180,8 @@ Album Album::of_images(const Images& images) {
 
 Picture Album::picture(std::size_t row, std::size_t least_side) const {
   if (!files.empty()) return read_picture(files[row], least_side);
+  if (!encoded.empty())
+    return decode_picture(encoded[row], fmt::format("in row {}", row + 1), least_side);
   Picture picture{size, {pixels + row * size.values(), pixels + (row + 1) * size.values()}};
   if (size.channels % 2 == 0) flatten_alpha(picture);
   return picture;

@@ -31,6 +31,7 @@ struct Album {
   PictureSize size;
   const std::uint8_t* pixels = nullptr;
   Buffer<std::uint8_t> owned_pixels;
+  std::vector<std::string_view> encoded;  // The contents of files, in place of both.
 };
 
 }  // namespace polytome

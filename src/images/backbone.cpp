@@ -10,22 +10,39 @@
 #include "base/fail.hpp"
 #include "base/input_file.hpp"
 #include "base/limits.hpp"
+#include "base/text.hpp"
 #include "images/featurizer.hpp"
 
 namespace polytome {
 
-std::shared_ptr<const Backbone> Backbone::open(const std::filesystem::path& path) {
-  InputFile file(path);
-  const std::string_view bytes =
-      file.peek(std::filesystem::is_regular_file(path) ? std::filesystem::file_size(path) : 1);
+BackboneFile::BackboneFile(const std::filesystem::path& path) : file_(path) {
+  bytes = file_.peek(std::filesystem::is_regular_file(path) ? std::filesystem::file_size(path) : 1);
   const XXH128_hash_t bits = XXH3_128bits(bytes.data(), bytes.size());
-  const std::string hash = fmt::format("{:016x}{:016x}", bits.high64, bits.low64);
+  hash = fmt::format("{:016x}{:016x}", bits.high64, bits.low64);
+}
+
+void BackboneFile::require_hash(const std::string& wanted) const {
+  if (hash == wanted) return;
+  fail("{} is not the backbone that the model was trained with: its hash is {}, not {}", name(),
+       hash, printable(wanted));
+}
+
+void check_backbone_is_given(const ImageEncoding& encoding,
+                             const std::optional<std::string>& backbone) {
+  if ((encoding.features == ImageFeatures::backbone) == backbone.has_value()) return;
+  if (backbone) fail<UsageError>("`backbone` is given, but the model does not use one");
+  fail<UsageError>(
+      "the model was trained on a backbone's features; give the same file as `backbone`");
+}
+
+std::shared_ptr<const Backbone> Backbone::open(const BackboneFile& file) {
   static std::mutex mutex;
   static auto& last =
       *new std::shared_ptr<const Backbone>;  // It must outlive ONNX Runtime's own exit.
   const std::lock_guard lock(mutex);
   try {
-    if (!last || last->encoding_.backbone != hash) last = std::make_shared<Backbone>(bytes, hash);
+    if (!last || last->encoding_.backbone != file.hash)
+      last = std::make_shared<Backbone>(file.bytes, file.hash);
   } catch (const DataError& error) {
     fail("cannot use {} as a backbone: {}", file.name(), error.what());
   } catch (const nlohmann::json::exception&) {

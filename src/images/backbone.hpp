@@ -2,16 +2,35 @@
 
 #include <filesystem>
 
+#include "base/input_file.hpp"
 #include "images/onnx_runtime.hpp"
 #include "polytome/encoder.hpp"
 
 namespace polytome {
 
+class BackboneFile {
+ public:
+  explicit BackboneFile(const std::filesystem::path& path);
+  [[nodiscard]] const std::string& name() const { return file_.name(); }
+  /// Throws a DataError for another file than the one that a model was trained with.
+  void require_hash(const std::string& wanted) const;
+
+  std::string_view bytes;
+  std::string hash;
+
+ private:
+  InputFile file_;
+};
+
+/// Throws a UsageError unless there is a backbone exactly where the encoding needs one.
+void check_backbone_is_given(const ImageEncoding& encoding,
+                             const std::optional<std::string>& backbone);
+
 /// A pretrained network that turns a picture into features.
 class Backbone {
  public:
   /// The last one opened stays loaded, so that each prediction need not load it again.
-  static std::shared_ptr<const Backbone> open(const std::filesystem::path& path);
+  static std::shared_ptr<const Backbone> open(const BackboneFile& file);
 
   Backbone(std::string_view bytes, std::string hash);
 

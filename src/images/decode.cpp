@@ -158,10 +158,31 @@ Picture decode_bmp(std::string_view bytes) {
   return picture;
 }
 
-Picture decode_tiff(const std::filesystem::path& path) {
+TIFF* open_tiff(std::FILE* file) {
+  const auto read = [](thandle_t from, void* out, tmsize_t size) -> tmsize_t {
+    return std::fread(out, 1, size, static_cast<std::FILE*>(from));
+  };
+  const auto seek = [](thandle_t in, toff_t offset, int origin) -> toff_t {
+    auto* stream = static_cast<std::FILE*>(in);
+    return fseeko(stream, static_cast<off_t>(offset), origin) == 0 ? ftello(stream) : -1;
+  };
+  const auto size = [](thandle_t of) -> toff_t {
+    auto* stream = static_cast<std::FILE*>(of);
+    const off_t place = ftello(stream);
+    const off_t end = fseeko(stream, 0, SEEK_END) == 0 ? ftello(stream) : 0;
+    return fseeko(stream, place, SEEK_SET) == 0 ? end : 0;
+  };
+  const auto close = [](thandle_t /*file*/) { return 0; };
+  return TIFFClientOpen("", "rm", file, read, read, seek, close, size, nullptr, nullptr);
+}
+
+Picture decode_tiff(std::string_view bytes) {
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(
+      fmemopen(const_cast<char*>(bytes.data()), bytes.size(), "rb"), std::fclose);
+  if (!file) throw std::bad_alloc();
   [[maybe_unused]] static const std::array silenced{TIFFSetErrorHandler(nullptr),
                                                     TIFFSetWarningHandler(nullptr)};
-  const std::unique_ptr<TIFF, decltype(&TIFFClose)> tiff(TIFFOpen(path.c_str(), "rm"), TIFFClose);
+  const std::unique_ptr<TIFF, decltype(&TIFFClose)> tiff(open_tiff(file.get()), TIFFClose);
   if (!tiff) fail("it is damaged or cut short");
   std::array<char, 1024> problem{};
   if (TIFFRGBAImageOK(tiff.get(), problem.data()) == 0) fail("{}", problem.data());
@@ -194,21 +215,25 @@ bool looks_like_picture(std::string_view start) {
   return is_jpeg(start) || is_png(start) || is_bmp(start) || is_tiff(start);
 }
 
-Picture read_picture(const std::filesystem::path& path, std::size_t least_side) {
-  InputFile file(path);
+Picture decode_picture(std::string_view bytes, std::string_view name, std::size_t least_side) {
   try {
-    const std::string start(file.peek(16));
-    if (!looks_like_picture(start)) fail("it is not JPEG, PNG, BMP or TIFF");
-    if (is_tiff(start)) return decode_tiff(path);
-    const std::size_t size = std::filesystem::file_size(path);
-    if (size > 8 * limits::pixels) fail("it is larger than {} MB", 8 * limits::pixels / 1'000'000);
-    const std::string_view bytes = file.peek(size);
-    if (is_jpeg(start)) return decode_jpeg(bytes, least_side);
-    return is_png(start) ? decode_png(bytes) : decode_bmp(bytes);
+    if (!looks_like_picture(bytes)) fail("it is not JPEG, PNG, BMP or TIFF");
+    if (is_tiff(bytes)) return decode_tiff(bytes);
+    if (is_jpeg(bytes)) return decode_jpeg(bytes, least_side);
+    return is_png(bytes) ? decode_png(bytes) : decode_bmp(bytes);
   } catch (const DataError& error) {
-    fail("cannot use the picture {}: {}; replace or remove it", file.name(),
-         printable(error.what(), 200));
+    fail("cannot use the picture {}: {}; replace or remove it", name, printable(error.what(), 200));
   }
+}
+
+Picture read_picture(const std::filesystem::path& path, std::size_t least_side) {
+  constexpr std::size_t most_bytes = 8 * limits::pixels;
+  InputFile file(path);
+  const std::size_t size =
+      looks_like_picture(file.peek(16)) ? std::filesystem::file_size(path) : 16;
+  if (size > most_bytes)
+    fail("cannot use the picture {}: it is larger than {} MB", file.name(), most_bytes / 1'000'000);
+  return decode_picture(file.peek(size), file.name(), least_side);
 }
 
 }  // namespace polytome

@@ -46,19 +46,11 @@ std::string describe_image_encoding(const ImageEncoding& encoding) {
 
 Featurizer::Featurizer(ImageEncoding encoding, const std::optional<std::string>& backbone)
     : encoding_(std::move(encoding)), features_(count_image_features(encoding_)) {
-  if (encoding_.features != ImageFeatures::backbone) {
-    if (backbone) fail<UsageError>("`backbone` is given, but the model does not use one");
-    return;
-  }
-  if (!backbone)
-    fail<UsageError>(
-        "the model was trained on a backbone's features; give the same file as `backbone`");
-  backbone_ = Backbone::open(*backbone);
-  if (backbone_->encoding().backbone != encoding_.backbone ||
-      backbone_->encoding().outputs != features_) {
-    fail("{} is not the backbone that the model was trained with: its hash is {}, not {}",
-         printable(*backbone, 4096), backbone_->encoding().backbone, printable(encoding_.backbone));
-  }
+  check_backbone_is_given(encoding_, backbone);
+  if (!backbone) return;
+  const BackboneFile file(*backbone);
+  file.require_hash(encoding_.backbone);
+  backbone_ = Backbone::open(file);
 }
 
 Matrix Featurizer::view(const char* bytes, std::size_t rows, std::size_t copies) const {
@@ -75,13 +67,12 @@ void Featurizer::write(const std::uint8_t* pixels, char* out) const {
       fail("the backbone gave {} features, not {}", features.size(), features_);
     std::memcpy(out, features.data(), row_bytes());
   } else {
-    // Roots of mean responses rarely pass 2, and a byte each is a quarter of the memory.
-    constexpr float steps = 127.5F;
     thread_local std::vector<float> means;
     means.resize(features_);
     pool_patches(encoding_, pixels, means.data());
     std::ranges::transform(means, out, [](float mean) {
-      return static_cast<char>(static_cast<int>(std::min(255.0F, steps * std::sqrt(mean) + 0.5F)));
+      return static_cast<char>(
+          static_cast<int>(std::min(255.0F, steps_per_root * std::sqrt(mean) + 0.5F)));
     });
   }
 }

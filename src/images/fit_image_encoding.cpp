@@ -195,7 +195,8 @@ ImageEncoding choose_patches(const PictureSample& sample, std::span<const Pictur
 
 ImageEncoding fit_image_encoding(const Album& album, const Examples& labelled,
                                  ImageFeatures features, const Options& options, Team& team) {
-  if (features == ImageFeatures::backbone) return Backbone::open(*options.backbone)->encoding();
+  if (features == ImageFeatures::backbone)
+    return Backbone::open(BackboneFile(*options.backbone))->encoding();
   std::vector<std::size_t> sides = features == ImageFeatures::pixels
                                        ? std::vector<std::size_t>{32}
                                        : std::vector<std::size_t>{48, 96, 144};

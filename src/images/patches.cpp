@@ -9,10 +9,6 @@
 namespace polytome {
 namespace {
 
-/// Added to a patch's variance, so that a flat one is not blown up into noise.
-constexpr float least_variance = 10;
-constexpr float response_threshold = 0.5;
-
 /// Random patches with no mean and unit contrast, one per column, as [channel][y][x].
 Eigen::MatrixXf draw_patches(std::span<const std::uint8_t> pictures, const ImageEncoding& encoding,
                              Eigen::Index count, Random& random) {
@@ -31,7 +27,7 @@ Eigen::MatrixXf draw_patches(std::span<const std::uint8_t> pictures, const Image
       }
     }
     patch.array() -= patch.mean();
-    patch /= std::sqrt(patch.array().square().mean() + least_variance);
+    patch /= std::sqrt(patch.array().square().mean() + least_patch_variance);
   }
   return patches;
 }
@@ -100,7 +96,7 @@ void pool_patches(const ImageEncoding& encoding, const std::uint8_t* pixels, flo
         for (std::size_t x = 0; x < across; ++x) patches[i][x] = from[x * stride * channels];
       }
       scales.resize(round_up(across, kernels.lanes));
-      kernels.contrasts(patches, depth, across, least_variance, scales.data());
+      kernels.contrasts(patches, depth, across, least_patch_variance, scales.data());
       kernels.multiply({patches.data,
                         1,
                         patches.stride,

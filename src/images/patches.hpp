@@ -7,6 +7,12 @@
 
 namespace polytome {
 
+/// Added to a patch's variance, so that a flat one is not blown up into noise.
+inline constexpr float least_patch_variance = 10;
+inline constexpr float response_threshold = 0.5;
+/// Roots of mean responses rarely pass 2, and a byte each is a quarter of the memory.
+inline constexpr float steps_per_root = 127.5F;
+
 inline PictureSize size_of(const ImageEncoding& encoding) {
   return {encoding.height, encoding.width, encoding.channels};
 }

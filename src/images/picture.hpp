@@ -31,6 +31,9 @@ bool looks_like_picture(std::string_view start);
 /// `least_side` each way. Throws a DataError that names the file.
 Picture read_picture(const std::filesystem::path& path, std::size_t least_side);
 
+/// The same from a file's contents.
+Picture decode_picture(std::string_view bytes, std::string_view name, std::size_t least_side);
+
 /// Lays a picture whose last channel is its opacity on white, and drops that channel.
 void flatten_alpha(Picture& picture, bool premultiplied = false);
 

@@ -28,8 +28,8 @@ ChunkPredictor::ChunkPredictor(const Model& model, Reader& reader,
       selection_(features_.selection()),
       team_(threads) {}
 
-void ChunkPredictor::run(Wanted wanted, const Visitor& process, const Visitor& commit,
-                         const Notes& notes) {
+Remarks ChunkPredictor::run(Wanted wanted, const Visitor& process, const Visitor& commit,
+                            const Notes& notes) {
   const Header& header = reader_.header();
   for (const std::string& warning : header.warnings) notes.warn("{}", warning);
   std::vector<Predictions> predictions(team_.size());
@@ -47,6 +47,7 @@ void ChunkPredictor::run(Wanted wanted, const Visitor& process, const Visitor& c
     commit(chunk, predictions[worker], worker);
   });
   all.report(header.source, model_.parts().schema.feature_names, notes);
+  return all;
 }
 
 Predictions predict_frame(const Model& model, const Frame& frame, Wanted wanted,

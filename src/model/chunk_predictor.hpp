@@ -22,7 +22,7 @@ class ChunkPredictor {
   [[nodiscard]] std::size_t workers() const { return team_.size(); }
 
   /// Calls the visitors as read_chunks does, and then reports on the cells. `process` may be empty.
-  void run(Wanted wanted, const Visitor& process, const Visitor& commit, const Notes& notes);
+  Remarks run(Wanted wanted, const Visitor& process, const Visitor& commit, const Notes& notes);
 
  private:
   const Model& model_;

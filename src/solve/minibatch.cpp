@@ -21,7 +21,11 @@ UpdateRule update_rule(const Options& options, double rate, std::uint64_t step) 
     rule.kind = UpdateRule::Kind::rmsprop;
     rule.second_gain = static_cast<float>(1 - *options.rho);
   } else {
-    const auto correction = [&](double beta) { return 1 - std::pow(beta, step); };
+    const auto correction = [&](double beta) {
+      const bool has_faded =
+          (1 - beta) * static_cast<double>(step) > 20;  // below what float32 shows
+      return has_faded ? 1 : 1 - std::pow(beta, step);
+    };
     rule.kind = UpdateRule::Kind::adam;
     rule.first_gain = static_cast<float>(1 - *options.beta1);
     rule.second_gain = static_cast<float>(1 - *options.beta2);

@@ -51,7 +51,8 @@ def test_an_unwritable_output_fails_before_training(cli, blobs):
 
 
 @pytest.mark.parametrize(
-    "command", ["train", "predict", "evaluate", "importance", "inspect", "report", "lab"]
+    "command",
+    ["train", "predict", "evaluate", "importance", "inspect", "report", "lab", "export", "serve"],
 )
 def test_help_has_examples(cli, command):
     assert f"Examples:\n  polytome {command} " in cli(command, "--help").stdout

@@ -207,6 +207,11 @@ class Sequential(Stack):
             config["metrics"] = self._metrics
         self._engine().annotated(json.dumps({"keras": config})).save(filepath)
 
+    def export(self, filepath: str | os.PathLike[str], format: str = "onnx") -> None:
+        """Writes an ONNX file that gives `label` and `probabilities`."""
+        refuse_others("export", {"format": format}, format="onnx")
+        self._engine().export(filepath, None)
+
     @staticmethod
     def _checked_callbacks(callbacks: Sequence[Callback] | Callback | None) -> list[Callback]:
         hooks = [callbacks] if isinstance(callbacks, Callback) else list(callbacks or ())

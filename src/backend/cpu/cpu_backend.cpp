@@ -95,6 +95,7 @@ class CpuBackend final : public Backend {
   std::span<float> gains() override { return gains_ ? gains_->values() : std::span<float>(); }
 
   Score step(const Dataset& data, const Step& step) override {
+    const FlushSubnormals flush;
     Score score;
     if (!batch_tape_) {
       score = step_from_shards(data, step);

@@ -38,10 +38,8 @@ HWY_INLINE void store_sums(const std::array<Floats, dot_group>& sums, bool add, 
 class Prefetcher {
  public:
   /// Each of `tiles` tiles takes two rows, which may be the same.
-  Prefetcher(const Upcoming& ahead, std::size_t first_column, std::size_t tiles)
-      : ahead_(ahead), half_step_((ahead.rows.size() << (fraction_bits - 1)) / tiles) {
-    ahead_.first += first_column * ahead.element_bytes;
-  }
+  Prefetcher(const Upcoming& ahead, std::size_t tiles)
+      : ahead_(ahead), half_step_((ahead.rows.size() << (fraction_bits - 1)) / tiles) {}
 
   HWY_INLINE void next_tile() {
     for (const char*& row : rows_) {
@@ -68,61 +66,62 @@ struct NoPrefetcher {
   static HWY_INLINE void fetch(std::size_t /*column*/) {}
 };
 
+template <std::size_t Lines>
+HWY_INLINE void add_products(const std::array<const float*, dot_group>& a, ConstBlock b,
+                             std::size_t k,
+                             std::array<std::array<Floats, dot_group>, Lines>& sums) {
+  std::array<Floats, dot_group> values;
+  POLYTOME_UNROLL for (std::size_t g = 0; g < dot_group; ++g) values[g] = Floats::load(a[g] + k);
+  POLYTOME_UNROLL for (std::size_t l = 0; l < Lines; ++l) {
+    const Floats factor = Floats::load(b[l]);
+    POLYTOME_UNROLL for (std::size_t g = 0; g < dot_group; ++g) sums[l][g] =
+        mul_add(factor, values[g], sums[l][g]);
+  }
+}
+
 /// All of A's lines, a group at a time, by Lines of B's from `j`.
 template <std::size_t Lines, class Ahead>
-void dots_strip(const Dots& job, std::size_t j, Ahead& shared) {
+void dots_strip(const Dots& job, std::size_t j, std::size_t piece, Ahead& shared) {
   const Dots own = job;  // With copies, the compiler knows that no store changes them.
   Ahead ahead = shared;
   const ConstBlock b = own.b.at(j, 0);
   for (std::size_t i = 0; i < own.a_lines; i += dot_group) {
     std::array<const float*, dot_group> a{};
-    std::array<std::array<Floats, dot_group>, Lines> sums;
-    POLYTOME_UNROLL for (std::size_t g = 0; g < dot_group; ++g) {
-      a[g] = own.a[std::min(i + g, own.a_lines - 1)];
-      POLYTOME_UNROLL for (std::size_t l = 0; l < Lines; ++l) sums[l][g] = Floats(0);
-    }
+    POLYTOME_UNROLL for (std::size_t g = 0; g < dot_group; ++g) a[g] =
+        own.a[std::min(i + g, own.a_lines - 1)];
     ahead.next_tile();
-    for (std::size_t k = 0; k < own.depth; k += lanes) {
-      ahead.fetch(k);
-      std::array<Floats, dot_group> values;
-      POLYTOME_UNROLL for (std::size_t g = 0; g < dot_group; ++g) values[g] =
-          Floats::load(a[g] + k);
-      POLYTOME_UNROLL for (std::size_t l = 0; l < Lines; ++l) {
-        const Floats factor = Floats::load(b[l] + k);
-        POLYTOME_UNROLL for (std::size_t g = 0; g < dot_group; ++g) sums[l][g] =
-            mul_add(factor, values[g], sums[l][g]);
+    for (std::size_t first = 0; first < own.depth; first += piece) {
+      std::array<std::array<Floats, dot_group>, Lines> sums;
+      POLYTOME_UNROLL for (std::size_t l = 0; l < Lines; ++l) sums[l].fill(Floats(0));
+      for (std::size_t k = first; k < std::min(first + piece, own.depth); k += lanes) {
+        ahead.fetch(k);
+        add_products(a, b.at(0, k), k, sums);
       }
+      POLYTOME_UNROLL for (std::size_t l = 0; l < Lines; ++l)
+          store_sums(sums[l], own.add || first > 0, own.c[j + l] + i);
     }
-    POLYTOME_UNROLL for (std::size_t l = 0; l < Lines; ++l)
-        store_sums(sums[l], own.add, own.c[j + l] + i);
   }
   shared = ahead;
 }
 
 /// B's lines are spread evenly over the strips.
 template <class Ahead, std::size_t... Index>
-void dots_piece(const Dots& job, Ahead ahead, std::index_sequence<Index...> /*indices*/) {
+void dots_by_strips(const Dots& job, Ahead ahead, std::index_sequence<Index...> /*indices*/) {
   static constexpr std::array strips{&dots_strip<Index + 1, Ahead>...};
+  const std::size_t piece = dot_piece(job.depth);
   std::size_t j = 0;
   for (std::size_t left = divide_up(job.b_lines, most_dot_lines); left > 1; --left) {
     const std::size_t lines = divide_up(job.b_lines - j, left);
-    strips[lines - 1](job, j, ahead);
+    strips[lines - 1](job, j, piece, ahead);
     j += lines;
   }
-  strips[job.b_lines - j - 1](job, j, ahead);
+  strips[job.b_lines - j - 1](job, j, piece, ahead);
 }
 
 void dots(const Dots& job) {
   constexpr auto heights = std::make_index_sequence<most_dot_lines>();
+  if (job.ahead.rows.empty()) return dots_by_strips(job, NoPrefetcher(), heights);
   const std::size_t tiles =
       divide_up(job.b_lines, most_dot_lines) * divide_up(job.a_lines, dot_group);
-  const std::size_t depth = dot_piece(job.depth);
-  Dots piece = job;
-  for (std::size_t k = 0; k < job.depth; k += depth, piece.add = true) {
-    piece.a = job.a.at(0, k);
-    piece.b = job.b.at(0, k);
-    piece.depth = std::min(depth, job.depth - k);
-    job.ahead.rows.empty() ? dots_piece(piece, NoPrefetcher(), heights)
-                           : dots_piece(piece, Prefetcher(job.ahead, k, tiles), heights);
-  }
+  dots_by_strips(job, Prefetcher(job.ahead, tiles), heights);
 }

@@ -1,0 +1,15 @@
+// Documents that are made from the command line's own grammar.
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <string>
+
+namespace polytome::cli {
+
+/// What stands for the option's value, such as FILE or csv|jsonl.
+std::string placeholder_of(const CLI::Option& option);
+
+std::string man_page(const CLI::App& app);
+std::string bash_completion(const CLI::App& app);
+
+}  // namespace polytome::cli
