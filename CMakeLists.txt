@@ -5,6 +5,7 @@ project(polytome VERSION ${version} LANGUAGES CXX
         DESCRIPTION "Softmax regression and dense networks for classification")
 
 option(POLYTOME_TESTS "Build the tests, examples and benchmark driver" OFF)
+set(POLYTOME_ARROW "" CACHE PATH "Where Arrow C++ is, for Parquet: a conda prefix, or pyarrow's folder")
 set(POLYTOME_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -82,6 +83,7 @@ if(httplib_FOUND)
   add_subdirectory(server)
   list(APPEND programs polytome_serve)
 endif()
+add_subdirectory(modules)
 include(cmake/install.cmake)
 if(SKBUILD)  # pip is building the Python package.
   add_subdirectory(python/native)

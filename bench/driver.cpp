@@ -3,6 +3,7 @@
 //   polytome_bench peak
 //   polytome_bench read FILE
 //   polytome_bench predict FEATURES.f32 MODEL ROWS
+//   polytome_bench passes MODEL [OPTION=VALUE]... FILE...
 //   polytome_bench fit FEATURES.f32 LABELS.i32 MODEL [OPTION=VALUE]...
 #include <fmt/format.h>
 
@@ -10,6 +11,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 #include <polytome/polytome.hpp>
+#include <numeric>
 
 #include "base/buffer.hpp"
 #include "fma_peak.hpp"
@@ -29,16 +31,40 @@ polytome::Buffer<T> read_array(const std::string& path) {
   return values;
 }
 
+polytome::Options options_of(std::span<const std::string> settings) {
+  polytome::Options options;
+  for (const std::string& setting : settings) {
+    options.set(setting.substr(0, setting.find('=')), setting.substr(setting.find('=') + 1));
+  }
+  return options;
+}
+
+/// The median time between the ends of epochs or iterations. Under mpirun, only one process speaks.
+nlohmann::json time_passes(const std::vector<std::string>& arguments) {
+  const auto files = std::find_if(arguments.begin() + 2, arguments.end(), [](const std::string& word) { return word.find('=') == std::string::npos; });
+  const auto group = polytome::Group::launched();
+  const Clock::time_point start = Clock::now();
+  const auto seconds = [&] { return std::chrono::duration<double>(Clock::now() - start).count(); };
+  std::vector<double> times;
+  const polytome::Context context{.group = group.get(), .on_progress = [&](const polytome::Progress& progress) {
+    if (progress.epoch_ended) times.push_back(seconds());
+    return true;
+  }};
+  const polytome::Model model = polytome::train(polytome::Shards{{files, arguments.end()}}, options_of({arguments.begin() + 2, files}), context);
+  if (group && group->rank() > 0) return {};
+  model.save(arguments.at(1));
+  std::adjacent_difference(times.begin(), times.end(), times.begin());
+  std::ranges::sort(times);
+  return {{"seconds", seconds()}, {"pass", times.at((times.size() - 1) / 2)}, {"loss", model.parts().members[0].history.epochs.back().loss}};
+}
+
 nlohmann::json time_fit(const std::vector<std::string>& arguments) {
   const auto features = read_array<float>(arguments.at(1));
   const auto labels = read_array<std::int32_t>(arguments.at(2));
   const polytome::Arrays data{
       .features = {features.data(), labels.size(), features.size() / labels.size()},
       .labels = labels.span()};
-  polytome::Options options;
-  for (const std::string& setting : std::span(arguments).subspan(4)) {
-    options.set(setting.substr(0, setting.find('=')), setting.substr(setting.find('=') + 1));
-  }
+  const polytome::Options options = options_of(std::span(arguments).subspan(4));
   const Clock::time_point start = Clock::now();
   const polytome::Model model = polytome::train(data, options);
   const std::chrono::duration<double> seconds = Clock::now() - start;
@@ -84,13 +110,14 @@ int main(int argc, char** argv) try {
   nlohmann::json result;
   if (job == "read") result = time_reading(arguments.at(1));
   if (job == "fit") result = time_fit(arguments);
+  if (job == "passes") result = time_passes(arguments);
   if (job == "predict") result = time_prediction(arguments);
   if (job == "peak") {
     result = {{"gflops", measure_fma_peak()},
               {"simd", polytome::simd_target()},
               {"cores", polytome::available_threads()}};
   }
-  fmt::print("{}\n", result.dump());
+  if (!result.is_null()) fmt::print("{}\n", result.dump());
   return 0;
 } catch (const std::exception& error) {
   static_cast<void>(std::fputs(error.what(), stderr));

@@ -15,7 +15,7 @@ SUITES = [
     "sparse",
     "prediction",
     "growth",
-    "serving",
+    "serving", "scale",
     "reading",
     "automatic",
     "images",

@@ -29,6 +29,16 @@ void refuse_to_overwrite(const std::string& output, const std::vector<std::strin
   }
 }
 
+Shards shards_of(const std::vector<std::string>& paths) { return {{paths.begin(), paths.end()}}; }
+
+/// Every file that the command reads.
+std::vector<std::string> inputs_of(const Arguments& arguments) {
+  std::vector<std::string> inputs = arguments.data;
+  inputs.insert(inputs.end(), {arguments.model, arguments.start, arguments.validation,
+                               arguments.costs, arguments.options.backbone.value_or("")});
+  return inputs;
+}
+
 template <class CommandOptions>
 CommandOptions for_reading(CommandOptions options, const Arguments& arguments, Console& console) {
   options.read = static_cast<const ReadOptions&>(arguments.options);
@@ -46,13 +56,13 @@ void save(const std::string& path, std::string_view bytes) {
 /// Fails now, not after training.
 void check_training_outputs(const Arguments& arguments, const std::string& interrupted_path) {
   if (arguments.output == "-") throw UsageError("-o needs a file for the model");
-  const std::vector inputs{arguments.data, arguments.validation, arguments.costs,
-                           arguments.options.backbone.value_or("")};
+  const std::vector inputs = inputs_of(arguments);
   refuse_to_overwrite(interrupted_path, inputs);
   std::map<std::filesystem::path, std::string_view> flags;
   for (const auto& [flag, path] : {std::pair("-o", arguments.output),
                                    {"--suspects", arguments.suspects},
-                                   {"--report", arguments.report}}) {
+                                   {"--report", arguments.report},
+                                   {"--checkpoint", arguments.options.checkpoint.value_or("")}}) {
     if (path.empty() && !flags.empty()) continue;
     refuse_to_overwrite(path, inputs, flag);
     const OutputFile probe(path);
@@ -64,8 +74,12 @@ void check_training_outputs(const Arguments& arguments, const std::string& inter
 
 ReportOptions report_options(const Arguments& arguments, const std::filesystem::path& model,
                              Console& console) {
-  return {for_reading(arguments.evaluate, arguments, console), !arguments.no_rows,
-          model.filename().string()};
+  return {for_reading(arguments.evaluate, arguments, console),
+          !arguments.no_rows,
+          model.filename().string(),
+          false,
+          {},
+          arguments.data};
 }
 
 }  // namespace
@@ -77,14 +91,15 @@ int print(const std::string& text) {
 
 int run_train(const Arguments& arguments) {
   const std::string interrupted_path = arguments.output + ".interrupted";
-  const std::string& reported =
-      arguments.validation.empty() ? arguments.data : arguments.validation;
+  const Shards reported =
+      shards_of(arguments.validation.empty() ? arguments.data : std::vector{arguments.validation});
+  const std::unique_ptr<Group> group = Group::launched();
+  const bool leads = !group || group->rank() == 0;
   exit_on_signal({});
-  check_training_outputs(arguments, interrupted_path);
+  if (leads) check_training_outputs(arguments, interrupted_path);
   if (arguments.no_rows && arguments.report.empty())
     throw UsageError("--no-rows applies only with --report");
-  if (std::error_code absent; !arguments.report.empty() &&
-                              (reported == "-" || std::filesystem::is_other(reported, absent))) {
+  if (!arguments.report.empty() && !is_repeatable(reported)) {
     throw UsageError(
         "--report reads the data again, which a stream does not allow; save it as a file");
   }
@@ -93,8 +108,8 @@ int run_train(const Arguments& arguments) {
   ReportOptions report = report_options(arguments, arguments.output, console);
   Context context{.on_progress =
                       [&](const Progress& progress) {
-                        defer_first_signal();
-                        console.show(progress);
+                        if (!group) defer_first_signal();  // One process cannot stop alone.
+                        if (leads) console.show(progress);
                         return deferred_exit_status() == 0;
                       },
                   .on_note = [&](std::string_view text) { console.note(text); },
@@ -103,7 +118,11 @@ int run_train(const Arguments& arguments) {
                         console.note(text);
                         report.notes.emplace_back(text);
                       }};
-  if (!arguments.validation.empty()) context.validation = arguments.validation;
+  context.group = group.get();
+  context.may_add_classes = true;
+  if (!arguments.start.empty()) context.start = Model::load(arguments.start);
+  if (!arguments.validation.empty())
+    context.validation = std::filesystem::path(arguments.validation);
   if (!arguments.costs.empty()) context.costs = read_costs(arguments.costs);
   std::vector<Suspect> suspects;
   if (!arguments.suspects.empty()) {
@@ -111,7 +130,8 @@ int run_train(const Arguments& arguments) {
       suspects.assign(found.begin(), found.end());
     };
   }
-  const Model model = train(arguments.data, arguments.options, context);
+  const Model model = train(shards_of(arguments.data), arguments.options, context);
+  if (!leads) return 0;
 
   const int status = deferred_exit_status();
   const std::string& path = status == 0 ? arguments.output : interrupted_path;
@@ -133,19 +153,13 @@ int run_train(const Arguments& arguments) {
 }
 
 int run_predict(const Arguments& arguments) {
-  if (arguments.output != "-") {
-    refuse_to_overwrite(arguments.output,
-                        {arguments.model, arguments.data, arguments.options.backbone.value_or("")});
-    refuse_to_overwrite(arguments.output, arguments.more_data);
-  }
-  std::vector<std::filesystem::path> paths{arguments.data};
-  paths.insert(paths.end(), arguments.more_data.begin(), arguments.more_data.end());
+  if (arguments.output != "-") refuse_to_overwrite(arguments.output, inputs_of(arguments));
   const Model model = Model::load(arguments.model);
   OutputFile file(arguments.output);
   exit_on_signal(file.temporary_path());
   Console console(arguments.quiet);
   predict_files(
-      model, paths, [&](std::string_view text) { file.write(text); },
+      model, shards_of(arguments.data).paths, [&](std::string_view text) { file.write(text); },
       for_reading(arguments.predict, arguments, console));
   file.commit();
   return 0;
@@ -154,7 +168,7 @@ int run_predict(const Arguments& arguments) {
 int run_evaluate(const Arguments& arguments) {
   exit_on_signal({});
   Console console(arguments.quiet);
-  const Evaluation result = evaluate(Model::load(arguments.model), arguments.data,
+  const Evaluation result = evaluate(Model::load(arguments.model), shards_of(arguments.data),
                                      for_reading(arguments.evaluate, arguments, console));
   return print(arguments.json ? result.to_json() : result.to_text());
 }
@@ -162,18 +176,17 @@ int run_evaluate(const Arguments& arguments) {
 int run_importance(const Arguments& arguments) {
   exit_on_signal({});
   Console console(arguments.quiet);
-  auto columns = permutation_importance(Model::load(arguments.model), arguments.data,
+  auto columns = permutation_importance(Model::load(arguments.model), shards_of(arguments.data),
                                         for_reading(arguments.evaluate, arguments, console));
   return print((arguments.json ? importance_to_json : importance_to_text)(std::move(columns)));
 }
 
 int run_report(const Arguments& arguments) {
-  refuse_to_overwrite(arguments.output,
-                      {arguments.model, arguments.data, arguments.options.backbone.value_or("")});
+  refuse_to_overwrite(arguments.output, inputs_of(arguments));
   exit_on_signal({});
   { const OutputFile probe(arguments.output); }
   Console console(arguments.quiet);
-  save(arguments.output, report_page(Model::load(arguments.model), arguments.data,
+  save(arguments.output, report_page(Model::load(arguments.model), shards_of(arguments.data),
                                      report_options(arguments, arguments.model, console)));
   return 0;
 }
@@ -189,7 +202,7 @@ int run_inspect(const Arguments& arguments) {
 }
 
 int run_export(const Arguments& arguments) {
-  refuse_to_overwrite(arguments.output, {arguments.model, arguments.options.backbone.value_or("")});
+  refuse_to_overwrite(arguments.output, inputs_of(arguments));
   save(arguments.output, to_onnx(Model::load(arguments.model), arguments.options.backbone));
   return 0;
 }

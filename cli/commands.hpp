@@ -9,8 +9,8 @@ namespace polytome::cli {
 
 struct Arguments {
   std::string model;
-  std::string data;
-  std::vector<std::string> more_data;
+  std::vector<std::string> data;
+  std::string start;
   std::string validation;
   std::string costs;
   std::string suspects;

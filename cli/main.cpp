@@ -17,9 +17,11 @@ namespace {
 constexpr int failed = 1;
 constexpr int wrong_call = 2;
 constexpr const char* data_help =
-    "A CSV, .xlsx, .npy, LIBSVM or IDX file, perhaps in gzip or zstd, or - for standard input; "
-    "or pictures: a folder with one folder per class, or a table of paths.";
-
+    "A CSV, .xlsx, .npy, Parquet, LIBSVM or IDX file, perhaps in gzip or zstd; several, or a "
+    "folder "
+    "of them; or - for standard input. Or pictures: files, a folder with one folder per class, or "
+    "a "
+    "table of paths.";
 constexpr const char* no_rows_help =
     "Leave every row of the data out of the report, so that it can be shared.";
 
@@ -99,7 +101,9 @@ CLI::App* add_train(CLI::App& app, Arguments& arguments) {
       "  polytome train train-images-idx3-ubyte.gz --hidden 25,15 -o digits.polytome\n"
       "  polytome train photos/ -o photos.polytome\n"
       "  polytome train songs.csv --target 'mood_*' -o moods.polytome\n"
-      "  polytome train tickets.xlsx --drop agent --type zip=category -o tickets.polytome\n\n"
+      "  polytome train tickets.xlsx --drop agent --type zip=category -o tickets.polytome\n"
+      "  polytome train parts/ --hidden 512 --memory 8G --checkpoint run.ckpt --resume -o "
+      "big.polytome\n\n"
       "Ctrl-C stops training and saves the best model so far as MODEL.interrupted.");
   command->add_option("DATA", arguments.data, data_help)->required();
   command->add_option("-o,--output", arguments.output, "Where to save the model. Required.")
@@ -109,6 +113,10 @@ CLI::App* add_train(CLI::App& app, Arguments& arguments) {
       ->add_option("--valid", arguments.validation,
                    "Labelled data for validation, in place of a split of the training rows.")
       ->type_name("DATA");
+  command
+      ->add_option("--init", arguments.start,
+                   "Train on from this linear model or network. The data may have new classes.")
+      ->type_name("MODEL");
   command
       ->add_option(
           "--costs", arguments.costs,
@@ -139,7 +147,6 @@ CLI::App* add_predict(CLI::App& app, Arguments& arguments) {
                   "  zcat new.csv.gz | polytome predict beans.polytome - --format jsonl");
   PredictOptions& options = arguments.predict;
   add_model_and_data(*command, arguments, options.threads);
-  command->add_option("MORE", arguments.more_data, "More picture files or folders.");
   command->add_option("-o,--output", arguments.output, "Write here, not to standard output.")
       ->type_name("FILE");
   command->add_option("--format", "Default: csv.")

@@ -22,6 +22,8 @@ constexpr const char* json_type = "application/json";
 /// reused.
 thread_local bool body_is_unread = false;
 
+thread_local const Connection* own_connection = nullptr;
+
 std::string error_body(std::string_view message) {
   return Json{{"error", message}}.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
@@ -58,7 +60,10 @@ void answer_error(const httplib::Request& /*request*/, httplib::Response& respon
     response.status = refusal != nullptr                              ? refusal->status()
                       : dynamic_cast<const Error*>(&error) != nullptr ? 422
                                                                       : 500;
-    response.set_content(error_body(error.what()), json_type);
+    std::string message = error.what();
+    if (message.find('`') != std::string::npos)
+      message += ". A request has no options, so send UTF-8, ISO dates and plain numbers";
+    response.set_content(error_body(message), json_type);
     if (response.status == 401) response.set_header("WWW-Authenticate", "Bearer");
   }
 }
@@ -107,11 +112,12 @@ void Server::add_routes() {
   set_exception_handler(answer_error);
   set_error_handler([](const Request& /*request*/, Response& response) {
     if (!response.body.empty()) return;
-    response.set_content(error_body("the request is not well-formed HTTP"), json_type);
+    response.set_content(
+        error_body("the request is not well-formed HTTP, or has a line of over 8 kB"), json_type);
     body_is_unread = true;
   });
   set_post_routing_handler([this](const Request& /*request*/, Response& response) {
-    counters_.add_response(response.status);
+    if (!own_connection->refusal()) counters_.add_response(response.status);
     response.set_header("X-Content-Type-Options", "nosniff");
     if (body_is_unread && response.headers.erase("Keep-Alive") > 0)
       response.set_header("Connection", "close");
@@ -198,6 +204,7 @@ void Server::predict(const httplib::Request& request, httplib::Response& respons
 bool Server::process_and_close_socket(socket_t socket) {
   Connection connection(socket, Connection::Seconds(settings_.seconds_per_request));
   const auto refuse = [&](const Refusal& refusal) {
+    counters_.add_response(refusal.status());
     connection.flush(whole_response(refusal));
     body_is_unread = true;
   };
@@ -208,9 +215,9 @@ bool Server::process_and_close_socket(socket_t socket) {
     request.headers.erase("Accept-Encoding");  // Compressing would take far longer than predicting.
     request.ranges.clear();
   };
+  own_connection = &connection;
   body_is_unread = false;
   if (++connections_ > most_connections) {
-    counters_.add_response(429);
     refuse(Refusal(429, "the server has its {} connections; try again", most_connections));
   }
   for (bool closing = false;

@@ -84,10 +84,26 @@ struct Arrays {
   std::vector<std::string> feature_names;
 };
 
-/// A file in a format of docs/data.md ("-" is standard input), a folder of pictures, or arrays.
-using Data = std::variant<std::filesystem::path, Arrays>;
+/// Files with the same columns, read as one table.
+struct Shards {
+  std::vector<std::filesystem::path> paths;
+};
 
-/// The files that reading `path` may open: itself and, for IDX images, their labels.
+/// A table, with its labels among its columns, that comes as an Arrow C stream.
+struct ArrowSource {
+  /// Starts the stream from its beginning. It is released when it has been read.
+  std::function<void(ArrowArrayStream* out)> open;
+  bool repeatable = true;  ///< Whether `open` may be called again, as data past the memory needs.
+};
+
+/// A path names a file in a format of docs/data.md ("-" is standard input), or a folder of pictures
+/// or of shards.
+using Data = std::variant<std::filesystem::path, Arrays, Shards, ArrowSource>;
+
+/// Whether it can be read more than once, as a pipe cannot.
+bool is_repeatable(const Data& data);
+
+/// The files that reading `path` may open: itself, an IDX file's labels, or a folder's shards.
 std::vector<std::filesystem::path> files_of(const std::filesystem::path& path);
 
 /// Whether a plain file starts as JPEG, PNG, BMP or TIFF does.

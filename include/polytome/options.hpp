@@ -89,6 +89,10 @@ struct Options : ReadOptions {
   std::optional<std::int64_t> seed;
   std::optional<std::int64_t> threads;
   std::optional<Device> device;
+  std::optional<std::string> memory;
+  std::optional<std::string> cache;
+  std::optional<std::string> checkpoint;
+  std::optional<bool> resume;
 
   /// Sets an option from text, such as set("hidden", "25,15"). A repeatable option gains a value.
   void set(std::string_view name, std::string_view text);

@@ -8,6 +8,7 @@
 #include "polytome/explain.hpp"
 #include "polytome/export.hpp"
 #include "polytome/functions.hpp"
+#include "polytome/group.hpp"
 #include "polytome/model.hpp"
 #include "polytome/network.hpp"
 #include "polytome/options.hpp"

@@ -15,7 +15,8 @@ struct ReportOptions : EvaluateOptions {
   std::string model_name;  ///< For the title.
   /// The model was trained on this data, so the page leads with held-out scores and says why.
   bool is_training_data = false;
-  std::vector<std::string> notes;  ///< To list with the report's own, such as training's warnings.
+  std::vector<std::string> notes;  ///< To list with the report's own, such as training's warnings,
+  std::vector<std::string> paths;  ///< and the paths that they may name. The page shows no folders.
 };
 
 /// How well the model does on labelled data, which is read once, in chunks.

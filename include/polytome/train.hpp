@@ -8,14 +8,15 @@
 #include <vector>
 
 #include "polytome/data.hpp"
+#include "polytome/group.hpp"
 #include "polytome/model.hpp"
 #include "polytome/options.hpp"
 
 namespace polytome {
 
 struct Progress {
-  /// What automatic training is working on; empty for other models. It gives only `fraction` and,
-  /// as the loss, the best held-out one so far.
+  /// What automatic training is working on, or "pictures" or "caching" while those are read. It
+  /// gives only `fraction` and, as the loss, the best held-out one so far.
   std::string_view stage;
   std::size_t member = 0;  ///< Counted from 0; there are several with one network per label.
   std::size_t members = 1;
@@ -66,6 +67,12 @@ struct Context {
   std::optional<Data> validation;
   /// Carry on from this model, with its layers, classes, scaling and optimizer state.
   std::optional<Model> start;
+  /// Whether the data may have classes that `start` lacks. They follow its own, which keep their
+  /// numbers.
+  bool may_add_classes = false;
+  /// Train with these processes, each on its share of the data's files. Every one gets the model.
+  /// `on_progress` must then answer the same in all of them.
+  Group* group = nullptr;
   /// Leave the optimizer's state in the model, so that it can be a `start` with nothing lost.
   bool keep_optimizer_state = false;
   /// Makes the model choose the class of least expected cost. Pairs that are not listed cost 1 for

@@ -1,4 +1,5 @@
 #include <chrono>
+#include <polytome/arrow_abi.hpp>
 
 #include "bindings.hpp"
 
@@ -6,6 +7,26 @@ namespace polytome::python {
 namespace {
 
 using namespace nb::literals;
+
+/// A table with its labels in it.
+struct HeldSource {
+  explicit HeldSource(std::vector<std::filesystem::path> paths) : data(Shards{std::move(paths)}) {}
+
+  /// `open` returns a capsule with a new Arrow stream.
+  HeldSource(nb::callable open, bool repeatable) : owner(std::move(open)) {
+    const auto start = [open = nb::handle(owner)](ArrowArrayStream* out) {
+      const nb::gil_scoped_acquire acquire;
+      const HeldFrame opened(open());
+      ArrowArrayStream* stream = std::get<ArrowArrayStream*>(opened.frame);
+      *out = *stream;
+      stream->release = nullptr;  // Arrow's way to move a stream.
+    };
+    data = ArrowSource{start, repeatable};
+  }
+
+  nb::object owner;
+  Data data;
+};
 
 /// Arrays, and the Python objects that own their memory.
 struct HeldArrays {
@@ -16,7 +37,9 @@ struct HeldArrays {
              const std::optional<In<std::int64_t>>& groups, const std::optional<In<double>>& times)
       : arrays{.classes = std::move(classes), .feature_names = std::move(feature_names)},
         features_owner(features) {
-    if (nb::isinstance<HeldSparse>(features)) {
+    if (nb::isinstance<HeldSource>(features)) {
+      source = nb::cast<const HeldSource&>(features).data;
+    } else if (nb::isinstance<HeldSparse>(features)) {
       arrays.sparse = nb::cast<const HeldSparse&>(features).matrix;
     } else if (nb::isinstance<HeldFrame>(features)) {
       arrays.frame = nb::cast<const HeldFrame&>(features).frame;
@@ -38,7 +61,10 @@ struct HeldArrays {
     owners.emplace_back(*array);
   }
 
+  [[nodiscard]] Data data() const { return source.value_or(arrays); }
+
   Arrays arrays;
+  std::optional<Data> source;  // In place of the arrays.
   nb::object features_owner;
   std::vector<nb::ndarray<nb::ro>> owners;
 };
@@ -55,7 +81,7 @@ std::pair<Model, nb::object> run_training(
   Options options;
   for (const auto& [name, text] : settings) options.set(name, text);
   Context context{.start = start, .keep_optimizer_state = keep_optimizer_state};
-  if (validation != nullptr) context.validation = validation->arrays;
+  if (validation != nullptr) context.validation = validation->data();
 
   nb::object stopped_by = nb::none();
   Clock::time_point last_call = Clock::now();
@@ -84,7 +110,7 @@ std::pair<Model, nb::object> run_training(
   context.on_note = note_to(on_note);
   context.on_warning = note_to(on_warning);
   try {
-    Model model = without_gil([&] { return train(data.arrays, options, context); });
+    Model model = without_gil([&] { return train(data.data(), options, context); });
     return {std::move(model), stopped_by};
   } catch (const Interrupted&) {
     PyErr_SetObject(stopped_by.type().ptr(), stopped_by.ptr());
@@ -97,6 +123,9 @@ std::pair<Model, nb::object> run_training(
 void bind_training(nb::module_& module) {
   using Floats = const std::optional<In<float>>&;
   using Names = std::vector<std::string>;
+  nb::class_<HeldSource>(module, "Source")
+      .def(nb::init<std::vector<std::filesystem::path>>())
+      .def(nb::init<nb::callable, bool>());
   nb::class_<HeldArrays>(module, "Arrays")
       .def(nb::init<const nb::object&, const std::optional<In<std::int32_t>>&, Floats, Floats,
                     Floats, Names, Names, const std::optional<In<std::int64_t>>&,

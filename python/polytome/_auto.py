@@ -54,6 +54,7 @@ class AutoClassifier(Classifier):
     column_types : a dict from columns, by name or position, to "number", "boolean", "category",
         "date", "text" or "identifier" (left out), in place of the inferred types.
     random_state : decides the folds and the networks' first weights.
+    memory : a size such as "8G", past which files and datasets are cached on disk and streamed.
     n_jobs : the number of threads; None uses every core. The model does not depend on it.
     verbose : "auto" shows progress for a slow fit in a terminal or notebook; True adds notes.
     """
@@ -84,6 +85,7 @@ class AutoClassifier(Classifier):
         shift: float | None = None,
         column_types: ColumnTypes = None,
         random_state: RandomState = 0,
+        memory: str | int | None = None,
         n_jobs: int | None = None,
         verbose: bool | Literal["auto"] = "auto",
     ) -> None:
@@ -102,6 +104,7 @@ class AutoClassifier(Classifier):
         self.shift = shift
         self.column_types = column_types
         self.random_state = random_state
+        self.memory = memory
         self.n_jobs = n_jobs
         self.verbose = verbose
 
@@ -118,6 +121,8 @@ class AutoClassifier(Classifier):
         sample_weight_val: ArrayLike | None = None,
     ) -> Self:
         """Trains on X and y. A 2-D y of 0 and 1 means multi-label, where NaN is unknown.
+
+        If y is the name of a column, X may also be files or an Arrow dataset larger than memory.
 
         Rows that share one of `groups` are held out together. With `times`, validation is on later
         rows than training. `X_val` and `y_val` take the place of cross-validation.
@@ -188,6 +193,8 @@ class AutoClassifier(Classifier):
                 for s in suspects
             ]
 
+        if self.find_suspects and not classes.names:
+            raise ValueError("find_suspects needs y as an array, not as the name of a column")
         return {
             "costs": self._cost_list(classes),
             "on_suspects": keep if self.find_suspects else None,

@@ -19,6 +19,7 @@ from polytome._features import (
     for_model,
     for_training,
     for_validation,
+    labelled_source,
     made_up_names,
     type_options,
 )
@@ -41,6 +42,7 @@ class Classifier(Estimator):
     backbone: PathLike | None = None
     class_weight: ClassWeight
     column_types: ColumnTypes
+    memory: str | int | None
     n_jobs: int | None
     random_state: RandomState
     verbose: bool | Literal["auto"]
@@ -71,6 +73,17 @@ class Classifier(Estimator):
         (X, y, weights), (X_val, y_val, weights_val) = training, held_out
         if (X_val is None) != (y_val is None):
             raise ValueError("give both X_val and y_val, or neither")
+        if isinstance(y, str):
+            if keys or not all(part is None or isinstance(part, str) for part in (weights, y_val)):
+                raise ValueError(
+                    "y names a column, so sample_weight and y_val must too, and there are no groups or times"
+                )
+            options = self._options(fresh=fresh, partial=False, validated=X_val is not None)
+            options |= {"target": y, "weight": weights}
+            options |= {"type": type_options(X, self.column_types)} if fresh else {}
+            held = None if X_val is None else labelled_source(X_val)
+            self._train(labelled_source(X), held, None, options, 0, fresh=fresh, partial=False)
+            return
         features, names, types = self._training_features(X, fresh=fresh)
         targets = target_array(y, length_of(features))
         classes = Classes.of_targets(targets, y) if fresh else self._classes
@@ -192,7 +205,7 @@ class Classifier(Estimator):
         parameters = {
             name: value
             for name, value in self.get_params().items()
-            if name not in ("n_jobs", "verbose", "backbone")
+            if name not in ("memory", "n_jobs", "verbose", "backbone")
             and isinstance(value, str | int | float | None)
             and value != float("inf")
         }
@@ -291,14 +304,17 @@ class Classifier(Estimator):
         self,
         data: _native.Arrays,
         validation: _native.Arrays | None,
-        classes: Classes,
+        known: Classes | None,
         options: dict[str, object],
         rows: int,
         *,
         fresh: bool,
         partial: bool,
     ) -> None:
+        """The classes are not `known` where the labels are still in a source."""
+        classes = known or Classes(np.array([]), [], multilabel=False)
         options |= self._class_options(classes) | {"seed": self._seed(), "threads": self._threads()}
+        options["memory"] = self.memory
         line = StatusLine(sys.stderr)
         auto = self.verbose == "auto"
         remarks: list[str] = []
@@ -323,6 +339,9 @@ class Classifier(Estimator):
             raise ValueError(self._respell(str(error))) from None
         finally:
             line.clear()
+        classes = known or Classes.of_names(
+            model.classes, model.task is _native.Task.multilabel, None
+        )
         carried_on = partial and not fresh
         earlier = self.history_ if carried_on else {}
         self._adopt(model, classes, rows + (self._rows_seen if carried_on else 0))

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -39,6 +40,18 @@ def for_training(X: Any, *, typed: bool) -> tuple[Features, list[str]]:
     names = _names(X)
     matrix = None if typed else _as_matrix(X)
     return (_as_frame(X, names), []) if matrix is None else (matrix, names)
+
+
+def labelled_source(X: Any) -> _native.Arrays:
+    """Files, or an Arrow table, of which one column has the labels."""
+    paths = [X] if isinstance(X, str | os.PathLike) else X
+    if isinstance(paths, list | tuple) and all(isinstance(p, str | os.PathLike) for p in paths):
+        return _native.Arrays(_native.Source(paths))
+    if not _is_arrow(X) and not _is_pandas(X):
+        raise TypeError("y names a column, so X must be a frame, an Arrow stream or paths of files")
+    return _native.Arrays(
+        _native.Source(lambda: _arrow_stream(X), not hasattr(X, "read_next_batch"))
+    )
 
 
 def for_validation(X: Any, training: Features, names: list[str]) -> Features:
@@ -81,8 +94,15 @@ def _is_pandas(X: Any) -> bool:
 
 
 def _is_arrow(X: Any) -> bool:
-    """A table with Arrow's stream interface, which a single column has as well."""
-    return hasattr(X, "__arrow_c_stream__") and hasattr(X, "schema") and not _is_pandas(X)
+    """A dataset, or a table with Arrow's stream interface, which a single column has as well."""
+    streams = hasattr(X, "__arrow_c_stream__") or hasattr(X, "scanner")
+    return streams and hasattr(X, "schema") and not _is_pandas(X)
+
+
+def _arrow_stream(X: Any) -> object:
+    if hasattr(X, "scanner"):  # By default a dataset reads millions of rows ahead.
+        X = X.scanner(batch_size=4096, batch_readahead=2, fragment_readahead=1).to_reader()
+    return (X.reset_index(drop=True) if _is_pandas(X) else X).__arrow_c_stream__()
 
 
 def _names(X: Any) -> list[str]:
@@ -111,10 +131,10 @@ def _as_matrix(X: Any) -> np.ndarray | None:
 
 def _as_frame(X: Any, names: Sequence[str]) -> _native.Frame:
     if _is_arrow(X):
-        return _native.Frame(X.__arrow_c_stream__())
+        return _native.Frame(_arrow_stream(X))
     if _is_pandas(X) and list(X.columns) == list(names):
         try:
-            return _native.Frame(X.reset_index(drop=True).__arrow_c_stream__())
+            return _native.Frame(_arrow_stream(X))
         except (AttributeError, ImportError, TypeError, ValueError):
             pass  # pandas needs PyArrow for this, which refuses a column of mixed types.
     rows = np.asarray(X, object)

@@ -25,6 +25,7 @@ class SoftmaxRegression(OneModel):
     scale : "auto" standardizes the columns, so that the penalty treats them alike.
     warm_start : begin `fit` at the last solution.
     learning_rate_init, batch_size, random_state : for `partial_fit` only, which uses Adam.
+    memory : a size such as "8G", past which files and datasets are cached on disk and streamed.
     n_jobs : the number of threads; None uses every core. The model does not depend on it.
     verbose : "auto" shows progress for a slow fit in a terminal or notebook; True adds notes.
     """
@@ -48,6 +49,7 @@ class SoftmaxRegression(OneModel):
         learning_rate_init: float = 0.01,
         batch_size: int = 32,
         random_state: RandomState = None,
+        memory: str | int | None = None,
         n_jobs: int | None = None,
         verbose: bool | Literal["auto"] = "auto",
     ) -> None:
@@ -61,6 +63,7 @@ class SoftmaxRegression(OneModel):
         self.learning_rate_init = learning_rate_init
         self.batch_size = batch_size
         self.random_state = random_state
+        self.memory = memory
         self.n_jobs = n_jobs
         self.verbose = verbose
 

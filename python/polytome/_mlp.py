@@ -39,6 +39,7 @@ class MLPClassifier(OneModel):
     per_label : for multi-label, train one network per label.
     scale : "auto" standardizes the columns; "none" leaves them.
     warm_start : begin `fit` at the last weights.
+    memory : a size such as "8G", past which files and datasets are cached on disk and streamed.
     n_jobs : the number of threads; None uses every core. The model does not depend on it.
     verbose : "auto" shows progress for a slow fit in a terminal or notebook; True adds notes.
     """
@@ -86,6 +87,7 @@ class MLPClassifier(OneModel):
         scale: Literal["auto", "none"] = "auto",
         warm_start: bool = False,
         random_state: RandomState = None,
+        memory: str | int | None = None,
         n_jobs: int | None = None,
         verbose: bool | Literal["auto"] = "auto",
     ) -> None:
@@ -115,6 +117,7 @@ class MLPClassifier(OneModel):
         self.scale = scale
         self.warm_start = warm_start
         self.random_state = random_state
+        self.memory = memory
         self.n_jobs = n_jobs
         self.verbose = verbose
 

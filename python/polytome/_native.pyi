@@ -37,6 +37,14 @@ class Sparse:
 class Frame:
     def __init__(self, source: object, /, backbone: str | None = ...) -> None: ...
 
+class Source:
+    def __init__(
+        self,
+        paths_or_open: Sequence[str | os.PathLike[str]] | Callable[[], object],
+        /,
+        *repeatable: bool,
+    ) -> None: ...
+
 class Task(enum.Enum):
     multiclass = 0
     binary = 1
@@ -133,7 +141,7 @@ class Model:
 class Arrays:
     def __init__(
         self,
-        features: np.ndarray | Sparse | Frame,
+        features: np.ndarray | Sparse | Frame | Source,
         labels: np.ndarray | None = None,
         distributions: np.ndarray | None = None,
         indicators: np.ndarray | None = None,

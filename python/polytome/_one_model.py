@@ -28,6 +28,8 @@ class OneModel(Classifier):
     ) -> Self:
         """Trains on X and y. A 2-D y of 0 and 1 means multi-label, where NaN is unknown.
 
+        If y is the name of a column, X may also be files or an Arrow dataset larger than memory.
+
         `X_val` and `y_val` take the place of the validation split. After Ctrl-C the estimator
         holds the best model so far.
         """

@@ -26,6 +26,10 @@ def curves_of(source: Any) -> Mapping[str, Any]:
     return source if isinstance(source, Mapping) else Plotted(source).model.history_
 
 
+def _loose(name: str) -> str:
+    return "".join(filter(str.isalnum, name.casefold()))
+
+
 class Plotted:
     def __init__(self, model: Any) -> None:
         if isinstance(model, Classifier):
@@ -51,9 +55,13 @@ class Plotted:
                 "this plot needs a model of two numeric features; the model's report shows a "
                 "projection of more"
             )
-        names = self.engine.feature_names
-        if names and set(names) <= set(getattr(X, "columns", ())):
-            X = X[names]
+        # As in prediction, named columns match in any order and letter case.
+        given = {_loose(name): name for name in getattr(X, "columns", ()) if isinstance(name, str)}
+        if given and self.engine.feature_names:
+            wanted = self.engine.feature_names
+            X = X[[name if name in X.columns else given.get(_loose(name), name) for name in wanted]]
+        if hasattr(X, "iloc"):
+            X = X.to_numpy(np.float64, na_value=np.nan)
         points = feature_matrix(X).astype(np.float64)
         if points.shape[1] != 2:
             raise ValueError(f"X must have two columns, but its shape is {points.shape}")

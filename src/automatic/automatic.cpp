@@ -104,8 +104,7 @@ void check_validation_data(const Material& material, const HeldOut& held) {
 }
 
 void tell_plan(const Material& material, const Plan& plan, const ModelParts& model) {
-  material.notes.tell("Training an automatic model on {}",
-                      describe_size(model, material.training.rows.size()));
+  material.notes.tell("Training an automatic model on {}", describe_size(model, material.rows()));
   if (const std::size_t duplicates = material.clusters.duplicates; duplicates > 0) {
     material.notes.tell("Copies of a row are held out together; found {}", with_commas(duplicates));
   }

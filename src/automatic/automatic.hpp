@@ -20,8 +20,10 @@ struct Material {
   std::span<const float> class_weights;
   const std::vector<double>& mean_squares;  // of the dense inputs
   double total_weight;                      // before the weights were normalized
+  Feed feed;                                // With one, `validation` has rows.
 
   [[nodiscard]] const Examples& examples() const { return *training.examples; }
+  [[nodiscard]] std::size_t rows() const { return feed.count(training.rows); }
   [[nodiscard]] Head head() const { return head_of(examples().task); }
   /// Where held-out rows come from.
   [[nodiscard]] const Subset& held() const { return validation.empty() ? training : validation; }

@@ -67,7 +67,7 @@ std::string suspects_to_csv(const Model& model, std::span<const Suspect> suspect
   std::string text =
       fmt::format("{},index,label,suggested,p_label,p_suggested\n", by_file ? "file" : "row");
   for (const Suspect& suspect : suspects) {
-    append_csv(by_file ? suspect.file : std::to_string(suspect.place), text);
+    append_csv(by_file ? suspect.file : place_name(suspect.place), text);
     text += fmt::format(",{},", suspect.index);
     append_csv(model.classes().at(suspect.label), text);
     append_csv(model.task() == Task::multilabel ? std::to_string(suspect.suggested)

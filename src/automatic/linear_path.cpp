@@ -9,11 +9,10 @@
 namespace polytome {
 namespace {
 
-/// The sigmoid loss is a mean over labels, where scikit-learn's separate models sum.
+/// For a fit to these of the training rows, at C = 1.
 double l2_times_c(const Material& material, std::size_t rows) {
-  const std::size_t labels = material.head() == Head::sigmoid ? material.examples().outputs() : 1;
-  return ratio(material.training.rows.size(),
-               material.total_weight * static_cast<double>(rows * labels));
+  const double weight = material.total_weight * ratio(rows, material.training.rows.size());
+  return l2_for(1, weight, material.head(), material.examples().outputs());
 }
 
 void solve(const Material& material, Rows rows, double tolerance, Team& team,
@@ -26,7 +25,8 @@ void solve(const Material& material, Rows rows, double tolerance, Team& team,
                        .team = team,
                        .head = material.head(),
                        .training = material.training.dataset(0),
-                       .training_rows = rows},
+                       .training_rows = rows,
+                       .feed = material.feed},
                       material.mean_squares, member);
 }
 

@@ -23,24 +23,27 @@ class Runner {
         data_(material.training.dataset(0)),
         held_data_(material.held().dataset(0)),
         team_(threads),
-        options_{.optimizer = Optimizer::adamw,
-                 .batch_size = even_piece(fold.training.size(), recipe.batch_size, 16),
-                 .learning_rate = recipe.rate,
-                 .weight_decay = weight_decay,
-                 .beta1 = 0.9,
-                 .beta2 = 0.95,
-                 .epsilon = 1e-9,
-                 .shuffle = true} {
+        options_{
+            .optimizer = Optimizer::adamw,
+            .batch_size = even_piece(material.feed.count(fold.training), recipe.batch_size, 16),
+            .learning_rate = recipe.rate,
+            .weight_decay = weight_decay,
+            .beta1 = 0.9,
+            .beta2 = 0.95,
+            .epsilon = 1e-9,
+            .shuffle = true} {
     data_.smoothing = static_cast<float>(recipe.smoothing);
     const FirstEmbedding first = is_given(data_.sparse) ? FirstEmbedding{.energy = plan.energy}
                                                         : placer.place(recipe, fold.training, seed);
     build(recipe, first, plan.inputs, held.prior, seed);
     silence_idle_inputs(data_, fold.training, material.mean_squares, network_);
-    backend_ = make_cpu_backend(network_.layers, material.head(), *options_.batch_size, team_,
-                                form_of(data_, true), network_.embedding);
+    backend_ = make_cpu_backend(network_.layers, material.head(),
+                                most_batch_rows(*options_.batch_size, fold.training, material.feed),
+                                team_, form_of(data_, true), network_.embedding);
     backend_->write(Backend::Vector::parameters, network_.parameters);
     std::ranges::copy(first.gains, backend_->gains().begin());
-    batches_.emplace(*backend_, data_, fold.training, options_, seed, OptimizerState());
+    batches_.emplace(*backend_, data_, fold.training, options_, seed, OptimizerState(),
+                     material.feed);
     batches_->set_rates(rates_, static_cast<float>(gain_rate / recipe.rate));
   }
 

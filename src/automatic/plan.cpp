@@ -55,6 +55,7 @@ Size size_of(const Material& material) {
       size.energy += double{data.sparse.values[e]} * data.sparse.values[e] / size.rows;
     }
   }
+  size.rows = static_cast<double>(material.rows());
   // Outliers swell the mean of squares, but say nothing of the usual row.
   size.energy = std::clamp(size.energy, 1e-12, std::max(size.entries, 1e-12));
   return size;
@@ -76,8 +77,9 @@ void plan_folds(const Material& material, const Size& size, Plan& plan) {
   const bool large = size.is_large(options);
   const std::size_t copies = large ? by_effort(options, 1, 2, 4) : by_effort(options, 2, 4, 8);
   if (!material.validation.empty()) {
-    plan.method = "the validation data";
-    return add_folds(plan, {{rows, material.validation.rows}}, copies);
+    plan.method = material.context.validation ? "the validation data" : "a held-out part";
+    return add_folds(plan, {{rows, material.validation.rows}},
+                     material.feed.cache != nullptr ? 1 : copies);
   }
   if (!examples.times.empty()) {
     const std::size_t periods = options.folds.value_or(large ? 1 : by_effort(options, 2, 4, 6));
@@ -201,6 +203,10 @@ Plan make_plan(const Material& material) {
   // The penalty matters relative to the inputs' length. Large data starts near its usual best.
   for (double c = large ? 16 : 2; c < 1e5; c *= 4) plan.penalties.push_back(c / size.energy);
   plan.recipes = recipes_for(options, size, plan.folds.size());
+  // A feed serves one network at a time, and has no sparse steps for a group.
+  const bool has_network = material.feed.group == nullptr || !size.sparse;
+  if (material.feed.cache != nullptr && !plan.recipes.empty())
+    plan.recipes.erase(plan.recipes.begin(), plan.recipes.end() - (has_network ? 1 : 0));
   return plan;
 }
 

@@ -1,13 +1,16 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <span>
 
+#include "base/archive.hpp"
 #include "base/team.hpp"
 #include "data/dataset.hpp"
 #include "formulas/update_rule.hpp"
+#include "polytome/group.hpp"
 #include "polytome/network.hpp"
 
 namespace polytome {
@@ -35,6 +38,9 @@ struct Step {
   std::span<const float> layer_rates;  // Per layer, a factor on the rule's rate; empty means 1.
   float gain_rate = 0;                 // The same for the logarithms of the inputs' gains.
   Rows upcoming;                       // The next step's batch, if it is known.
+  /// If given, the gradient and the score are summed over its processes, whose batches may be
+  /// empty.
+  Group* group = nullptr;
 
   [[nodiscard]] UpdateRule rule_of(std::size_t layer) const {
     UpdateRule own = rule;
@@ -49,12 +55,15 @@ struct Step {
 class Backend {
  public:
   enum class Vector { parameters, first_moments, second_moments };
+  static constexpr std::array vector_names{"parameters", "first_moments", "second_moments"};
 
   virtual ~Backend() = default;
 
   virtual void write(Vector vector, std::span<const float> values) = 0;
   virtual void read(Vector vector, std::span<float> values) = 0;
 
+  /// Saves or restores all that later steps depend on, except the gains, and changes no bit of it.
+  virtual void carry(Archive& archive) = 0;
   /// In a network with an embedding, each of the first layer's inputs is multiplied by a gain that
   /// steps learn, so that useless columns can fade as a whole. They start at 1.
   virtual std::span<float> gains() = 0;
@@ -82,7 +91,8 @@ class Backend {
   virtual void features(const Dataset& data, Rows rows, std::span<float> out) = 0;
 };
 
-/// With sparse inputs there is no `gradient`, `second_moments` or `features`.
+/// With sparse inputs there is no `second_moments` or `features`, no step for a group, and a
+/// `gradient` only for a linear model.
 enum class InputForm {
   dense,
   sparse,

@@ -18,7 +18,9 @@ enum class Stream : std::uint64_t {
   permutation,
   patches,
   alterations,
-  blobs
+  blobs,
+  cache,
+  windows
 };
 
 /// The SplitMix64 generator. The standard library's distributions and shuffle differ between

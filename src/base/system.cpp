@@ -2,12 +2,14 @@
 
 #include <sched.h>
 
+#include <sys/resource.h>
+#include <unistd.h>
 #include <algorithm>
 #include <fstream>
 #include <string>
 #include <thread>
 
-#include "base/cpu_quota.hpp"
+#include "base/quotas.hpp"
 
 namespace polytome {
 namespace {
@@ -24,26 +26,60 @@ std::optional<std::size_t> quota_of(const std::filesystem::path& group) {
   return std::max(quota / period, 1LL);
 }
 
-}  // namespace
+std::optional<std::size_t> memory_limit_of(const std::filesystem::path& group) {
+  std::size_t limit = 0;
+  if (!(std::ifstream(group / "memory.max") >> limit))
+    std::ifstream(group / "memory.limit_in_bytes") >> limit;
+  return limit > 0 ? std::optional(limit) : std::nullopt;
+}
 
-std::optional<std::size_t> cpu_quota(const std::filesystem::path& membership,
-                                     const std::filesystem::path& root) {
+std::optional<std::size_t> tightest_quota(
+    const std::filesystem::path& membership, const std::filesystem::path& root,
+    const std::string& controller,
+    std::optional<std::size_t> (*quota_in)(const std::filesystem::path&)) {
   std::optional<std::size_t> tightest;
   std::ifstream lines(membership);
   for (std::string id, controllers, group; std::getline(lines, id, ':') &&
                                            std::getline(lines, controllers, ':') &&
                                            std::getline(lines, group);) {
-    if (!controllers.empty() && ("," + controllers + ",").find(",cpu,") == std::string::npos) {
+    if (!controllers.empty() &&
+        ("," + controllers + ",").find("," + controller + ",") == std::string::npos) {
       continue;
     }
     for (auto path = std::filesystem::path(group).relative_path();; path = path.parent_path()) {
-      if (const auto quota = quota_of(root / controllers / path)) {
+      if (const auto quota = quota_in(root / controllers / path)) {
         tightest = std::min(*quota, tightest.value_or(*quota));
       }
       if (path.empty()) break;
     }
   }
   return tightest;
+}
+
+}  // namespace
+
+std::optional<std::size_t> cpu_quota(const std::filesystem::path& membership,
+                                     const std::filesystem::path& root) {
+  return tightest_quota(membership, root, "cpu", quota_of);
+}
+
+std::optional<std::size_t> memory_quota(const std::filesystem::path& membership,
+                                        const std::filesystem::path& root) {
+  return tightest_quota(membership, root, "memory", memory_limit_of);
+}
+
+std::size_t available_memory() {
+  static const auto quota = memory_quota("/proc/self/cgroup", "/sys/fs/cgroup");
+  std::size_t bytes =
+      std::min<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), quota.value_or(-1));
+  if (const char* neighbours = std::getenv("OMPI_COMM_WORLD_LOCAL_SIZE"))
+    bytes /= std::max(std::strtoul(neighbours, nullptr, 10), 1UL);
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    // Threads and the allocator reserve address space that they never fill.
+    if (rlimit limit{}; getrlimit(resource, &limit) == 0)
+      bytes = std::min<std::size_t>(bytes, limit.rlim_cur / 3 * 2);
+  }
+  return bytes;
 }
 
 std::size_t available_threads() {

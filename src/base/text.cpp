@@ -5,6 +5,7 @@
 #include <utf8proc.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <memory>
 #include <numeric>
@@ -76,6 +77,23 @@ std::string composed(std::string_view text) {
 }
 
 std::string in_plain_forms(std::string_view text) { return mapped(text, UTF8PROC_COMPAT); }
+
+std::string with_capitals(std::string_view text, std::size_t count) {
+  std::string result;
+  for (std::size_t place = 0; !text.empty(); ++place) {
+    utf8proc_int32_t code = 0;
+    const auto size = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
+                                       std::ssize(text), &code);
+    if (size < 0) break;
+    text.remove_prefix(size);
+    std::array<utf8proc_uint8_t, 4> bytes{};
+    result.append(bytes.begin(),
+                  bytes.begin() + utf8proc_encode_char(place < count ? utf8proc_toupper(code)
+                                                                     : utf8proc_tolower(code),
+                                                       bytes.data()));
+  }
+  return result;
+}
 
 void fold_words(std::string_view text, std::string& out) {
   std::string folded;

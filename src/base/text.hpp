@@ -25,6 +25,9 @@ std::string composed(std::string_view text);
 /// With full-width and other compatibility characters replaced by the usual ones (NFKC).
 std::string in_plain_forms(std::string_view text);
 
+/// With the first `count` characters in upper case, and the rest in lower case.
+std::string with_capitals(std::string_view text, std::size_t count);
+
 /// The words of the text, case-folded (NFKC), with one space before, between and after them.
 void fold_words(std::string_view text, std::string& out);
 

@@ -48,8 +48,14 @@ std::string_view Chunk::hold(std::string_view text) {
   return std::string_view(page).substr(page.size() - text.size());
 }
 
+std::string place_name(std::size_t place) {
+  constexpr std::size_t per_shard = place_in_shard(1, 0);
+  return place < per_shard ? std::to_string(place)
+                           : fmt::format("{} of file {}", place % per_shard, place / per_shard);
+}
+
 std::string cell_name(std::string_view source, std::size_t place, std::string_view column) {
-  return fmt::format("{}, row {}, column {}", source, place, quote(column));
+  return fmt::format("{}, row {}, column {}", source, place_name(place), quote(column));
 }
 
 }  // namespace polytome

@@ -39,7 +39,8 @@ struct Header {
   bool pictures = false;  // They are the chunks' numbers, and no column holds them.
   std::optional<std::size_t> picture_column;  // of paths
   bool has_byte_pixels = false;               // An IDX file that can be taken as pictures.
-  std::string why_no_labels;                  // Where the format's labels could not be found.
+  std::size_t population = 0;  // For a sample, once it is fetched: the rows that it stands for.
+  std::string why_no_labels;   // Where the format's labels could not be found.
   std::vector<std::string> notes;
   std::vector<std::string> warnings;
 
@@ -99,11 +100,15 @@ struct Chunk : Cells {
   std::string_view hold(std::string_view text);
 
   std::vector<Gap> gaps;
+  /// Where each run of skipped rows starts, whose cells are all blank and which more rows follow.
+  std::vector<std::size_t> empty_rows;
 
   Buffer<char> bytes;
   std::vector<std::size_t> offsets;
   std::vector<std::size_t> row_places;
   std::shared_ptr<const void> owner;
+  std::shared_ptr<const void> shard;  // The reader that fetched it, where there are several files,
+  std::size_t shard_number = 0;       // and which that is, from 1.
   Buffer<double> doubles;
   Buffer<std::string_view> views;
   SparseRows entries;
@@ -117,6 +122,14 @@ inline void number_rows(Chunk& chunk, std::size_t& done) {
   chunk.row_places.resize(chunk.rows);
   for (std::size_t& place : chunk.row_places) place = ++done;
 }
+
+/// Among several files, a place also says which one.
+constexpr std::size_t place_in_shard(std::size_t shard_number, std::size_t place) {
+  return shard_number << 40 | place;
+}
+
+/// "7", or "7 of file 2".
+std::string place_name(std::size_t place);
 
 /// "data.csv, row 7, column 'age'". A CSV file's rows are its lines, so the header is row 1.
 std::string cell_name(std::string_view source, std::size_t place, std::string_view column);

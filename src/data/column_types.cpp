@@ -30,7 +30,7 @@ bool is_named_as_identifier(const std::string& name) {
 bool is_numeric_identifier(const Table& table, const TableColumn& column) {
   if (table.rows < 10) return false;
   const bool named = is_named_as_identifier(column.name);
-  const auto rows = static_cast<double>(table.rows);
+  const auto rows = static_cast<double>(std::max(table.rows, table.population));
   std::vector<double> values;
   bool counts_up = true;
   for (std::size_t row = 0; row < table.rows; ++row) {

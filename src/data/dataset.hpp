@@ -44,6 +44,13 @@ struct Dataset {
 
   [[nodiscard]] float weight(std::size_t row) const { return weights.empty() ? 1 : weights[row]; }
 
+  /// The view of a member whose outputs start at `first`.
+  [[nodiscard]] Dataset from_output(std::size_t first) const {
+    Dataset view = *this;
+    if (targets != nullptr) view.targets += first;
+    if (!positive_weights.empty()) view.positive_weights = positive_weights.subspan(first);
+    return view;
+  }
   /// The target of one output in one row; NaN if it is unknown.
   [[nodiscard]] float target(std::size_t row, std::size_t output, std::size_t outputs) const {
     if (labels.empty()) return targets[row * target_stride + output];

@@ -49,9 +49,11 @@ void Remarks::report(std::string_view source, std::span<const std::string> names
       far_columns.push_back(name);
       far_off = {far_off.count + entry.count,
                  far_off.count == 0 ? entry.place : std::min(far_off.place, entry.place)};
+    } else if (kind == Kind::empty_row) {
+      notes.warn("{}: rows whose cells are all blank get no prediction, the first being row {}; write NA in a cell to keep one", source, place_name(entry.place));
     } else if (kind == Kind::unknown_index) {
       notes.warn("{}: ignored {} that training never saw, the first in row {}", source,
-                 count_of(entry.count, "entry"), entry.place);
+                 count_of(entry.count, "entry"), place_name(entry.place));
     } else if (++lines <= most_lines) {
       notes.warn("{} {} ({} in the column)", first(kind, feature, source, name),
                  kind == Kind::unknown_category
@@ -66,7 +68,7 @@ void Remarks::report(std::string_view source, std::span<const std::string> names
     notes.warn(
         "{} has {} far outside the training range, in {}, the first in row {}; trust those "
         "predictions less",
-        source, count_of(far_off.count, "row"), quote_some(far_columns), far_off.place);
+        source, count_of(far_off.count, "row"), quote_some(far_columns), place_name(far_off.place));
   }
   if (filled.empty()) return;
   notes.warn("{}: filled in {} of {}, which training found complete", source,

@@ -57,6 +57,14 @@ std::vector<std::optional<DateOrder>> Table::date_orders() const {
   return orders;
 }
 
+std::size_t Table::bytes() const {
+  const std::size_t element =
+      std::visit([](const auto* values) { return sizeof *values; }, numbers.values);
+  std::size_t total = rows * (48 + numbers.columns * element) + 16 * entries.values.size();
+  for (const TextColumn& column : texts) total += column.bytes();
+  return total;
+}
+
 std::size_t Table::place_of(std::size_t row) const {
   const auto after =
       std::ranges::upper_bound(skips, row, {}, [](const auto& skip) { return skip.first; });

@@ -13,6 +13,9 @@ class TextColumn {
     bytes_.append(cell);
     starts_.push_back(bytes_.size());
   }
+  [[nodiscard]] std::size_t bytes() const {
+    return bytes_.size() + 2 * starts_.size() * sizeof(std::size_t);
+  }
   [[nodiscard]] bool empty() const { return starts_.size() == 1; }
   std::string_view operator[](std::size_t row) const {
     return {bytes_.data() + starts_[row], starts_[row + 1] - starts_[row]};
@@ -58,6 +61,8 @@ struct Table {
   void adopt(NumberStore numbers_store);
   /// The views of the texts are kept in `views`.
   Cells cells(std::size_t first, std::size_t count, std::vector<std::string_view>& views) const;
+  /// Roughly, with what training keeps for each row.
+  [[nodiscard]] std::size_t bytes() const;
   /// Per column, for a CellSource.
   [[nodiscard]] std::vector<std::optional<DateOrder>> date_orders() const;
   /// The row's number in its file, from 1.
@@ -68,6 +73,7 @@ struct Table {
 
   std::string source;
   std::size_t rows = 0;
+  std::size_t population = 0;        // If the rows are a sample: how many they stand for.
   std::vector<TableColumn> columns;  // Empty for unnamed arrays, images and sparse data.
   Matrix numbers;
   SparseMatrix sparse;

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <locale>
 #include <map>
 #include <numbers>
 #include <numeric>
@@ -7,6 +6,7 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "data/column_types.hpp"
+#include "data/labels.hpp"
 #include "data/numbers.hpp"
 #include "data/transformer.hpp"
 #include "export/encoders.hpp"
@@ -34,21 +34,22 @@ Value standardized(OnnxGraph& graph, const Encoder& encoder, Value numbers, cons
 /// ONNX compares strings exactly, so it is given the other usual spellings that the engine takes.
 std::map<std::string, std::int64_t> spellings_of(const ColumnEncoding& column) {
   std::vector<std::string> candidates(missing_spellings.begin(), missing_spellings.end());
-  for (const std::string& category : column.categories)
-    candidates.insert(candidates.end(), {category, category + ".0"});
+  for (const std::string& category : column.categories) {
+    candidates.push_back(category);
+    // A code such as 250.00 is kept by its value.
+    const auto value = label_value(category);
+    for (int decimals = 0; value && decimals <= 12; ++decimals)
+      candidates.push_back(fmt::format("{:.{}f}", *value, decimals));
+  }
   const CategoryIndex index(column.categories);
   std::map<std::string, std::int64_t> known;
   const auto consider = [&](const std::string& spelling) {
     if (const auto found = index.find(spelling)) known.emplace(spelling, *found);
   };
-  for (std::string& text : candidates) {
+  for (const std::string& text : candidates) {
     consider(text);
-    for (const std::size_t capitals : {std::size_t{0}, std::size_t{1}, text.size()}) {
-      for (std::size_t i = 0; i < text.size(); ++i)
-        text[i] = i < capitals ? std::toupper(text[i], std::locale::classic())
-                               : std::tolower(text[i], std::locale::classic());
-      consider(text);
-    }
+    for (const std::size_t capitals : {std::size_t{0}, std::size_t{1}, text.size()})
+      consider(with_capitals(text, capitals));
   }
   return known;
 }
@@ -109,6 +110,19 @@ void refuse_text(const ModelParts& model) {
       quote_some(names));
 }
 
+/// Whether rounding some feature to float32, as for a timestamp, would show in the first layer.
+bool needs_doubles(const ModelParts& model) {
+  const Encoder& encoder = model.encoder;
+  for (const Member& member : model.members) {
+    const std::size_t units = member.network.layers[0].units;
+    for (std::size_t i = 0; i < encoder.centers.size() * units; ++i) {
+      const double rounding = 0x1p-24 * encoder.centers[i / units] * encoder.scales[i / units];
+      if (std::abs(rounding * member.network.parameters[i]) > 2e-5) return true;
+    }
+  }
+  return false;
+}
+
 /// One matrix, or nothing if the model takes its columns by name.
 std::optional<Value> feature_matrix(OnnxGraph& graph, const ModelParts& model,
                                     const std::optional<std::string>& backbone) {
@@ -117,8 +131,8 @@ std::optional<Value> feature_matrix(OnnxGraph& graph, const ModelParts& model,
   if (model.schema.has_names() ||
       std::ranges::any_of(encoder.columns, is_textual, &ColumnEncoding::type))
     return std::nullopt;
-  const Value input =
-      graph.input("input", as_float, {model.schema.shape.begin(), model.schema.shape.end()});
+  const Value input = graph.input("input", needs_doubles(model) ? as_double : as_float,
+                                  {model.schema.shape.begin(), model.schema.shape.end()});
   return model.schema.shape.size() > 1 ? graph.node("Flatten", {input}) : input;
 }
 

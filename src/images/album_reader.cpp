@@ -6,7 +6,9 @@
 #include "base/fail.hpp"
 #include "base/random.hpp"
 #include "base/text.hpp"
+#include "readers/arrow.hpp"
 #include "readers/feature_columns.hpp"
+#include "readers/shards.hpp"
 
 namespace polytome {
 namespace {
@@ -113,16 +115,17 @@ OpenedData open_data(std::span<const std::filesystem::path> paths, const ReadReq
   const auto as_album = [](Album album) {
     return OpenedData{std::make_shared<const Album>(std::move(album))};
   };
-  if (paths.size() != 1 || is_picture_file(paths[0]) ||
-      (paths[0] != "-" && std::filesystem::is_directory(paths[0])))
-    return as_album(Album::of_paths(paths));
-  auto table = open_reader(paths[0], request);
+  const std::vector<std::filesystem::path> tables = find_tables(paths);
+  if (tables.empty()) return as_album(Album::of_paths(paths));
+  if (column && tables.size() > 1)
+    fail<UsageError>("pictures are listed in one table, not in {}", tables.size());
+  auto table = open_shards(tables, request);
   const Header& header = table->header();
   if (wants_pictures && header.has_byte_pixels) return as_album(Album::of_pixels(*table));
   if (!column) return {.table = std::move(table)};
   const std::size_t found =
       find_picture_column(header, *column, request.options.image_column.has_value());
-  return as_album(Album::of_manifest(*table, found, paths[0].parent_path()));
+  return as_album(Album::of_manifest(*table, found, tables[0].parent_path()));
 }
 
 std::unique_ptr<Reader> open_for_model(std::span<const std::filesystem::path> paths,
@@ -133,6 +136,22 @@ std::unique_ptr<Reader> open_for_model(std::span<const std::filesystem::path> pa
   if (data.album) return read_for_model(data.album, model, options.backbone);
   if (options.backbone) fail<UsageError>("`backbone` applies only to pictures");
   return std::move(data.table);
+}
+
+std::span<const std::filesystem::path> paths_of(const Data& data) {
+  if (const auto* path = std::get_if<std::filesystem::path>(&data)) return {path, 1};
+  const auto* shards = std::get_if<Shards>(&data);
+  if (shards != nullptr && shards->paths.empty()) fail<UsageError>("there are no files");
+  return shards != nullptr ? shards->paths : std::span<const std::filesystem::path>();
+}
+
+std::unique_ptr<Reader> open_for_model(const Data& data, const ModelParts& model,
+                                       const ReadOptions& options) {
+  if (const auto* arrays = std::get_if<Arrays>(&data)) return open_for_model(*arrays->frame, model);
+  const auto* source = std::get_if<ArrowSource>(&data);
+  if (source == nullptr) return open_for_model(paths_of(data), model, options);
+  if (model.encoder.image) fail("the model reads pictures, not a table");
+  return open_arrow(source->open, "the data", options);
 }
 
 std::unique_ptr<Reader> open_for_model(const Frame& frame, const ModelParts& model) {

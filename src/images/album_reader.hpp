@@ -44,5 +44,11 @@ OpenedData open_data(std::span<const std::filesystem::path> paths, const ReadReq
 std::unique_ptr<Reader> open_for_model(std::span<const std::filesystem::path> paths,
                                        const ModelParts& model, const ReadOptions& options);
 std::unique_ptr<Reader> open_for_model(const Frame& frame, const ModelParts& model);
+/// Arrays must have a frame.
+std::unique_ptr<Reader> open_for_model(const Data& data, const ModelParts& model,
+                                       const ReadOptions& options);
+
+/// None unless the data is in files.
+std::span<const std::filesystem::path> paths_of(const Data& data);
 
 }  // namespace polytome

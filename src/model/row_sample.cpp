@@ -21,15 +21,10 @@ RowSample::RowSample(const Model& model)
 void RowSample::add(const ScoredRows& rows) {
   for (std::size_t r = 0; r < rows.cells.rows; ++r) {
     const std::uint64_t draw = Random(0, Stream::permutation, rows.first + r).next();
-    if (draw > highest_draw_) continue;
-    if (indicators_per_row_ > 0) {
-      const auto own = rows.truth.indicators.subspan(r * indicators_per_row_, indicators_per_row_);
-      if (std::ranges::all_of(own, [](float target) { return std::isnan(target); })) continue;
-      indicators_.insert(indicators_.end(), own.begin(), own.end());
-    } else {
-      if (static_cast<std::size_t>(rows.truth.labels[r]) >= model_.classes().size()) continue;
-      labels_.push_back(rows.truth.labels[r]);
-    }
+    if (draw > highest_draw_ || !rows.truth.is_known(r, model_.classes().size())) continue;
+    std::ranges::copy(rows.truth.indicators.subspan(r * indicators_per_row_, indicators_per_row_),
+                      std::back_inserter(indicators_));
+    if (indicators_per_row_ == 0) labels_.push_back(rows.truth.labels[r]);
     draws_.push_back(draw);
     inputs_->append(rows.cells.some(r, 1), rows.source);
     if (size() < 2 * most_) continue;

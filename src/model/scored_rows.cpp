@@ -12,44 +12,25 @@ namespace {
 
 using ScoredVisitor = std::function<void(const ScoredRows&)>;
 
-ScoredData score_file(const Model& model, const std::filesystem::path& path,
-                      const EvaluateOptions& options, Wanted wanted, const ScoredVisitor& visit) {
+ScoredData score_file(const Model& model, const Data& data, const EvaluateOptions& options,
+                      Wanted wanted, const ScoredVisitor& visit) {
   const Notes notes{.on_warning = options.on_warning};
   const ModelParts& parts = model.parts();
-  const auto reader = open_for_model({&path, 1}, parts, options.read);
+  const auto reader = open_for_model(data, parts, options.read);
   const Header& header = reader->header();
   const bool several = find_columns(header, options.target).size() > 1;
   const auto separator = label_separator(header, &parts, options.label_separator, several);
   const Columns columns =
       match_columns(header, parts, options.target, std::nullopt, separator.has_value(), notes);
   ChunkPredictor predictor(model, *reader, columns.features, options.read, options.threads);
-  TargetParser parser(header, columns, predictor.selection(), parts.classes,
-                      parts.schema.missing_labels);
-
+  TruthReader truths(header, columns, predictor.selection(), parts, separator);
+  const TargetParser& parser = truths.parser();
   const std::size_t classes = parts.classes.size();
-  std::vector<std::int32_t> labels;
-  std::vector<float> indicators;
-  SparseRows lists;
-  const auto truth_of = [&](const Chunk& chunk) -> Truth {
-    if (model.task() != Task::multilabel) {
-      labels.resize(chunk.rows);
-      parser.labels(chunk, labels.data());
-      return {.labels = labels};
-    }
-    indicators.resize(chunk.rows * classes);
-    if (separator) {
-      lists.clear();
-      parser.lists(chunk, *separator, lists);
-      spread_lists(lists.view(classes), classes, indicators.data());
-    } else {
-      parser.indicators(chunk, indicators.data());
-    }
-    return {.indicators = indicators};
-  };
   std::size_t done = 0;
   const auto commit = [&](const Chunk& chunk, const Predictions& predictions,
                           std::size_t /*worker*/) {
-    visit({chunk, predictor.features().source(), predictions, truth_of(chunk), reader.get(), done});
+    visit({chunk, predictor.features().source(), predictions, truths.read(chunk), reader.get(),
+           done});
     done += chunk.rows;
   };
   predictor.run(wanted, {}, commit, notes);
@@ -126,9 +107,7 @@ ScoredData score_matrix(const Model& model, const Arrays& arrays, const Evaluate
 
 ScoredData score_rows(const Model& model, const Data& data, const EvaluateOptions& options,
                       Wanted wanted, const ScoredVisitor& visit) {
-  if (const auto* path = std::get_if<std::filesystem::path>(&data)) {
-    return score_file(model, *path, options, wanted, visit);
-  }
+  if (!std::holds_alternative<Arrays>(data)) return score_file(model, data, options, wanted, visit);
   if (!options.target.empty()) fail<UsageError>("`target` applies only to data in a file");
   const auto& arrays = std::get<Arrays>(data);
   return (arrays.frame ? score_frame : score_matrix)(model, arrays, options, wanted, visit);

@@ -7,19 +7,12 @@
 #include <vector>
 
 #include "data/transformer.hpp"
+#include "data/truth.hpp"
 #include "polytome/evaluate.hpp"
 #include "polytome/predict.hpp"
 #include "readers/reader.hpp"
 
 namespace polytome {
-
-/// The true classes of some rows, in one of two forms.
-struct Truth {
-  /// Per row: a class, one past the model's for a class that it lacks, or no_label.
-  std::span<const std::int32_t> labels;
-  /// For multi-label: [rows][labels], where NaN is unknown.
-  std::span<const float> indicators;
-};
 
 /// Consecutive rows. Everything is borrowed.
 struct ScoredRows {

@@ -141,6 +141,7 @@ std::optional<std::string_view> unmet(Scope scope, const Options& options,
     case Scope::crossed:
       return unless(automatic && !occasion.has_validation,
                     "the automatic model without separate validation data");
+    case Scope::single: return unless(!automatic, "`model` linear or mlp");
     case Scope::network:
       return unless(options.model == ModelKind::mlp && !occasion.start,
                     "a new network (`model` mlp)");
@@ -265,10 +266,27 @@ Options resolve(Options options, const Occasion& occasion) {
     }
   }
   fill_optimizer_defaults(options);
+  if (options.resume == true && !options.checkpoint)
+    fail<UsageError>("`resume` needs the file, as `checkpoint`");
+  if (options.memory) bytes_in(*options.memory);
   if (options.device == Device::cuda) {
     fail<UsageError>("`device` is cuda, but this build has no CUDA back end");
   }
   return options;
+}
+
+std::size_t bytes_in(std::string_view size) {
+  const std::size_t end = std::min(size.find_first_not_of("0123456789."), size.size());
+  const std::string unit = loose_key(size.substr(end));
+  const std::size_t power = unit.empty() ? 0 : std::string_view("bkmgt").find(unit[0]);
+  const bool known =
+      power <= 4 && (unit.size() < 2 || unit.substr(1) == "b" || unit.substr(1) == "ib");
+  const double bytes = known ? std::ldexp(parse_number(size.substr(0, end)).value_or(0),
+                                          10 * static_cast<int>(power))
+                             : 0;
+  if (!(bytes >= 0x1p20 && bytes <= 0x1p60))
+    fail<UsageError>("`memory` takes a size from 1M, such as 512M or 8G, not {}", quote(size));
+  return static_cast<std::size_t>(bytes);
 }
 
 void check_read_options(const ReadOptions& options) {
@@ -286,8 +304,8 @@ void check_read_options(const ReadOptions& options) {
 std::string options_json(const Options& options) {
   auto json = nlohmann::ordered_json::object();
   for (const OptionRow& row : option_table()) {
-    if (!is_set(options, row) || row.scope == Scope::reading || row.name == "threads" ||
-        row.name == "backbone" || row.name == "device")
+    if (!is_set(options, row) || row.scope == Scope::reading || row.name == "backbone" ||
+        (row.group == "Run" && row.name != "seed"))
       continue;
     json[std::string(row.name)] =
         std::visit([&](auto member) { return json_of(options.*member); }, row.member);

@@ -18,6 +18,9 @@ struct Occasion {
 /// that follow from the data.
 Options resolve(Options options, const Occasion& occasion);
 
+/// Of a size such as "512M".
+std::size_t bytes_in(std::string_view size);
+
 void check_read_options(const ReadOptions& options);
 
 /// The options that are set and that shape the model, as a JSON object.

@@ -157,6 +157,15 @@ std::span<const OptionRow> option_table() {
      "0 uses every available core. The model does not depend on it."},
     {"device", &Options::device, "Run", Scope::any, "cpu", none,
      "Where to train. Only cpu is available."},
+    {"memory", &Options::memory, "Run", Scope::any, "", none,
+     "A size such as 512M or 8G. Files that need more are cached on disk and streamed. By default "
+     "three quarters of what the machine or the container allows."},
+    {"cache", &Options::cache, "Run", Scope::any, "", none,
+     "The folder for that cache. By default $TMPDIR, /var/tmp or the current one: the first on a disk."},
+    {"checkpoint", &Options::checkpoint, "Run", Scope::single, "", none,
+     "A file that keeps training's progress, for a linear model or a network."},
+    {"resume", &Options::resume, "Run", Scope::single, "", none,
+     "Carry on from the checkpoint, if there is one, to the model that one run would have given."},
   };
   // clang-format on
   return rows;

@@ -41,6 +41,12 @@ ArrowColumn::ArrowColumn(const ArrowSchema& schema)
   if (schema.dictionary != nullptr) {
     values_ = std::make_shared<ArrowColumn>(*schema.dictionary);
     if (element_ && values_->kind_ != Kind::unsupported) kind_ = Kind::dictionary;
+  } else if (format == "+l" || format == "+L" || format.starts_with("+w:")) {
+    values_ = std::make_shared<ArrowColumn>(*schema.children[0]);
+    if (values_->kind_ == Kind::number) kind_ = Kind::list;
+    if (format[1] != 'w') element_ = element_type('i', format == "+l" ? 4 : 8);
+    if (format[1] == 'w')
+      fixed_length_ = static_cast<std::size_t>(parse_number(format.substr(3)).value_or(0));
   } else if (element_) {
     kind_ = Kind::number;
   } else if (format == "b" || format == "n") {
@@ -74,6 +80,26 @@ double ArrowColumn::number(const ArrowArray& array, std::size_t row) const {
   if (kind_ == Kind::boolean) return bit(buffer(array, 1), at) ? 1 : 0;
   if (element_) return element_->read(element_at(array, at)) / per_unit_;
   return static_cast<double>(load<__int128_t>(buffer(array, 1) + 16 * at)) / per_unit_;
+}
+
+std::size_t ArrowColumn::list_start(const ArrowArray& array, std::size_t at) const {
+  return element_ ? static_cast<std::size_t>(element_->read(element_at(array, at)))
+                  : at * fixed_length_;
+}
+
+std::size_t ArrowColumn::length(const ArrowArray& array, std::size_t row) const {
+  const std::size_t at = array.offset + row;
+  return is_null(array, at) ? 0 : list_start(array, at + 1) - list_start(array, at);
+}
+
+void ArrowColumn::items(const ArrowArray& array, std::size_t row, std::size_t first,
+                        std::span<double> out) const {
+  const ArrowArray& values = *array.children[0];
+  const std::size_t at = values.offset + list_start(array, array.offset + row) + first;
+  values_->element_->read_many(values_->element_at(values, at), out);
+  for (std::size_t i = 0; values.null_count != 0 && i < out.size(); ++i) {
+    if (is_null(values, at + i)) out[i] = NAN;
+  }
 }
 
 std::string_view ArrowColumn::string_at(const ArrowArray& array, std::size_t at) const {

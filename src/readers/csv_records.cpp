@@ -83,6 +83,7 @@ bool RecordSplitter::next(Chunk& chunk, std::size_t least_rows, std::size_t leas
   std::ranges::copy(carried_, bytes.data());
   chunk.offsets.clear();
   chunk.row_places.clear();
+  chunk.empty_rows.clear();
   std::size_t start = 0;
   std::size_t used = 0;  // the end of the last record with content
   while (chunk.row_places.size() < least_rows || used < least_bytes) {
@@ -112,6 +113,9 @@ bool RecordSplitter::next(Chunk& chunk, std::size_t least_rows, std::size_t leas
       chunk.offsets.push_back(start + record.size());
       chunk.row_places.push_back(line_);
       used = start + length + 1;
+      if (empty_row_) chunk.empty_rows.push_back(*std::exchange(empty_row_, std::nullopt));
+    } else if (!empty_row_ && !trimmed(record).empty() && record != header_) {
+      empty_row_ = line_;
     }
     start += length + 1;
     line_ += lines;

@@ -46,6 +46,7 @@ class RecordSplitter {
   std::string header_;
   std::string carried_;  // Read, but not yet part of a chunk.
   std::size_t line_;
+  std::optional<std::size_t> empty_row_;  // The first since the last row with content.
   bool at_end_ = false;
 };
 

@@ -26,9 +26,8 @@ float value_of(Half half) {
   const int fraction = half.bits & 1023;
   const int significand = fraction + (exponent > 0 ? 1024 : 0);
   const float special = fraction == 0 ? INFINITY : NAN;
-  const float size = exponent == 31
-                         ? special
-                         : std::ldexp(static_cast<float>(significand), std::max(exponent, 1) - 25);
+  const auto step = std::bit_cast<float>((std::max(exponent, 1) - 25 + 127) << 23);  // 2^(e − 25)
+  const float size = exponent == 31 ? special : static_cast<float>(significand) * step;
   return (half.bits >> 15) != 0 ? -size : size;
 }
 
@@ -44,6 +43,10 @@ template <class T, bool BigEndian>
 ElementType type_of() {
   return {sizeof(T),
           [](const char* bytes) { return static_cast<double>(load<T, BigEndian>(bytes)); },
+          [](const char* bytes, std::span<double> out) {
+            for (std::size_t i = 0; i < out.size(); ++i)
+              out[i] = static_cast<double>(load<T, BigEndian>(bytes + i * sizeof(T)));
+          },
           [](const char* bytes) {
             const auto value = load<T, BigEndian>(bytes);
             return std::isnan(value) ? std::string() : fmt::to_string(+value);

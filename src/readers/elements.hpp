@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <string>
 
 namespace polytome {
@@ -10,6 +11,7 @@ namespace polytome {
 struct ElementType {
   std::size_t size;
   double (*read)(const char* bytes);
+  void (*read_many)(const char* bytes, std::span<double> out);
   /// In full, where a double would round a long integer.
   std::string (*spell)(const char* bytes);
   bool is_byte;

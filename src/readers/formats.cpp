@@ -11,6 +11,7 @@
 #include "readers/idx.hpp"
 #include "readers/libsvm.hpp"
 #include "readers/npy.hpp"
+#include "readers/parquet.hpp"
 #include "readers/xlsx.hpp"
 
 namespace polytome {
@@ -21,9 +22,8 @@ namespace {
 }
 
 void refuse_binary_formats(InputFile& file) {
-  static constexpr std::array<std::pair<std::string_view, std::string_view>, 9> signatures{{
+  static constexpr std::array<std::pair<std::string_view, std::string_view>, 8> signatures{{
       {"\xd0\xcf\x11\xe0", "an Excel 97-2003 or password-protected workbook"},
-      {"PAR1\x15", "a Parquet file"},
       {"ARROW1", "a Feather file"},
       {"SQLite format", "an SQLite database"},
       {"\x89HDF", "an HDF5 file"},
@@ -87,11 +87,14 @@ std::unique_ptr<Reader> open_reader(const std::filesystem::path& path, const Rea
   const bool packed = unpack(file);
   if (looks_like_idx(file.peek(4))) return open_idx(std::move(file), path);
   if (file.peek(6) == "\x93NUMPY") return open_npy(std::move(file));
-  if (file.peek(4) == "PK\3\4") {
+  const bool is_parquet = file.peek(5) == "PAR1\x15";
+  if (is_parquet || file.peek(4) == "PK\3\4") {
     if (packed || path == "-" || !std::filesystem::is_regular_file(path)) {
-      fail("{} is a workbook or a zip archive, which is read only from a plain file", file.name());
+      fail("{} is {}, which is read only from a plain file", file.name(),
+           is_parquet ? "Parquet" : "a workbook or a zip archive");
     }
-    return open_xlsx(path, file.name(), request);
+    return is_parquet ? open_parquet(path, file.name(), request.options)
+                      : open_xlsx(path, file.name(), request);
   }
   refuse_binary_formats(file);
   return open_text(std::move(file), request, !request.options.delimiter);

@@ -9,6 +9,7 @@
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "readers/elements.hpp"
+#include "readers/shards.hpp"
 
 namespace polytome {
 namespace {
@@ -178,6 +179,8 @@ class IdxReader final : public Reader {
 }  // namespace
 
 std::vector<std::filesystem::path> files_of(const std::filesystem::path& path) {
+  if (std::error_code absent; std::filesystem::is_directory(path, absent))
+    return find_tables({&path, 1});
   if (path.filename().native().find("idx") == std::string::npos &&
       path.filename().native().find("ubyte") == std::string::npos) {
     return {path};

@@ -9,6 +9,7 @@
 #include "data/split_keys.hpp"
 #include "images/album_reader.hpp"
 #include "images/load_pictures.hpp"
+#include "readers/arrow.hpp"
 #include "readers/feature_columns.hpp"
 
 namespace polytome {
@@ -84,6 +85,7 @@ class Loader {
   }
 
   std::function<void(std::size_t done)> on_rows;  // Called on the calling thread.
+  std::size_t most_bytes = -1;
 
   /// `as_text` lists features to read as text, whatever their first rows suggest. Returns any more
   /// that need it; the data must then be read again.
@@ -106,7 +108,10 @@ class Loader {
       features.remark_on_gaps(chunk, gaps_);
       if (targets_) targets_->add(chunk, examples_);
       keys.add(chunk, examples_);
+      if (!header_.pictures && table.bytes() + 4 * examples_.owned_targets.size() > most_bytes)
+        throw TooLarge();
     });
+    table.population = header_.population;
     if (table.rows == 0) fail("{} has a header but no rows", header_.source);
     return misread_columns(table, gaps_);
   }
@@ -176,49 +181,43 @@ void keep_model_columns(const ModelParts& model, Examples& examples) {
 }
 
 OpenedData open_source(const Data& data, const Options& options, const ModelParts* model) {
-  const auto* path = std::get_if<std::filesystem::path>(&data);
-  const Frame* frame = path == nullptr ? &*std::get<Arrays>(data).frame : nullptr;
-  if (model != nullptr) {
-    return {.table = path != nullptr ? open_for_model({path, 1}, *model, options)
-                                     : open_for_model(*frame, *model)};
-  }
+  if (model != nullptr) return {.table = open_for_model(data, *model, options)};
   const ReadRequest request{options, options.target};
-  if (path != nullptr) {
+  if (const auto paths = paths_of(data); !paths.empty()) {
     const bool wants_pictures =
         options.model == ModelKind::automatic || sets_picture_options(options);
-    return open_data({path, 1}, request, wants_pictures, options.image_column);
+    return open_data(paths, request, wants_pictures, options.image_column);
   }
-  if (const auto* images = std::get_if<Images>(frame))
+  const auto* arrays = std::get_if<Arrays>(&data);
+  if (arrays == nullptr) return {.table = open_share(data, options, nullptr, {})};
+  if (const auto* images = std::get_if<Images>(&*arrays->frame))
     return {std::make_shared<const Album>(Album::of_images(*images))};
-  return {.table = open_frame(*frame, request)};
+  return {.table = open_frame(*arrays->frame, request)};
 }
 
 Examples read_table(const Data& data, const Options& options, const ModelParts* model, Team& team,
-                    const Notes& notes) {
-  const auto* path = std::get_if<std::filesystem::path>(&data);
-  const Frame* frame = path == nullptr ? &*std::get<Arrays>(data).frame : nullptr;
+                    const Notes& notes, const Portion& portion) {
+  const auto* arrays = std::get_if<Arrays>(&data);
   for (std::vector<std::size_t> as_text;;) {
-    OpenedData source = open_source(data, options, model);
-    if (source.album)
-      return load_pictures(source.album, std::get_if<Arrays>(&data), options, team, notes);
+    OpenedData source =
+        portion.open ? OpenedData{.table = portion.open()} : open_source(data, options, model);
+    if (source.album) return load_pictures(source.album, arrays, options, team, notes);
     if (model == nullptr) refuse_picture_options(options);
-    Loader loader(std::move(source.table), path != nullptr, options, model, notes);
+    Loader loader(std::move(source.table), arrays == nullptr, options, model, notes);
+    loader.most_bytes = portion.most_bytes;
     const std::vector<std::size_t> misread = loader.read(as_text, team);
     if (misread.empty()) return loader.finish(team);
-    const bool repeatable = path != nullptr
-                                ? *path != "-" && std::filesystem::is_regular_file(*path)
-                                : std::holds_alternative<CsvText>(*frame);
-    if (!repeatable || !as_text.empty()) loader.refuse_misread(misread[0]);
+    if (!is_repeatable(data) || !as_text.empty()) loader.refuse_misread(misread[0]);
     as_text = misread;
   }
 }
 
 Examples read_rows(const Data& data, const Options& options, const ModelParts* model, Team& team,
-                   const Notes& notes) {
+                   const Notes& notes, const Portion& portion = {}) {
   const auto* arrays = std::get_if<Arrays>(&data);
   Examples examples;
   if (arrays == nullptr || arrays->frame) {
-    examples = read_table(data, options, model, team, notes);
+    examples = read_table(data, options, model, team, notes, portion);
   } else {
     if (model == nullptr) refuse_picture_options(options);
     const bool has_unused = model != nullptr && !model->schema.unused_names.empty() &&
@@ -235,6 +234,29 @@ Examples read_rows(const Data& data, const Options& options, const ModelParts* m
 
 }  // namespace
 
+bool is_repeatable(const Data& data) {
+  if (const auto* arrays = std::get_if<Arrays>(&data))
+    return !arrays->frame || !std::holds_alternative<ArrowArrayStream*>(*arrays->frame);
+  if (const auto* source = std::get_if<ArrowSource>(&data)) return source->repeatable;
+  return std::ranges::none_of(paths_of(data), [](const std::filesystem::path& path) {
+    std::error_code absent;
+    return path == "-" || std::filesystem::is_other(path, absent);
+  });
+}
+
+std::unique_ptr<Reader> open_share(const Data& data, const Options& options,
+                                   const ModelParts* model, Share share) {
+  if (const auto* source = std::get_if<ArrowSource>(&data); source != nullptr && share.ranks == 1)
+    return open_arrow(source->open, "the data", options);
+  const std::vector<std::filesystem::path> tables = find_tables(paths_of(data));
+  if (tables.empty() || options.image_column || (model != nullptr && model->encoder.image))
+    fail<UsageError>("several processes can train only on files of tables or sparse rows");
+  return open_shards(
+      tables,
+      model != nullptr ? request_for(model->schema, options) : ReadRequest{options, options.target},
+      share);
+}
+
 Examples load_once(std::unique_ptr<Reader> reader, bool has_targets, const Options& options,
                    Team& team, const Notes& notes, std::function<void(std::size_t done)> on_rows) {
   Loader loader(std::move(reader), has_targets, options, nullptr, notes);
@@ -248,8 +270,8 @@ Examples load_features(const Arrays& arrays, const ModelParts& model, Team& team
 }
 
 Examples load_examples(const Data& data, const Options& options, const ModelParts* model,
-                       Team& team, const Notes& notes) {
-  Examples examples = read_rows(data, options, model, team, notes);
+                       Team& team, const Notes& notes, const Portion& portion) {
+  Examples examples = read_rows(data, options, model, team, notes, portion);
   if (examples.image) return examples;
   if (const auto* arrays = std::get_if<Arrays>(&data)) take_targets(*arrays, model, examples);
   if (model == nullptr) flag_copies_of_label(examples.table, examples.labels.span(), notes);

@@ -46,12 +46,19 @@ class NpyReader final : public Reader {
     chunk.prepare(selection_);
     const std::size_t size = type_->size;
     const std::size_t column_step = by_column_ ? rows_ * size : size;
+    const std::vector<std::size_t>& numbers = selection_.numbers;
+    const bool adjacent = !by_column_ && !numbers.empty() &&
+                          numbers.back() - numbers[0] + 1 == numbers.size() &&
+                          std::ranges::is_sorted(numbers);
     double* number = chunk.doubles.data();
     std::string_view* text = chunk.views.data();
     for (std::size_t r = 0; r < chunk.rows; ++r) {
       const char* row = by_column_ ? &whole_[(chunk.places[r] - 1) * size]
                                    : &chunk.bytes[r * header_.columns.size() * size];
-      for (const std::size_t j : selection_.numbers) *number++ = type_->read(row + j * column_step);
+      if (adjacent) type_->read_many(row + numbers[0] * size, {number, numbers.size()});
+      for (std::size_t slot = 0; !adjacent && slot < numbers.size(); ++slot)
+        number[slot] = type_->read(row + numbers[slot] * column_step);
+      number += numbers.size();
       for (const std::size_t j : selection_.texts) {
         *text++ = chunk.hold(type_->spell(row + j * column_step));
       }

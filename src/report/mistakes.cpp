@@ -44,6 +44,12 @@ std::string thumbnail_of(const Picture& picture) {
   return fmt::format("data:image/jpeg,%{:02x}", fmt::join(std::span(jpeg).first(length), "%"));
 }
 
+/// In the fewest digits that its own type needs.
+std::string spell_cell(const Matrix& numbers, double value) {
+  const bool narrow = std::holds_alternative<const float*>(numbers.values);
+  return narrow ? fmt::to_string(static_cast<float>(value)) : fmt::to_string(value);
+}
+
 /// The row's picture, from its file or from its pixels.
 std::optional<Picture> picture_in(const ModelParts& model, const ScoredRows& rows, std::size_t r) {
   if (const Album* album = album_of(rows.reader))
@@ -104,7 +110,7 @@ void Mistakes::describe(const ScoredRows& rows, std::size_t r, Mistake& mistake)
       mistake.cells.push_back(printable(rows.cells.text(r, text_slot++), 300));
     } else {
       const double value = rows.cells.number(r, number_slot++);
-      mistake.cells.push_back(std::isnan(value) ? "" : fmt::format("{:.7g}", value));
+      mistake.cells.push_back(std::isnan(value) ? "" : spell_cell(rows.cells.numbers, value));
     }
   }
 }
@@ -132,7 +138,7 @@ Json Mistakes::finish(std::span<const std::size_t> columns) const {
       cells.push_back(mistake.cells[j]);
       if (rows.empty()) names.push_back(feature_name(model_.parts().schema, j));
     }
-    rows.push_back({{"place", mistake.place},
+    rows.push_back({{"place", place_name(mistake.place)},
                     {"truth", mistake.truth},
                     {"answer", mistake.answer},
                     {"confidence", rounded(mistake.confidence)},

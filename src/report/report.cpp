@@ -152,7 +152,10 @@ std::string report_page(const Model& model, const Data& data, const ReportOption
   for (std::size_t k = 0; k < std::min<std::size_t>(importance.size(), 20); ++k)
     columns.push_back(json_of(importance[order[k]]));
 
-  for (std::string& note : notes) note = without_folders(note, scored.source);
+  for (std::string& note : notes) {
+    note = without_folders(note, scored.source);
+    for (const std::string& path : options.paths) note = without_folders(note, path);
+  }
   return assemble_page(
       Page::report,
       {{"version", version()},

@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "base/archive.hpp"
 #include "polytome/model.hpp"
 
 namespace polytome {
@@ -22,5 +23,13 @@ struct Iteration {
 
 /// Returns false to interrupt.
 using OnIteration = std::function<bool(const Iteration&)>;
+
+/// For checkpoints. Each gets a function that lists the solver's state, apart from the caller's
+/// parameters, which that function brings up to date. Either may be empty.
+struct Resumption {
+  using Receiver = std::function<void(const std::function<void(Archive&)>& carry)>;
+  Receiver restore;  // At the start.
+  Receiver offer;    // After each iteration but the last.
+};
 
 }  // namespace polytome

@@ -43,6 +43,22 @@ class Corrections {
     pairs_.push_back({std::move(step), std::move(change), curvature});
   }
 
+  void carry(Archive& archive, std::size_t size) {
+    std::size_t count = pairs_.size();
+    archive("pairs", count);
+    pairs_.resize(std::min(count, depth));
+    for (std::size_t i = 0; i < pairs_.size(); ++i) {
+      for (const auto& [name, vector] :
+           {std::pair("step", &pairs_[i].step), {"change", &pairs_[i].change}}) {
+        std::vector<double> values(vector->begin(), vector->end());
+        values.resize(size);
+        archive(fmt::format("pairs.{}.{}", i, name), values);
+        *vector = Vector::Map(values.data(), std::ssize(values));
+      }
+      archive(fmt::format("pairs.{}.curvature", i), pairs_[i].curvature);
+    }
+  }
+
   /// The two-loop recursion.
   [[nodiscard]] Vector direction(const Vector& gradient) const {
     Vector direction = -gradient;
@@ -108,14 +124,23 @@ double recent_fall(const std::vector<double>& falls) {
 }  // namespace
 
 Outcome minimize(Objective& objective, Preconditioner& preconditioner, std::span<float> parameters,
-                 double tolerance, std::size_t max_iterations, const OnIteration& on_iteration) {
+                 double tolerance, std::size_t max_iterations, const OnIteration& on_iteration,
+                 const Resumption& resumption) {
   Eigen::Map<Eigen::VectorXf> result(parameters.data(),
                                      static_cast<Eigen::Index>(parameters.size()));
-  Point point(objective, result);
   Corrections memory(preconditioner);
   std::vector<double> falls;
   double smallest_gap = 1;
   std::size_t smallest_gap_at = 0;
+  const auto carry = [&](Archive& archive) {
+    archive("falls", falls);
+    archive("smallest_gap", smallest_gap);
+    archive("smallest_gap_at", smallest_gap_at);
+    memory.carry(archive, parameters.size());
+    preconditioner.carry(archive);
+  };
+  if (resumption.restore) resumption.restore(carry);
+  Point point(objective, result);
   Vector direction = memory.direction(point.gradient);
   const auto relative = [&](double fall) { return fall / std::max(point.value, least_objective); };
   const auto expected_fall = [&] { return -point.gradient.dot(direction) / 2; };
@@ -156,6 +181,7 @@ Outcome minimize(Objective& objective, Preconditioner& preconditioner, std::span
     if (smallest_gap <= objective_noise && falls.size() > smallest_gap_at + 20) {
       return Outcome::converged;
     }
+    if (resumption.offer) resumption.offer(carry);
   }
   return Outcome::not_converged;
 }

@@ -56,7 +56,7 @@ class Newton {
   }
 
   /// Solves for the step until more work gains little. Returns the fall that the step promises.
-  double solve() {
+  double solve(double forcing) {
     double fall = 0;
     float length = 0;
     float carry = 0;
@@ -74,8 +74,7 @@ class Newton {
       const double gain = length * residual_size_ / 2;
       fall += gain;
       // Nash and Sofer's rule, on the quadratic model.
-      if (!(static_cast<double>(count) * gain > forcing_ * fall) || count == most_inner_steps)
-        break;
+      if (!(static_cast<double>(count) * gain > forcing * fall) || count == most_inner_steps) break;
       loss_.for_each_band([&](std::size_t index, Span lines, Block product) {
         band(residual_, lines) -=
             length * (band(product.data, lines) + penalty(lines) * band(direction_, lines));
@@ -110,8 +109,6 @@ class Newton {
     move(-taken);
     return 0;
   }
-
-  void set_forcing(double forcing) { forcing_ = forcing; }
 
  private:
   [[nodiscard]] Band band(float* first_line, Span lines) const {
@@ -167,22 +164,30 @@ class Newton {
   double value_ = 0;
   double right_ = 0;
   double residual_size_ = 0;
-  double forcing_ = 0.5;
 };
 
 }  // namespace
 
 Outcome minimize_sparse(cpu::SparseLinear& loss, std::size_t rows, std::span<float> parameters,
                         double tolerance, std::size_t max_iterations,
-                        const OnIteration& on_iteration, Team& team) {
+                        const OnIteration& on_iteration, Team& team, const Resumption& resumption) {
   Newton newton(loss, rows, parameters, team);
   const double per_row = 1 / static_cast<double>(rows);
   const std::function<void()> publish = [&] { newton.publish(parameters); };
   Outcome outcome = Outcome::not_converged;
   double gradient_size = newton.find_gradient();
   double least_gap = 1;
-  for (std::size_t iteration = 0; iteration < max_iterations; ++iteration) {
-    const double promised = newton.solve();
+  double forcing = 0.5;
+  std::size_t iteration = 0;
+  const auto carry = [&](Archive& archive) {
+    publish();
+    archive("iteration", iteration);
+    archive("least_gap", least_gap);
+    archive("forcing", forcing);
+  };
+  if (resumption.restore) resumption.restore(carry);
+  while (iteration++ < max_iterations) {
+    const double promised = newton.solve(forcing);
     const double taken = newton.search_line(promised);
     const double before = std::exchange(gradient_size, newton.find_gradient());
     // What is left shrinks as the gradient's square does, but lies in flatter directions.
@@ -197,7 +202,8 @@ Outcome minimize_sparse(cpu::SparseLinear& loss, std::size_t rows, std::span<flo
     if (gap <= tolerance || only_noise) outcome = Outcome::converged;
     if (outcome == Outcome::converged || taken == 0) break;
     least_gap = std::min(gap, least_gap);
-    newton.set_forcing(gap < 1e-2 ? 0.2 : 0.5);
+    forcing = gap < 1e-2 ? 0.2 : 0.5;
+    if (resumption.offer) resumption.offer(carry);
   }
   publish();
   return outcome;

@@ -4,15 +4,17 @@
 #include <vector>
 
 #include "backend/backend.hpp"
+#include "scale/feed.hpp"
 
 namespace polytome {
 
 /// A linear model's mean weighted loss plus l2 / 2 · ‖W‖². Its parameters are W as
-/// [features][outputs], then the biases. Weights average 1 over `rows`.
+/// [features][outputs], then the biases. Weights average 1.
 class Objective {
  public:
-  Objective(Backend& backend, const Dataset& data, Rows rows, const Layer& layer)
-      : backend_(backend), data_(data), rows_(rows), layer_(layer) {}
+  Objective(Backend& backend, const Dataset& data, Rows rows, const Layer& layer,
+            const Feed& feed = {})
+      : backend_(backend), data_(data), rows_(rows), layer_(layer), feed_(feed) {}
 
   /// Also leaves the parameters in the back end.
   double evaluate(std::span<const float> parameters, std::span<double> gradient);
@@ -21,6 +23,8 @@ class Objective {
   [[nodiscard]] double accuracy() const { return accuracy_; }
 
   [[nodiscard]] Backend& backend() const { return backend_; }
+  /// Of the whole objective. With a feed, `data` and `rows` are a sample of them.
+  [[nodiscard]] std::size_t row_count() const { return feed_.count(rows_); }
   [[nodiscard]] const Dataset& data() const { return data_; }
   [[nodiscard]] Rows rows() const { return rows_; }
   [[nodiscard]] const Layer& layer() const { return layer_; }
@@ -30,6 +34,8 @@ class Objective {
   const Dataset& data_;
   Rows rows_;
   Layer layer_;
+  Feed feed_;
+  std::vector<double> part_;  // one window's gradient
   double accuracy_ = 0;
 };
 

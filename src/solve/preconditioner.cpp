@@ -68,7 +68,8 @@ Preconditioner::Preconditioner(const Objective& objective, Head head,
     std::ranges::sort(sampled_rows_);
   }
   const std::size_t data_floats = objective.rows().size() * size_;
-  const bool affordable = cost_in_passes(1) <= affordable_passes &&
+  const bool affordable = !is_given(objective.data().sparse) &&
+                          cost_in_passes(1) <= affordable_passes &&
                           size_ * size_ <= std::max(spare_floats / 2, data_floats / 8);
   if (affordable) measure_rows();
   rebuild(affordable ? Form::shared : Form::diagonal);
@@ -82,8 +83,8 @@ double Preconditioner::cost_in_passes(std::size_t matrices) const {
       static_cast<double>(std::min(rows_for_estimate(size_), sampled_rows_.size()));
   // In multiplications at the kernels' speed; factorizing runs several times slower.
   const double matrix = size * size * (sampled / 2 + size) * (precise_ ? 12 : 1);
-  const double pass = static_cast<double>(objective_.rows().size()) * size *
-                      (2 * static_cast<double>(outputs_) + 16);
+  const double pass =
+      static_cast<double>(objective_.row_count()) * size * (2 * static_cast<double>(outputs_) + 16);
   return static_cast<double>(matrices) * matrix / pass;
 }
 
@@ -100,6 +101,16 @@ bool Preconditioner::refresh_if_due(std::size_t iteration, bool to_confirm) {
   rebuilt_at_ = iteration;
   rebuild(form);
   return true;
+}
+
+void Preconditioner::carry(Archive& archive) {
+  archive("preconditioner.parameters", rebuilt_from_);
+  archive("preconditioner.form", form_);
+  archive("preconditioner.precise", precise_);
+  archive("preconditioner.rebuilt_at", rebuilt_at_);
+  if (!archive.restores()) return;
+  objective_.backend().write(Backend::Vector::parameters, rebuilt_from_);
+  rebuild(form_);
 }
 
 std::vector<float> Preconditioner::curvatures() {
@@ -124,6 +135,8 @@ std::vector<float> Preconditioner::curvatures() {
 
 void Preconditioner::rebuild(Form form) {
   form_ = form;
+  rebuilt_from_.resize(size_ * outputs_);
+  objective_.backend().read(Backend::Vector::parameters, rebuilt_from_);
   const std::vector<float> values = curvatures();
   if (form == Form::diagonal) return;
   factors_.resize(form == Form::shared ? 1 : outputs_);

@@ -23,6 +23,8 @@ class Preconditioner {
   /// as that would or, `to_confirm` convergence, if it adds little. Returns whether it did.
   bool refresh_if_due(std::size_t iteration, bool to_confirm);
 
+  /// Restoring builds the same matrices again, and so changes the back end's parameters.
+  void carry(Archive& archive);
   void apply(std::span<double> vector) const;
 
  private:
@@ -56,6 +58,7 @@ class Preconditioner {
   Form form_ = Form::diagonal;
   bool precise_ = false;
   std::size_t rebuilt_at_ = 0;
+  std::vector<float> rebuilt_from_;  // the parameters then
 };
 
 }  // namespace polytome

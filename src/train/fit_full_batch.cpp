@@ -20,6 +20,19 @@ double logit_rounding(const Network& network, const std::vector<double>& mean_sq
   return 0x1p-24 * std::sqrt(std::ranges::max(terms));
 }
 
+/// From the sample. A feature that it lacks is taken to be as rare as half a row of it.
+std::vector<double> sparse_mean_squares(const Problem& problem) {
+  const SparseMatrix& sparse = problem.training.sparse;
+  const double per_row = 1 / static_cast<double>(problem.training_rows.size());
+  std::vector<double> squares(sparse.columns);
+  for (const std::size_t row : problem.training_rows) {
+    for (std::int64_t e = sparse.starts[row]; e < sparse.starts[row + 1]; ++e)
+      squares[sparse.indices[e]] += per_row * sparse.values[e] * sparse.values[e];
+  }
+  std::ranges::replace(squares, 0.0, per_row / 2);
+  return squares;
+}
+
 }  // namespace
 
 void fit_in_full_batches(const Problem& problem, const std::vector<double>& mean_squares,
@@ -63,12 +76,22 @@ void fit_in_full_batches(const Problem& problem, const std::vector<double>& mean
                            .scores = epoch},
                           snapshot);
   };
-  if (form == InputForm::dense) {
+  Resumption resumption;
+  if (Checkpoint* checkpoint = problem.checkpoint) {
+    resumption = {
+        [checkpoint](const auto& carry) { checkpoint->restore(carry); },
+        [&problem](const auto& carry) { problem.checkpoint->offer(problem.member, carry); }};
+  }
+  // Newton's method keeps something for every row, so a feed's sparse rows go to L-BFGS.
+  if (form == InputForm::dense || problem.feed.cache != nullptr) {
     backend->write(Backend::Vector::parameters, network.parameters);
-    Objective objective(*backend, problem.training, problem.training_rows, network.layers[0]);
-    Preconditioner preconditioner(objective, problem.head, mean_squares, problem.team);
+    Objective objective(*backend, problem.training, problem.training_rows, network.layers[0],
+                        problem.feed);
+    Preconditioner preconditioner(
+        objective, problem.head,
+        form == InputForm::dense ? mean_squares : sparse_mean_squares(problem), problem.team);
     history.outcome = minimize(objective, preconditioner, network.parameters, *options.tolerance,
-                               most_iterations, on_iteration);
+                               most_iterations, on_iteration, resumption);
     if (history.outcome == Outcome::converged && logit_rounding(network, mean_squares) > 0.003) {
       history.outcome = Outcome::not_converged;
     }
@@ -77,7 +100,7 @@ void fit_in_full_batches(const Problem& problem, const std::vector<double>& mean
                            problem.team);
     history.outcome =
         minimize_sparse(loss, problem.training_rows.size(), network.parameters, *options.tolerance,
-                        most_iterations, on_iteration, problem.team);
+                        most_iterations, on_iteration, problem.team, resumption);
   }
   history.kept_epoch = history.epochs.size();
 }

@@ -24,10 +24,10 @@ class MinibatchFit {
         patience_(static_cast<std::size_t>(*options_.patience)),
         backend_(make_cpu_backend(
             member.network.layers, problem.head,
-            std::min(static_cast<std::size_t>(*options_.batch_size), problem.training_rows.size()),
+            most_batch_rows(*options_.batch_size, problem.training_rows, problem.feed),
             problem.team, form_of(problem.training, *options_.lazy))),
         batches_(*backend_, problem.training, problem.training_rows, options_, problem.seed,
-                 member.optimizer),
+                 member.optimizer, problem.feed),
         current_(member.network),
         snapshot_([this] { return read_current(); }) {
     backend_->write(Backend::Vector::parameters, member.network.parameters);
@@ -60,6 +60,15 @@ class MinibatchFit {
     const Minibatches::Tick tick = [&](double share, const Epoch& scores) {
       return report(epochs.size() + 1, share, false, scores);
     };
+    const Checkpoint::Carry carry = [&](Archive& archive) {
+      backend_->carry(archive);
+      batches_.carry(archive);
+      archive("best_loss", best_loss_);
+      archive("mark", mark_);
+      archive("stalled", stalled_);
+    };
+    Checkpoint* const checkpoint = problem_.checkpoint;
+    if (checkpoint != nullptr) checkpoint->restore(carry);
     if (!tick(0, {})) return Outcome::interrupted;
     while (epochs.size() < epochs_) {
       std::optional<Epoch> epoch = batches_.run_epoch(tick);
@@ -74,6 +83,7 @@ class MinibatchFit {
       follow(epoch->validation_loss.value_or(epoch->loss));
       if (!report(epochs.size(), 1, true, *epoch)) return Outcome::interrupted;
       if (patience_ > 0 && stalled_ >= patience_) return Outcome::stopped_early;
+      if (checkpoint != nullptr) checkpoint->offer(problem_.member, carry);
     }
     return Outcome::completed;
   }

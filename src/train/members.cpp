@@ -76,6 +76,27 @@ void restore_every_feature(ModelParts& model) {
   model.encoder.scales = std::move(scales);
 }
 
+void add_classes(const std::vector<std::string>& classes, ModelParts& model) {
+  Network& network = model.members[0].network;
+  Layer& last = network.layers.back();
+  const std::size_t start = network.parameters.size() - (last.inputs + 1) * last.units;
+  const std::vector<float> old(network.parameters.begin() + static_cast<std::ptrdiff_t>(start),
+                               network.parameters.end());
+  network.parameters.resize(start);
+  for (std::size_t line = 0; line <= last.inputs; ++line) {
+    std::vector<float> scores(&old[line * last.units], old.data() + (line + 1) * last.units);
+    if (model.task == Task::binary) scores = {-scores[0] / 2, scores[0] / 2};
+    const auto mean = static_cast<float>(
+        ratio(std::accumulate(scores.begin(), scores.end(), 0.0), scores.size()));
+    scores.resize(classes.size(), mean);
+    network.parameters.insert(network.parameters.end(), scores.begin(), scores.end());
+  }
+  last.units = classes.size();
+  model.members[0].optimizer = {};
+  model.task = Task::multiclass;
+  model.classes = classes;
+}
+
 std::vector<float> class_rate_logits(const Dataset& data, Rows rows, Head head, std::size_t outputs,
                                      bool for_linear) {
   const double prior = for_linear ? 1e-3 : 1;  // rows, so that no rate is 0

@@ -22,6 +22,10 @@ void silence_idle_inputs(const Dataset& data, Rows rows, std::span<const double>
 /// Lets a model of a sparse matrix learn from features that its training never saw.
 void restore_every_feature(ModelParts& model);
 
+/// Gives a model of one network an output for each of `classes` that follows its own. Each starts
+/// with the mean of the others' logits.
+void add_classes(const std::vector<std::string>& classes, ModelParts& model);
+
 /// The logits that give each class its rate in these rows.
 std::vector<float> class_rate_logits(const Dataset& data, Rows rows, Head head, std::size_t outputs,
                                      bool for_linear);

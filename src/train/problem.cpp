@@ -8,15 +8,15 @@ namespace polytome {
 
 Dataset Subset::dataset(std::size_t first_output) const {
   if (empty()) return {};
-  return {.features = encoded->inputs().dense,
-          .sparse = encoded->inputs().sparse,
-          .scaling = &encoded->scaling(),
-          .labels = examples->labels.span(),
-          .targets = examples->targets.empty() ? nullptr : &examples->targets[first_output],
-          .target_stride = examples->outputs(),
-          .weights = weights,
-          .positive_weights =
-              std::span(positive_weights).subspan(positive_weights.empty() ? 0 : first_output)};
+  const Dataset whole{.features = encoded->inputs().dense,
+                      .sparse = encoded->inputs().sparse,
+                      .scaling = &encoded->scaling(),
+                      .labels = examples->labels.span(),
+                      .targets = examples->targets.empty() ? nullptr : examples->targets.data(),
+                      .target_stride = examples->outputs(),
+                      .weights = weights,
+                      .positive_weights = positive_weights};
+  return whole.from_output(first_output);
 }
 
 void refuse_unseen_classes(const Examples& examples, const ModelParts& model) {

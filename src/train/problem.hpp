@@ -6,6 +6,8 @@
 #include "backend/backend.hpp"
 #include "data/examples.hpp"
 #include "polytome/train.hpp"
+#include "scale/feed.hpp"
+#include "train/checkpoint.hpp"
 #include "train/encoded.hpp"
 
 namespace polytome {
@@ -36,6 +38,8 @@ struct Problem {
   std::uint64_t seed;
   std::size_t member;
   std::size_t members;
+  Feed feed;
+  Checkpoint* checkpoint = nullptr;
 
   /// Passes progress on to the user, with `network` for the member's present state. False to stop.
   [[nodiscard]] bool report(Progress progress, const std::function<Network()>& network) const {
@@ -57,6 +61,12 @@ inline InputForm form_of(const Dataset& data, bool lazy = false) {
 }
 
 void refuse_unseen_classes(const Examples& examples, const ModelParts& model);
+
+/// The penalty that gives scikit-learn's objective for rows of this total weight. The sigmoid loss
+/// is a mean over labels, where scikit-learn's separate models sum.
+inline double l2_for(double c, double total_weight, Head head, std::size_t outputs) {
+  return 1 / (c * total_weight * (head == Head::sigmoid ? static_cast<double>(outputs) : 1));
+}
 
 /// Σ l2 / 2 · ‖W‖²
 double penalty_of(const Network& network);

@@ -1,6 +1,8 @@
 // From data and options to a model: choose the rows, fit the encoder, build and fit the members.
 #include "polytome/train.hpp"
 
+#include <malloc.h>
+#include <xxhash.h>
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -16,6 +18,7 @@
 #include "model/summary.hpp"
 #include "options/resolve.hpp"
 #include "readers/load.hpp"
+#include "scale/feeder.hpp"
 #include "train/costs.hpp"
 #include "train/fit_encoder.hpp"
 #include "train/members.hpp"
@@ -45,37 +48,52 @@ Options checked(Options options, const Context& context) {
   return options;
 }
 
-void report_pictures(const Context& context, double share) {
-  if (!context.on_progress || context.on_progress({.stage = "pictures", .fraction = share})) return;
+void report_reading(const Context& context, std::string_view stage, double share) {
+  if (!context.on_progress || context.on_progress({.stage = stage, .fraction = share})) return;
   throw Interrupted("interrupted before there was a model to save");
+}
+
+/// In a group, one process speaks for all.
+Notes notes_of(const Context& context) {
+  if (context.group != nullptr && context.group->rank() > 0) return {};
+  return {context.on_note, context.on_warning ? context.on_warning : context.on_note,
+          [&context](double share) { report_reading(context, "pictures", share); }};
 }
 
 class Training {
  public:
-  Training(const Data& data, const Options& options, const Context& context)
+  /// With `from_feed`, the rows in memory are only a sample. Without, it may throw TooLarge.
+  Training(const Data& data, const Options& options, const Context& context, bool from_feed)
       : context_(context),
         start_(context.start ? &context.start->parts() : nullptr),
         options_(checked(resolve(options, occasion_of(data, context)), context)),
-        notes_{context.on_note, context.on_warning ? context.on_warning : context.on_note,
-               [&context](double share) { report_pictures(context, share); }},
-        team_(static_cast<std::size_t>(*options_.threads)),
-        examples_(load_examples(data, options_, start_, team_, notes_)) {}
+        notes_(notes_of(context)),
+        team_(static_cast<std::size_t>(*options_.threads)) {
+    if (options_.checkpoint) checkpoint_.emplace(options_, context.group);
+    Portion portion;
+    if (from_feed) {
+      feeder_.emplace(data, options_, context, team_);
+      portion.open = [&] { return feeder_->open_sample(start_); };
+    } else if (!std::holds_alternative<Arrays>(data)) {
+      portion.most_bytes = most_bytes_ = memory_budget(options_) / 4 * 3;
+    }
+    examples_ = load_examples(data, options_, start_, team_, notes_, portion);
+  }
 
   Model run() {
     if (start_ != nullptr) {
-      model_ = *start_;
-      refuse_unseen_classes(examples_, model_);
-      restore_every_feature(model_);
+      carry_on();
     } else {
       model_ = {.task = examples_.task, .classes = examples_.classes, .schema = examples_.schema};
     }
     if (!context_.costs.empty()) model_.decision.costs = cost_matrix(context_.costs, model_);
     choose_rows();
     encode();
+    if (feeder_) start_feed();
     if (context_.validation) load_validation();
     if (automatic()) {
       fit_automatic({options_, context_, notes_, team_, training_, validation_, clusters_,
-                     class_weights_, mean_squares_, total_weight_},
+                     class_weights_, mean_squares_, total_weight_, feed_},
                     started_, model_);
     } else {
       build_members();
@@ -96,6 +114,18 @@ class Training {
   [[nodiscard]] bool streams() const { return context_.keep_optimizer_state && minibatch(); }
   [[nodiscard]] bool normalizes() const { return options_.normalize_weights.value_or(true); }
 
+  void carry_on() {
+    model_ = *start_;
+    restore_every_feature(model_);
+    const auto added = std::span(examples_.classes).subspan(model_.classes.size());
+    if (!context_.may_add_classes || added.empty()) return refuse_unseen_classes(examples_, model_);
+    if (!model_.decision.costs.empty() && context_.costs.empty())
+      fail<UsageError>("the model has costs, but none for {}; give `costs`", quote_some(added));
+    notes_.warn("New classes: {}", quote_some(added));
+    add_classes(examples_.classes, model_);
+    examples_.task = model_.task;
+  }
+
   /// The labelled rows of known classes that have any weight.
   Subset usable_rows(const Examples& examples, bool finds_class_weights) {
     Subset subset{.examples = &examples};
@@ -110,7 +140,8 @@ class Training {
         subset.rows.push_back(row);
       }
     }
-    if (const std::size_t blank = examples.rows() - unseen - subset.rows.size(); blank > 0) {
+    if (const std::size_t blank = examples.rows() - unseen - subset.rows.size();
+        blank > 0 && !(feeder_ && finds_class_weights)) {
       notes_.warn("Left out {} of {} with no label", count_of(blank, "row"), examples.source());
     }
     if (unseen > 0) {
@@ -121,8 +152,9 @@ class Training {
     }
     if (subset.empty()) fail("{} has no row with a usable label", examples.source());
 
-    if (finds_class_weights) {
-      class_weights_ = class_weights(options_.class_weight, examples, subset.rows);
+    if (finds_class_weights && !options_.class_weight.empty()) {
+      class_weights_ =
+          class_weights(options_.class_weight, examples.classes, {examples, subset.rows});
     }
     // Keras, which does not normalize, weighs classes in training only.
     const bool weighs_classes = !automatic() && (finds_class_weights || normalizes());
@@ -156,27 +188,32 @@ class Training {
     const std::size_t values = is_given(table.sparse)
                                    ? table.sparse.starts[table.rows] * examples_.outputs()
                                    : table.rows * table.numbers.columns;
-    if (full_batch() && values <= cached_values && table.texts.empty()) {
+    if (full_batch() && values <= cached_values && table.texts.empty() && !feeder_) {
       merge_duplicates(examples_, training_.rows, training_.weights);
     }
     if ((full_batch() || context_.validation) &&
         !(examples_.groups.empty() && examples_.times.empty())) {
       fail<UsageError>("groups and times apply only where training holds out rows of its own");
     }
-    if (automatic() && !context_.validation) clusters_ = Clusters(examples_, training_.rows, team_);
-    if (minibatch() && !context_.validation) hold_out_rows();
+    if (automatic() && !context_.validation && !feeder_)
+      clusters_ = Clusters(examples_, training_.rows, team_);
+    if ((minibatch() || (automatic() && feeder_)) && !context_.validation) hold_out_rows();
     total_weight_ = normalizes() ? normalize(training_.weights, training_.rows)
                                  : static_cast<double>(training_.rows.size());
     if (minibatch() && !options_.batch_size) {
-      options_.batch_size =
-          std::clamp<std::size_t>(std::bit_floor(training_.rows.size() / 100), 32, 256);
+      options_.batch_size = std::clamp<std::size_t>(
+          std::bit_floor(std::max(training_.rows.size(), table.population) / 100), 32, 256);
     }
   }
 
   void hold_out_rows() {
-    const bool wanted = *options_.patience > 0 && training_.rows.size() >= 50;
-    if (!options_.validation_fraction) options_.validation_fraction = wanted ? 0.1 : 0;
-    const double fraction = *options_.validation_fraction;
+    const bool wanted = automatic() || (*options_.patience > 0 && training_.rows.size() >= 50);
+    double fraction = options_.validation_fraction.value_or(wanted ? 0.1 : 0);
+    if (minibatch()) options_.validation_fraction = fraction;
+    // Of all the rows, but at most half of those in memory.
+    if (feeder_)
+      fraction = std::min(fraction * ratio(examples_.table.population, examples_.rows()),
+                          std::max(fraction, 0.5));
     if (fraction == 0) return;
     Split split = one_split(examples_, training_.rows, Clusters(examples_, training_.rows, team_),
                             fraction, static_cast<std::uint64_t>(*options_.seed));
@@ -184,6 +221,22 @@ class Training {
     validation_ = {&examples_, &encoded_, std::move(split.validation), training_.weights,
                    training_.positive_weights};
     if (normalizes()) normalize(validation_.weights, validation_.rows);
+  }
+
+  void start_feed() {
+    if (minibatch() && model_.encoder.sparse && context_.group != nullptr)
+      fail<UsageError>("on sparse inputs, several processes can train only `model` linear");
+    if (automatic() && !context_.validation && validation_.empty())
+      fail("{} has too few rows to hold any out", examples_.source());
+    std::unordered_set<std::size_t> held_out;
+    for (const std::uint32_t row : validation_.rows) held_out.insert(examples_.table.place_of(row));
+    const Feeder::Weights weights = feeder_->fill(model_, held_out, notes_, [&] {
+      report_reading(context_, "caching",
+                     ratio(feeder_->rows_so_far(), examples_.table.population));
+    });
+    class_weights_ = weights.of_classes;
+    total_weight_ = weights.total;
+    feed_ = feeder_->feed();
   }
 
   void load_validation() {
@@ -226,14 +279,22 @@ class Training {
           .is_image = examples_.schema.shape.size() > 1 &&
                       std::holds_alternative<const std::uint8_t*>(table.numbers.values),
           .is_picture = examples_.image.has_value(),
-          .more_rows = streams(),
+          .more_rows = streams() || (is_given(table.sparse) && table.population > table.rows),
           .first_units = options_.hidden.empty() ? examples_.outputs() : options_.hidden[0]};
       model_.encoder = fit_encoder(table, moments, plan, team_, notes_);
       model_.encoder.image = examples_.image;
     }
-    if (count_inputs(model_.schema, model_.encoder) == 0) {
-      fail("{} has no feature whose values recur in two rows", examples_.source());
+    const std::size_t inputs = count_inputs(model_.schema, model_.encoder);
+    if (inputs == 0) fail("{} has no feature whose values recur in two rows", examples_.source());
+    std::size_t encoded_bytes = model_.encoder.columns.empty() ? 0 : 4 * inputs * table.rows;
+    if (model_.encoder
+            .sparse) {  // A byte of text gives about three entries, which are also transposed.
+      encoded_bytes = table.bytes();
+      for (const TableColumn& column : table.columns)
+        encoded_bytes +=
+            column.type == ColumnType::text ? 40 * table.texts[column.slot].bytes() : 0;
     }
+    if (encoded_bytes > most_bytes_) throw TooLarge();
     encoded_ = encoded(table, start_ == nullptr);
     const Encoder& encoder = model_.encoder;
     if (!needs_moments || encoder.sparse) return;
@@ -262,19 +323,46 @@ class Training {
                              member.network);
         silence_idle_inputs(training_.dataset(0), training_.rows, mean_squares_, member.network);
       }
-      if (options_.C) {
-        // The sigmoid loss is a mean over labels, where scikit-learn's separate models sum.
-        const double labels = head() == Head::sigmoid ? static_cast<double>(last.units) : 1;
-        last.l2 = 1 / (*options_.C * total_weight_ * labels);
-      }
+      if (options_.C) last.l2 = l2_for(*options_.C, total_weight_, head(), last.units);
       first_output += last.units;
     }
   }
 
+  /// Of all that decides the model, apart from the options that a checkpoint lists.
+  [[nodiscard]] std::uint64_t hash_of_run() const {
+    std::uint64_t hash = feeder_ ? feeder_->hash() : 0;
+    const auto add = [&](auto values) {
+      hash = XXH3_64bits_withSeed(values.data(), values.size_bytes(), hash);
+    };
+    for (const Subset* subset : {&training_, &validation_}) {
+      if (subset->empty()) continue;
+      const Dataset data = subset->dataset(0);
+      const std::size_t entries = is_given(data.sparse) ? data.sparse.starts[data.sparse.rows] : 0;
+      std::visit(
+          [&](const auto* values) {
+            add(std::span(values, data.features.rows * data.features.columns));
+          },
+          data.features.values);
+      add(std::span(data.sparse.indices, entries));
+      add(std::span(data.sparse.values, entries));
+      add(data.labels);
+      add(subset->examples->targets);
+      add(data.weights);
+      add(std::span(subset->rows));
+    }
+    for (const Member& member : start_ != nullptr ? start_->members : std::span<const Member>())
+      add(std::span(member.network.parameters));
+    return hash;
+  }
+
   void fit_members() {
-    std::size_t first_output = 0;
-    for (std::size_t m = 0; m < model_.members.size(); ++m) {
+    const std::size_t first =
+        checkpoint_
+            ? checkpoint_->begin(options_json(options_), hash_of_run(), model_.members, notes_)
+            : 0;
+    for (std::size_t m = first; m < model_.members.size(); ++m) {
       Member& member = model_.members[m];
+      const std::size_t first_output = feed_.first_output = m;  // Several members have one each.
       const Problem problem{.options = options_,
                             .context = context_,
                             .team = team_,
@@ -285,7 +373,9 @@ class Training {
                             .validation_rows = validation_.rows,
                             .seed = member_seed(options_, m),
                             .member = m,
-                            .members = model_.members.size()};
+                            .members = model_.members.size(),
+                            .feed = feed_,
+                            .checkpoint = checkpoint_ ? &*checkpoint_ : nullptr};
       if (full_batch()) {
         member.optimizer = {};
         fit_in_full_batches(problem, mean_squares_, member);
@@ -293,13 +383,13 @@ class Training {
         fit_in_minibatches(problem, member);
       }
       if (member.history.outcome == Outcome::interrupted) return;
-      first_output += member.network.layers.back().units;
     }
+    if (checkpoint_) checkpoint_->finish();
   }
 
   [[nodiscard]] std::string describe_plan() const {
     std::string plan = fmt::format("Training {} on {}", describe_architecture(model_),
-                                   describe_size(model_, training_.rows.size()));
+                                   describe_size(model_, feed_.count(training_.rows)));
     if (!validation_.empty()) {
       plan += fmt::format("; validating on {}", count_of(validation_.rows.size(), "row"));
     }
@@ -312,6 +402,10 @@ class Training {
   Options options_;
   Notes notes_;
   Team team_;
+  std::optional<Checkpoint> checkpoint_;
+  std::optional<Feeder> feeder_;
+  Feed feed_;
+  std::size_t most_bytes_ = -1;
   Examples examples_;
   Examples validation_examples_;
   Encoded encoded_;
@@ -328,7 +422,12 @@ class Training {
 }  // namespace
 
 Model train(const Data& data, const Options& options, const Context& context) {
-  return Training(data, options, context).run();
+  try {
+    return Training(data, options, context, context.group != nullptr).run();
+  } catch (const TooLarge&) {
+    malloc_trim(0);
+  }
+  return Training(data, options, context, true).run();
 }
 
 }  // namespace polytome

@@ -12,21 +12,10 @@
 namespace polytome {
 namespace {
 
-std::vector<float> balanced_weights(const Examples& examples, Rows rows) {
-  const std::size_t classes = examples.classes.size();
-  const bool multilabel = examples.task == Task::multilabel;
-  std::vector<double> positive(classes);
-  std::vector<double> negative(classes);
-  for (const std::size_t row : rows) {
-    const double weight = examples.weights.empty() ? 1 : examples.weights[row];
-    if (!multilabel) positive[examples.class_of(row)] += weight;
-    for (std::size_t j = 0; multilabel && j < classes; ++j) {
-      const double target = examples.targets[row * classes + j];
-      if (std::isnan(target)) continue;
-      positive[j] += weight * target;
-      negative[j] += weight * (1 - target);
-    }
-  }
+std::vector<float> balanced_weights(const ClassTotals& totals) {
+  const auto& [all, positive, negative] = totals;
+  const std::size_t classes = positive.size();
+  const bool multilabel = !negative.empty();
   const double fair_share = ratio(std::accumulate(positive.begin(), positive.end(), 0.0), classes);
   std::vector<float> weights;
   for (std::size_t j = 0; j < classes; ++j) {
@@ -38,12 +27,33 @@ std::vector<float> balanced_weights(const Examples& examples, Rows rows) {
 
 }  // namespace
 
-std::vector<float> class_weights(std::span<const std::string> option, const Examples& examples,
-                                 Rows rows) {
-  if (option.empty()) return {};
-  if (option.size() == 1 && option[0] == "balanced") return balanced_weights(examples, rows);
-  std::vector<float> weights(examples.classes.size(), 1);
-  LabelIndex index(examples.classes);
+ClassTotals::ClassTotals(const Examples& examples, Rows rows)
+    : ClassTotals(examples.classes.size(), examples.task) {
+  for (const std::size_t row : rows) {
+    const double weight = examples.weights.empty() ? 1 : examples.weights[row];
+    const std::int32_t label = negative.empty() ? examples.class_of(row) : 0;
+    negative.empty() ? add({.labels = {&label, 1}}, 0, weight)
+                     : add({.indicators = examples.targets}, row, weight);
+  }
+}
+
+void ClassTotals::add(const Truth& truth, std::size_t row, double weight) {
+  all += weight;
+  if (negative.empty()) positive[truth.labels[row]] += weight;
+  for (std::size_t j = 0; j < negative.size(); ++j) {
+    const double target = truth.indicators[row * negative.size() + j];
+    if (std::isnan(target)) continue;
+    positive[j] += weight * target;
+    negative[j] += weight * (1 - target);
+  }
+}
+
+std::vector<float> class_weights(std::span<const std::string> option,
+                                 const std::vector<std::string>& classes,
+                                 const ClassTotals& totals) {
+  if (option.size() == 1 && option[0] == "balanced") return balanced_weights(totals);
+  std::vector<float> weights(classes.size(), 1);
+  LabelIndex index(classes);
   for (const std::string_view entry : option) {
     const std::size_t sign = entry.rfind('=');
     const double weight =
@@ -57,7 +67,7 @@ std::vector<float> class_weights(std::span<const std::string> option, const Exam
     const auto j = static_cast<std::size_t>(index(entry.substr(0, sign)));
     if (j >= weights.size()) {
       fail("`class_weight` names {}, but the classes are {}", quote(entry.substr(0, sign)),
-           quote_some(examples.classes));
+           quote_some(classes));
     }
     weights[j] = static_cast<float>(weight);
   }

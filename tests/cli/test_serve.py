@@ -198,6 +198,7 @@ def test_slow_and_many_clients(simple, serve):
     slow = [server.send(start) for start in (POST, POST + b"Content-Length: 9\r\n\r\n{")]
     assert server.predict(ROW)[0] == ["a"]
     assert [status_of(raw) for raw in slow] == [408, 408]
+    assert server.samples()["polytome_responses_total", "408"] == 2
     crowd = [server.connect() for _ in range(260)]
     statuses = [server.ask("/health", client=client)[0] for client in crowd]
     assert set(statuses) == {200, 429}

@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "base/buffer.hpp"
-#include "base/cpu_quota.hpp"
+#include "base/quotas.hpp"
 #include "support.hpp"
 
 namespace polytome::test {

@@ -139,6 +139,13 @@ def test_no_rows_shows_no_cell_and_no_folder(cli, visit, mixed, photos):
     assert "Mrs Secret" in text
     assert "Secretville" in text
     assert "private/" not in text
+    Path("private/odd.csv").write_text(
+        Path("data.csv").read_text() + "R1,old,1,Oslo,00501,True,,,left\n"
+    )
+    cli.train(
+        "private/odd.csv", "--valid", "data.csv", "--C", 1, "--report", "odd.html", model="other"
+    )
+    assert '"odd.csv, row 402' in Path("odd.html").read_text()
     page = report(cli, visit, "private/new.csv", "--no-rows")
     assert "Secret" not in Path("report.html").read_text()
     assert figures(page)["map"]["points"] == []

@@ -143,3 +143,19 @@ def test_what_cannot_be_expressed_is_named(cli, mixed):
     with pytest.raises(ValueError, match="a column named 'label'"):
         SoftmaxRegression().fit(frame[["age", "label"]], frame.member).export("model.onnx")
     assert not Path("model.onnx").exists()
+
+
+def test_other_spellings_of_a_category(cli):
+    codes = ["250.00", "401.10", "V58.61", "Zürich", "Москва"]
+    pd.DataFrame({"code": codes * 20, "label": list("abcde") * 20}).to_csv("data.csv", index=False)
+    cli.train("data.csv", "--C", 10, "--type", "code=category")
+    cli("export", "model", "-o", "model.onnx")
+    cells = np.array([*codes, "250", "ZÜRICH", "москва"], object)[:, None]
+    assert "".join(run_onnx({"code": cells})[0]) == "abcdeade"
+
+
+def test_an_array_of_timestamps_keeps_its_digits(cli):
+    x = 1.7e9 + np.random.default_rng(0).normal(0, 30, (200, 1))
+    model = SoftmaxRegression().fit(x, x[:, 0] > 1.7e9)
+    model.export("model.onnx")
+    np.testing.assert_allclose(run_onnx({"input": x})[1], model.predict_proba(x), atol=1e-5)

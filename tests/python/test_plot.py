@@ -62,7 +62,15 @@ def test_activations_of_a_frame_and_of_members():
 def test_decision_regions(model):
     frame = pd.DataFrame(X, columns=["$a", "b"])
     ax = plt.subplot()
-    assert plot.decision_regions(model.fit(frame, Y), frame[["b", "$a"]], Y, ax=ax) is ax
+    assert (
+        plot.decision_regions(
+            model.fit(frame, Y),
+            frame[["b", "$a"]].rename(columns=str.upper).convert_dtypes(),
+            Y,
+            ax=ax,
+        )
+        is ax
+    )
     image = ax.images[0]
     assert (model.classes_[image.get_array().ravel()] == model.predict(places_of(image))).all()
     assert [text.get_text() for text in ax.get_legend().get_texts()] == list(model.classes_)

@@ -16,6 +16,7 @@
 #include "backend/cpu/forward.hpp"
 #include "backend/cpu/pass.hpp"
 #include "backend/cpu/second_moments.hpp"
+#include "backend/cpu/sparse_linear.hpp"
 #include "backend/cpu/sparse_update.hpp"
 #include "backend/cpu/tiles.hpp"
 #include "base/fail.hpp"
@@ -46,6 +47,7 @@ class CpuBackend final : public Backend {
              InputForm form, const Embedding& embedding)
       : kernels_(kernels()),
         layout_(layout_for(layers, batch_size, form, !embedding.empty(), kernels_.lanes)),
+        head_(head),
         team_(team),
         block_rows_(block_rows(layout_)),
         tiling_(layout_),
@@ -92,12 +94,24 @@ class CpuBackend final : public Backend {
     layout_.unpack<float>(vector(which).data(), values);
   }
 
+  void carry(Archive& archive) override {
+    std::size_t count = 0;
+    for (const Layer& layer : layout_.layers()) count += (layer.inputs + 1) * layer.units;
+    std::vector<float> plain(count);
+    for (std::size_t v = 0; v < vectors_.size(); ++v) {
+      layout_.unpack<float>(vectors_.at(v).data(), plain);
+      archive(vector_names.at(v), plain);
+      if (archive.restores()) layout_.pack(plain, vectors_.at(v).data());
+    }
+    if (sparse_update_) sparse_update_->carry(archive);
+  }
+
   std::span<float> gains() override { return gains_ ? gains_->values() : std::span<float>(); }
 
   Score step(const Dataset& data, const Step& step) override {
     const FlushSubnormals flush;
     Score score;
-    if (!batch_tape_) {
+    if (!batch_tape_ || step.batch.empty()) {
       score = step_from_shards(data, step);
     } else if (team_.size() > 1 && worth_sharing(layout_, step.batch.size())) {
       score = trial_.run([&](bool share) { return step_from_tape(data, step, share); });
@@ -110,8 +124,9 @@ class CpuBackend final : public Backend {
   }
 
   Score gradient(const Dataset& data, Rows rows, std::span<double> out) override {
-    shard_gradients_.resize(shard_scores_.size() * layout_.size());
     gradient_sum_.resize(layout_.size());
+    if (layout_.sparse()) return sparse_gradient(data, rows, out);
+    shard_gradients_.resize(shard_scores_.size() * layout_.size());
     const Score score = run_shards(data, rows, true, 1, std::nullopt);
     const std::size_t piece = even_piece(layout_.size(), 16384);
     team_.run(divide_up(layout_.size(), piece), [&](std::size_t task, std::size_t /*worker*/) {
@@ -163,6 +178,17 @@ class CpuBackend final : public Backend {
     if (sparse_update_) sparse_update_->settle();
   }
 
+  Score sparse_gradient(const Dataset& data, Rows rows, std::span<double> out) {
+    SparseLinear loss(data, rows, layout_.layers()[0], head_, team_);
+    const Score score = loss.evaluate(parameters());
+    loss.for_each_band([&](std::size_t /*band*/, Span lines, Block product) {
+      std::copy_n(product.data, lines.count * loss.stride(),
+                  &gradient_sum_[lines.first * loss.stride()]);
+    });
+    layout_.unpack<double>(gradient_sum_.data(), out);
+    return score;
+  }
+
   void outputs(const Dataset& data, Rows rows, bool as_probabilities, std::span<float> out) {
     settle();
     const auto run_block = [&](std::size_t block, std::size_t worker) {
@@ -209,10 +235,10 @@ class CpuBackend final : public Backend {
     };
     team_.run(divide_up(rows, block), run_block, share_rows);
 
-    update_tiles(step, share, [&](const Tile& tile, Block weights, float* biases) {
+    Score score = tape.score(kernels_, rows);
+    descend(step, share, score, [&](const Tile& tile, Block weights, float* biases) {
       tile_gradient(tile, tape, rows, weights, biases, false);
     });
-    Score score = tape.score(kernels_, rows);
     if (sparse_update_) {
       score.loss +=
           sparse_update_->finish(step.rule_of(0), tape.deltas(0), rows, share) / step.loss_factor;
@@ -221,14 +247,14 @@ class CpuBackend final : public Backend {
   }
 
   Score step_from_shards(const Dataset& data, const Step& step) {
-    const Score score = run_shards(data, step.batch, true, step.loss_factor, step.dropout_key);
-    update_tiles(step, true, [&](const Tile& tile, Block weights, float* biases) {
+    Score score = run_shards(data, step.batch, true, step.loss_factor, step.dropout_key);
+    descend(step, true, score, [&](const Tile& tile, Block weights, float* biases) {
       const PackedLayer& layer = layer_of(tile);
       for (std::size_t i = 0; i < tile.lines; ++i) {
         sum_shards(tile.offset + i * panel_of(tile).stride, round_up(tile.columns, kernels_.lanes),
                    weights[i]);
       }
-      sum_shards(layer.biases + tile.units.first, tile.units.count, biases);
+      if (tile.owns_biases) sum_shards(layer.biases + tile.units.first, tile.units.count, biases);
     });
     return score;
   }
@@ -270,7 +296,37 @@ class CpuBackend final : public Backend {
       kernels_.multiply({&one, 0, 0, deltas, {biases, 0}, 1, tile.units.count, rows, true});
   }
 
-  /// Updates each tile with the gradient that find_gradient(tile, weights, biases) writes.
+  /// update_tiles, after summing the gradient and the score over the step's group, if it has one.
+  template <class FindGradient>
+  void descend(const Step& step, bool share, Score& score, const FindGradient& find_gradient) {
+    if (step.group == nullptr) return update_tiles(step, share, find_gradient);
+    group_sums_.resize(layout_.size() + 2);
+    for (const PackedLayer& layer : layout_.layers())
+      std::fill_n(&group_sums_[layer.biases], layer.units, 0.0F);
+    const auto weights_of = [&](const Tile& tile) {
+      return Block{&group_sums_[tile.offset], panel_of(tile).stride};
+    };
+    const auto biases_of = [&](const Tile& tile) {
+      return &group_sums_[layer_of(tile).biases + tile.units.first];
+    };
+    const auto find = [&](std::size_t index, std::size_t /*worker*/) {
+      const Tile& tile = tiling_.tiles[index];
+      find_gradient(tile, weights_of(tile), biases_of(tile));
+    };
+    team_.run(tiling_.tiles.size(), find, share);
+    const std::span<float> scores = group_sums_.span().last(2);
+    scores[0] = static_cast<float>(score.loss);
+    scores[1] = static_cast<float>(score.right);
+    step.group->sum(group_sums_.span());
+    score = {scores[0], scores[1]};
+    update_tiles(step, share, [&](const Tile& tile, Block& weights, float* biases) {
+      weights = weights_of(tile);
+      if (tile.owns_biases) std::copy_n(biases_of(tile), tile.units.count, biases);
+    });
+  }
+
+  /// Updates each tile with the gradient that find_gradient(tile, weights, biases) writes, or
+  /// points `weights` to.
   template <class FindGradient>
   void update_tiles(const Step& step, bool share, const FindGradient& find_gradient) {
     const auto update = [&](const UpdateRule& rule, std::size_t offset, std::size_t stride,
@@ -287,7 +343,7 @@ class CpuBackend final : public Backend {
     const auto update_tile = [&](std::size_t index, std::size_t worker) {
       const Tile& tile = tiling_.tiles[index];
       const PackedLayer& layer = layer_of(tile);
-      const Block weights = workers_[worker].tile_gradient.block();
+      Block weights = workers_[worker].tile_gradient.block();
       const Block biases = weights.at(most_tile_units, 0);
       std::fill_n(biases.data, round_up(tile.units.count, line_floats), 0.0F);
       find_gradient(tile, weights, biases.data);
@@ -362,6 +418,7 @@ class CpuBackend final : public Backend {
 
   const Kernels& kernels_;
   Layout layout_;
+  Head head_;
   Team& team_;
   std::size_t block_rows_;
   std::array<Buffer<float>, 3> vectors_;
@@ -378,6 +435,7 @@ class CpuBackend final : public Backend {
   std::size_t shards_in_use_ = 0;
   Buffer<float> shard_gradients_;
   Buffer<double> gradient_sum_;
+  Buffer<float> group_sums_;  // The gradient, and then the score.
 };
 
 }  // namespace

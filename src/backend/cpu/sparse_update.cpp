@@ -59,6 +59,13 @@ void SparseUpdate::settle() {
   for (std::size_t line = 0; log_kept_ != 0 && line < layer_.inputs; ++line) catch_up(line);
 }
 
+void SparseUpdate::carry(Archive& archive) {
+  archive("lazy.step", step_);
+  archive("lazy.log_kept", log_kept_);
+  archive("lazy.updated_at", updated_at_);
+  archive("lazy.log_kept_at", log_kept_at_);
+}
+
 double SparseUpdate::finish(const UpdateRule& rule, ConstBlock deltas, std::size_t rows,
                             bool share) {
   ++step_;

@@ -29,6 +29,7 @@ class SparseUpdate {
   double finish(const UpdateRule& rule, ConstBlock deltas, std::size_t rows, bool share);
   /// Brings every line up to date.
   void settle();
+  void carry(Archive& archive);
 
  private:
   void catch_up(std::size_t line);

@@ -229,7 +229,7 @@ function showMistakes() {
     multilabel ? `${answer ? "" : "not "}${nameOf(truth)}` : nameOf(answer));
   if (!rows[0].thumbnail) {
     return byId("mistake-list").append(table("Most confident mistakes", ["Row", "True", "Answer", "Sure", ...columns],
-      rows.map((row) => [String(row.place), truthOf(row), answerOf(row), percent(row.confidence), ...row.cells.map((cell) => cell || "–")]),
+      rows.map((row) => [row.place, truthOf(row), answerOf(row), percent(row.confidence), ...row.cells.map((cell) => cell || "–")]),
       (column) => column !== 0 && column !== 3));
   }
   byId("mistake-list").append(element("div", { class: "gallery" }, ...rows.map((row) => element("figure", {},

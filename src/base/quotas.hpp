@@ -11,4 +11,12 @@ namespace polytome {
 std::optional<std::size_t> cpu_quota(const std::filesystem::path& membership,
                                      const std::filesystem::path& root);
 
+/// The same for memory, in bytes.
+std::optional<std::size_t> memory_quota(const std::filesystem::path& membership,
+                                        const std::filesystem::path& root);
+
+/// The least of the machine's memory, its control group's quota and this process's limits. Under
+/// mpirun, the processes of one machine share the first two.
+std::size_t available_memory();
+
 }  // namespace polytome

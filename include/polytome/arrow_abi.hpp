@@ -1,8 +1,15 @@
 // The structures of Arrow's C data and stream interfaces, whose layout the Arrow project has
-// frozen.
+// frozen. The guards are the standard ones, so that this header and Arrow's own may meet.
 #pragma once
 
 #include <cstdint>
+
+#ifndef ARROW_C_DATA_INTERFACE
+#define ARROW_C_DATA_INTERFACE
+
+#define ARROW_FLAG_DICTIONARY_ORDERED 1
+#define ARROW_FLAG_NULLABLE 2
+#define ARROW_FLAG_MAP_KEYS_SORTED 4
 
 struct ArrowSchema {
   const char* format;
@@ -29,6 +36,11 @@ struct ArrowArray {
   void* private_data;
 };
 
+#endif
+
+#ifndef ARROW_C_STREAM_INTERFACE
+#define ARROW_C_STREAM_INTERFACE
+
 struct ArrowArrayStream {
   int (*get_schema)(ArrowArrayStream*, ArrowSchema*);
   int (*get_next)(ArrowArrayStream*, ArrowArray*);
@@ -36,3 +48,5 @@ struct ArrowArrayStream {
   void (*release)(ArrowArrayStream*);
   void* private_data;
 };
+
+#endif

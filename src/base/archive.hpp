@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstring>
+#include <map>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "base/fail.hpp"
+
+namespace polytome {
+
+/// Named numbers. One function lists an object's state, both to save it and to restore it.
+class Archive {
+ public:
+  using Entries = std::map<std::string, std::string>;
+
+  /// To save into.
+  Archive() = default;
+  /// To restore from.
+  explicit Archive(Entries entries) : entries_(std::move(entries)), restores_(true) {}
+
+  [[nodiscard]] bool restores() const { return restores_; }
+  [[nodiscard]] const Entries& entries() const { return entries_; }
+
+  /// A vector that is not empty keeps its size.
+  template <class T>
+  requires std::is_arithmetic_v<T>
+  void operator()(const std::string& name, std::vector<T>& values) {
+    if (!restores_) {
+      entries_[name].assign(reinterpret_cast<const char*>(values.data()),
+                            values.size() * sizeof(T));
+      return;
+    }
+    const auto found = entries_.find(name);
+    if (found != entries_.end() && values.empty()) values.resize(found->second.size() / sizeof(T));
+    if (found == entries_.end() || found->second.size() != values.size() * sizeof(T))
+      fail("the checkpoint's {} does not fit this run", name);
+    found->second.copy(reinterpret_cast<char*>(values.data()), found->second.size());
+  }
+
+  /// A number, a flag or an enumerator.
+  template <class T>
+  requires std::is_scalar_v<T>
+  void operator()(const std::string& name, T& value) {
+    using Stored = std::conditional_t<std::is_floating_point_v<T>, double, std::uint64_t>;
+    std::vector one{static_cast<Stored>(value)};
+    (*this)(name, one);
+    value = static_cast<T>(one[0]);
+  }
+
+ private:
+  Entries entries_;
+  bool restores_ = false;
+};
+
+}  // namespace polytome

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "polytome/group.hpp"
+#include "scale/row_cache.hpp"
+
+namespace polytome {
+
+/// Training rows that lie in a cache, and perhaps with other processes too. The rows in memory are
+/// then only a sample of them. Without a cache, those are all.
+struct Feed {
+  RowCache* cache = nullptr;
+  Group* group = nullptr;
+  std::size_t rows = 0;  // of the whole group
+  std::size_t first_output = 0;
+
+  /// Of all the training, given the rows in memory.
+  [[nodiscard]] std::size_t count(Rows held) const { return cache != nullptr ? rows : held.size(); }
+  [[nodiscard]] std::size_t windows() const { return cache != nullptr ? cache->windows() : 1; }
+
+  /// See RowCache::window. `held` is what is in memory.
+  [[nodiscard]] RowCache::Window window(const RowCache::Window& held,
+                                        std::optional<std::uint64_t> pass,
+                                        std::size_t index) const {
+    if (cache == nullptr) return held;
+    RowCache::Window window = cache->window(pass, index);
+    window.data = window.data.from_output(first_output);
+    window.data.smoothing = held.data.smoothing;
+    return window;
+  }
+};
+
+}  // namespace polytome

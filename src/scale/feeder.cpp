@@ -1,0 +1,134 @@
+#include "scale/feeder.hpp"
+
+#include <malloc.h>
+#include <xxhash.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/arithmetic.hpp"
+#include "base/fail.hpp"
+#include "base/quotas.hpp"
+#include "base/text.hpp"
+#include "options/resolve.hpp"
+#include "polytome/system.hpp"
+#include "readers/load.hpp"
+#include "scale/fill_cache.hpp"
+
+namespace polytome {
+namespace {
+
+/// Every process takes the solver's decisions for itself, so all must compute the same bits.
+void require_likeness(Group& group, const Options& options) {
+  const std::string own = fmt::format("Polytome {} on {}", version(), simd_target());
+  for (const std::string& other : group.gather(own)) {
+    if (other != own)
+      fail("the processes must be alike, but one is {} and another is {}", own, printable(other));
+  }
+  if (group.gather(options_json(options))[0] != options_json(options))
+    fail<UsageError>("the processes must have the same options");
+}
+
+std::size_t sample_bytes(const Options& options, Group* group) {
+  std::vector<double> budgets(group != nullptr ? group->size() : 1);
+  budgets[group != nullptr ? group->rank() : 0] = static_cast<double>(memory_budget(options));
+  if (group != nullptr) group->sum(budgets);
+  return std::min(static_cast<std::size_t>(std::ranges::min(budgets) / 8), std::size_t{128} << 20);
+}
+
+}  // namespace
+
+std::size_t memory_budget(const Options& options) {
+  // In coarse steps, since a machine's memory differs a little from one start to the next.
+  const std::size_t share = available_memory() / 4 * 3;
+  const std::size_t step = std::bit_floor(share) / 8;
+  return options.memory ? bytes_in(*options.memory) : share / step * step;
+}
+
+Feeder::Feeder(const Data& data, const Options& options, const Context& context, Team& team)
+    : data_(data),
+      options_(options),
+      context_(context),
+      team_(team),
+      share_(context.group != nullptr ? Share{context.group->rank(), context.group->size()}
+                                      : Share()),
+      sampler_(sample_bytes(options, context.group),
+               context.start && !options.label_separator
+                   ? context.start->parts().schema.label_separator
+                   : options.label_separator,
+               context.group),
+      cache_({memory_budget(options) / 4, options.shuffle.value_or(true),
+              static_cast<std::uint64_t>(*options.seed), options.cache}) {
+  const char* occasion =
+      context.group != nullptr ? "with several processes" : "for data larger than `memory`";
+  if (!is_repeatable(data))
+    fail<UsageError>("a stream cannot be read twice, as it must be {}; save it as a file",
+                     occasion);
+  for (const auto& [is_set, name] : {std::pair(options.group.has_value(), "group"),
+                                     {options.time.has_value(), "time"},
+                                     {options.folds.has_value(), "folds"},
+                                     {context.on_suspects != nullptr, "suspects"}}) {
+    if (is_set)
+      fail<UsageError>("`{}` does not apply {}; validate on a file of its own", name, occasion);
+  }
+  if (context.group == nullptr) return;
+  if (options.time_limit) fail<UsageError>("`time_limit` does not apply {}", occasion);
+  require_likeness(*context.group, options);
+}
+
+std::unique_ptr<Reader> Feeder::open_sample(const ModelParts* start) const {
+  return sampler_.sample(open_share(data_, options_, start, share_), team_);
+}
+
+Feeder::Weights Feeder::fill(const ModelParts& model,
+                             const std::unordered_set<std::size_t>& held_out, const Notes& notes,
+                             const std::function<void()>& on_chunk) {
+  malloc_trim(0);  // The sample's rows have just been freed.
+  const auto reader = open_share(data_, options_, context_.start ? &model : nullptr, share_);
+  // These warnings are about this process's own rows.
+  const Notes own{.on_warning = context_.on_warning ? context_.on_warning : context_.on_note};
+  auto [scaling, totals, unlabelled] =
+      fill_cache({*reader, model, options_, held_out, on_chunk}, cache_, team_, own);
+  std::array counts{static_cast<double>(cache_.rows()), static_cast<double>(unlabelled),
+                    totals.all};
+  if (Group* group = context_.group) {
+    for (const auto values :
+         {std::span<double>(counts), std::span(totals.positive), std::span(totals.negative)})
+      group->sum(values);
+  }
+  rows_ = static_cast<std::size_t>(counts[0]);
+  if (counts[1] > 0)
+    notes.warn("Left out {} of {} with no label",
+               count_of(static_cast<std::size_t>(counts[1]), "row"), reader->header().source);
+
+  Weights weights{.total = counts[2]};
+  if (!options_.class_weight.empty())
+    weights.of_classes = class_weights(options_.class_weight, model.classes, totals);
+  const bool multilabel = model.task == Task::multilabel;
+  const bool weighs_classes = !weights.of_classes.empty() && options_.model != ModelKind::automatic;
+  std::vector<float> factors(model.classes.size(), 1);
+  if (weighs_classes && !multilabel) {
+    factors = weights.of_classes;
+    weights.total =
+        std::inner_product(factors.begin(), factors.end(), totals.positive.begin(), 0.0);
+  }
+  if (!options_.normalize_weights.value_or(true)) weights.total = counts[0];
+  for (float& factor : factors) factor = static_cast<float>(factor * ratio(rows_, weights.total));
+  cache_.finish(std::move(scaling), std::move(factors),
+                weighs_classes && multilabel ? weights.of_classes : std::vector<float>());
+
+  if (const ScratchFile* file = cache_.file())
+    notes.tell("The rows need more than `memory`, so {} MB of them stream from {}",
+               with_commas(divide_up(file->size(), 1'000'000)), printable(file->folder(), 4096));
+  if (share_.ranks > 1) notes.tell("{} processes share the rows", share_.ranks);
+  return weights;
+}
+
+std::uint64_t Feeder::hash() const {
+  std::string all = std::to_string(cache_.hash());
+  if (context_.group != nullptr)
+    all = fmt::format("{}", fmt::join(context_.group->gather(all), " "));
+  return XXH3_64bits(all.data(), all.size());
+}
+
+}  // namespace polytome

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "polytome/group.hpp"
+#include "readers/reader.hpp"
+
+namespace polytome {
+
+/// A first pass over data that is too large to hold, or that a group shares. Its sample settles the
+/// columns' types, the classes and the encoder.
+///
+/// Each row draws a number from its place, and the lowest draws stay, so the sample does not depend
+/// on how the data is shared out. It also has a row of every label, and those of a sparse matrix's
+/// lowest and highest index. Every process of a group gets the same sample.
+class Sampler {
+ public:
+  Sampler(std::size_t most_bytes, std::optional<std::string> label_separator, Group* group)
+      : most_bytes_(most_bytes), separator_(std::move(label_separator)), group_(group) {}
+
+  /// Its first fetch reads all of `share`, and then it gives the sample in the data's order.
+  [[nodiscard]] std::unique_ptr<Reader> sample(std::unique_ptr<Reader> share, Team& team) const;
+
+ private:
+  class SampleReader;
+
+  std::size_t most_bytes_;
+  std::optional<std::string> separator_;
+  Group* group_;
+};
+
+}  // namespace polytome

@@ -1,0 +1,288 @@
+"""Data past the memory, shards, checkpoints and several processes."""
+
+import os
+import resource
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse
+from sklearn.datasets import dump_svmlight_file
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+SMALL = ["--memory", "1M"]
+
+
+def table(rows=30_000, classes=5):
+    """Sorted by class, of which the last has two rows."""
+    random = np.random.default_rng(0)
+    y = np.sort(random.integers(0, classes, rows))
+    y[-2:] = classes
+    x = random.normal(size=(rows, 6)) + random.normal(size=(classes + 1, 6))[y]
+    frame = pd.DataFrame((x * [1, 10, 100, 1, 1, 1] + [0, 0, 0, 1.7e9, 0, 0]).round(3)).add_prefix(
+        "x"
+    )
+    return frame.assign(label=[f"c{label}" for label in y])
+
+
+def write_sparse(rows=20_000):
+    random = np.random.default_rng(0)
+    x = scipy.sparse.random_array((rows, 400), density=0.02, rng=random, format="csr")
+    y = (x @ random.normal(size=(400, 4)) + random.gumbel(size=(rows, 4))).argmax(axis=1)
+    order = np.argsort(y)
+    dump_svmlight_file(scipy.sparse.csr_matrix(x[order]), y[order], "data.csv", zero_based=False)
+
+
+def objective(cli, model="model"):
+    return cli.inspect(model)["members"][0]["history"][-1]["loss"]
+
+
+def write_shards(frame, *ends):
+    Path("parts").mkdir()
+    for number, (start, end) in enumerate(zip([0, *ends], [*ends, len(frame)], strict=True)):
+        columns = frame.columns[:: -1 if number == 1 else 1]
+        frame[start:end][columns].to_csv(f"parts/{number}.csv", index=False)
+    Path("parts/_SUCCESS").touch()
+
+
+@pytest.mark.parametrize("kind", ["numbers", "mixed", "weights", "labels", "sparse"])
+def test_streaming_reaches_the_objective_in_memory(cli, kind):
+    frame, options = table(), ["--C", 1]
+    if kind == "mixed":
+        frame = frame.assign(id=range(len(frame)), side=np.where(frame.x0 > 0, "up", None))
+        frame.loc[::5, "x1"] = np.nan
+        frame.loc[::500, "label"] = ""
+    if kind == "weights":
+        frame = frame[:-2].assign(
+            w=lambda rows: rows.index % 3 * rows.label.str[1].astype(int) + rows.index % 2
+        )
+        options += ["--weight", "w", "--class-weight", "balanced"]
+    if kind == "labels":
+        frame["label"] += np.where(frame.x4 > frame.x5, ";high", "")
+        options += ["--label-separator", ";"]
+    write_sparse() if kind == "sparse" else frame.to_csv("data.csv", index=False)
+    assert "stream" not in cli.train("data.csv", *options, model="whole")
+    assert "stream from" in cli.train("data.csv", *options, *SMALL)
+    whole, streamed = cli.inspect("whole"), cli.inspect()
+    assert (streamed["classes"], streamed["schema"]) == (whole["classes"], whole["schema"])
+    assert objective(cli) == pytest.approx(objective(cli, "whole"), rel=1e-3)
+    ours, theirs = (
+        cli.predict("data.csv", model=name).filter(like="p_") for name in ("model", "whole")
+    )
+    assert abs(ours - theirs).mean(axis=None) < 1e-3
+
+
+@pytest.mark.parametrize("options", ["--hidden 16 --epochs 4", "--effort fast"])
+def test_a_sorted_file_is_well_shuffled(cli, options):
+    table(60_000).to_csv("data.csv", index=False)
+    cli.train("data.csv", *options.split())
+    expected = cli.evaluate("data.csv")["accuracy"]
+    for threads in (1, 2):
+        cli.train("data.csv", *options.split(), *SMALL, "--threads", threads, model=threads)
+    assert Path("1").read_bytes() == Path("2").read_bytes()
+    Path("1").rename("model")
+    assert cli.evaluate("data.csv")["accuracy"] == pytest.approx(expected, abs=0.005)
+
+
+def test_the_cache_has_no_name_and_its_troubles_are_clear(cli):
+    table().to_csv("data.csv", index=False)
+    call = ["train", "data.csv", "-o", "model", "--hidden", "4", *SMALL]
+    Path("cache").mkdir()
+    endless = [cli.program, *call, "--cache", "cache", "--epochs", "999999", "--patience", "0"]
+    with subprocess.Popen(endless, stderr=subprocess.PIPE, text=True) as process:
+        assert any("stream from cache" in line for line in process.stderr)
+        assert list(Path("cache").iterdir()) == []
+        process.kill()
+    assert "tmpfs" in cli.fails(*call, "--cache", "/dev/shm", status=2)
+    assert (
+        "/dev/shm" not in cli(*call, "--epochs", 1, env=os.environ | {"TMPDIR": "/dev/shm"}).stderr
+    )
+
+    def fill_the_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (400, 400))
+
+    assert "cannot write the cache in" in cli.fails(*call, preexec_fn=fill_the_disk)
+    assert "cannot write state" in cli.fails(
+        *call[:6], "--checkpoint", "state", preexec_fn=fill_the_disk
+    )
+    with Path("data.csv").open() as stream:
+        assert "save it as a file" in cli.fails("train", "-", *call[2:], stdin=stream, status=2)
+    assert "--group does not apply" in cli.fails(*call, "--group", "x0", status=2)
+    assert "such as 512M" in cli.fails(*call[:6], "--memory", "lots", status=2)
+
+
+def test_shards_are_one_table(cli):
+    frame = table(600)
+    frame.to_csv("data.csv", index=False)
+    write_shards(frame, 100, 250)
+    cli.train("data.csv", "--C", 1, model="whole")
+    cli.train("parts", "--C", 1)
+    assert Path("model").read_bytes() == Path("whole").read_bytes()
+    parts = sorted(Path("parts").glob("*.csv"))
+    assert cli.evaluate(*parts) == cli.evaluate("data.csv")
+    pd.testing.assert_frame_equal(cli.predict(*parts), cli.predict("data.csv"))
+    assert "names the input" in cli.fails("predict", "model", "parts", "-o", parts[1], status=2)
+
+    Path(parts[2]).write_text(Path(parts[2]).read_text() + "1,2,x,4,5,6,c0\n")
+    assert "row 352 of file 3, column 'x2'" in cli("predict", "model", "parts").stderr
+    frame.drop(columns="x1").to_csv(parts[2], index=False)
+    assert "2.csv lacks the column 'x1'" in cli.fails("evaluate", "model", "parts")
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ("table", "--hidden 32,16 --dropout 0.1 --epochs 25 --min-delta 0.003"),
+        ("table", "--hidden 16 --epochs 12 --schedule cosine --memory 1M"),
+        ("labels", "--hidden 8 --per-label --epochs 6"),
+        ("table", "--C 100 --tolerance 1e-9 --memory 1M"),
+        ("sparse", "--C 100 --tolerance 1e-9"),
+        ("sparse", "--hidden 8 --optimizer adamw --l2 0.001 --patience 0 --epochs 10"),
+    ],
+)
+def test_a_killed_run_resumes_to_the_same_bytes(cli, kind, options):
+    frame = table()
+    if kind == "labels":
+        frame = frame.drop(columns="label").assign(
+            **{f"label_{j}": 1 * (frame[f"x{j}"] > 0) for j in (0, 1, 2)}
+        )
+    write_sparse() if kind == "sparse" else frame.to_csv("data.csv", index=False)
+    start = time.monotonic()
+    cli.train("data.csv", *options.split(), model="whole")
+    seconds = time.monotonic() - start
+    call = ["train", "data.csv", "-o", "model", *options.split(), "--checkpoint", "state"]
+    for share in np.random.default_rng(0).random(4):
+        Path("state").unlink(missing_ok=True)
+        with subprocess.Popen([cli.program, *call, "-q"]) as process:
+            while not Path("state").exists() and process.poll() is None:
+                time.sleep(0.001)
+            time.sleep(share * seconds / 2)
+            process.kill()
+        assert "Resuming from state" in cli(*call, "--resume").stderr
+        assert Path("model").read_bytes() == Path("whole").read_bytes()
+
+
+def test_a_checkpoint_belongs_to_one_run(cli, blobs):
+    blobs()
+    call = ["train", "data.csv", "-o", "model", "--hidden", 4, "--checkpoint"]
+    assert "is not a checkpoint" in cli.fails(*call, FIXTURES / "checkpoint-data.csv", status=2)
+    assert "starts from the beginning" in cli(*call, "state", "--resume").stderr
+    assert "with --seed 0" in cli.fails(*call, "state", "--resume", "--seed", 1, status=2)
+    blobs(spread=1)
+    assert "from other data" in cli.fails(*call, "state", "--resume")
+    cli(*call, "state")  # A finished run's may be replaced.
+    Path("state").write_bytes(Path("state").read_bytes()[:-9])
+    assert "is damaged" in cli.fails(*call, "state", "--resume")
+    assert "--model linear or mlp" in cli.fails(*call[:4], "--checkpoint", "other", status=2)
+
+
+def test_a_version_1_checkpoint_resumes(cli):
+    shutil.copy(FIXTURES / "version-1.checkpoint", "state")
+    options = [
+        FIXTURES / "checkpoint-data.csv",
+        "--hidden",
+        3,
+        "--epochs",
+        3000,
+        "--patience",
+        0,
+        "--checkpoint",
+        "state",
+    ]
+    assert "did not finish" in cli.fails("train", *options, "-o", "model", status=2)
+    assert "Resuming" in cli.train(*options, "--resume")
+    assert len(cli.inspect()["members"][0]["history"]) == 3000
+    assert cli.evaluate(options[0])["accuracy"] == 1
+
+
+@pytest.mark.parametrize("options", ["--C 1", "--hidden 8"])
+@pytest.mark.parametrize("old", [("m", "z"), ("m", "x", "z")])
+def test_init_adds_classes_after_the_old_ones(cli, blobs, options, old):
+    frame = blobs([*old, "a"])
+    frame[frame.label != "a"].to_csv("old.csv", index=False)
+    cli.train("old.csv", *options.split(), model="old")
+    if "hidden" in options:
+        cli.train("data.csv", "--init", "old", "--learning-rate", 0, "--epochs", 1)
+        after = cli.predict("old.csv").filter(regex="p_[^a]")
+        before = cli.predict("old.csv", model="old").filter(like="p_")
+        np.testing.assert_allclose(after.div(after.sum(axis=1), axis=0), before, atol=1e-5)
+    assert "New classes: 'a'" in cli.train(
+        "data.csv", "--init", "old", *(["--learning-rate", 0.02] * ("hidden" in options))
+    )
+    assert cli.inspect()["classes"] == [*old, "a"]
+    assert cli.evaluate("data.csv")["accuracy"] > 0.98
+    assert "names the input" in cli.fails(
+        "train", "data.csv", "--init", "old", "-o", "old", status=2
+    )
+
+
+def mpirun(cli, ranks, *arguments):
+    command = [
+        "mpirun",
+        "--allow-run-as-root",
+        "--oversubscribe",
+        "--mca",
+        "btl",
+        "self,vader",
+        "-n",
+        ranks,
+    ]
+    command += [cli.program, "train", *arguments, "-o", "model"]
+    environment = os.environ | {
+        "ASAN_OPTIONS": "detect_leaks=0"
+    }  # Open MPI keeps what it allocates.
+    return subprocess.run(
+        [*map(str, command)],
+        capture_output=True,
+        text=True,
+        timeout=120,
+        env=environment,
+        check=False,
+    )
+
+
+@pytest.mark.parametrize(
+    ("data", "options"),
+    [
+        ("parts", "--C 1"),
+        ("parts", "--C 1 --memory 1M --class-weight c0=3"),
+        ("data.csv", "--C 1"),
+        ("parts", "--hidden 8 --batch-size 99999 --epochs 30 --patience 0 --learning-rate 0.03"),
+    ],
+)
+def test_ranks_reach_one_objective(cli, data, options):
+    frame = table()
+    frame.to_csv("data.csv", index=False)
+    write_shards(frame, 50, 4_000, 21_000)
+    cli.train(data, *options.split())
+    alone = objective(cli)
+    for ranks in (2, 4):
+        result = mpirun(cli, ranks, data, *options.split())
+        assert result.stderr.count(f"{ranks} processes share") == 1, result.stderr
+        assert result.returncode == 0
+        assert cli.inspect()["classes"][-1] == "c5"
+        assert objective(cli) == pytest.approx(alone, rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    "options", ["--hidden 16 --epochs 3 --checkpoint state --memory 1M", "--effort fast"]
+)
+def test_ranks_train_in_minibatches(cli, options):
+    write_shards(table(), 3)
+    cli.train("parts", *options.split())
+    alone = cli.evaluate("parts")["accuracy"]
+    assert mpirun(cli, 2, "parts", *options.split()).returncode == 0
+    assert cli.evaluate("parts")["accuracy"] == pytest.approx(alone, abs=0.01)
+
+
+def test_one_ranks_error_ends_all(cli):
+    write_shards(table(3_000), 2_000)
+    Path("parts/1.csv").write_text(Path("parts/1.csv").read_text() + "1,2\n")
+    result = mpirun(cli, 2, "parts", "--C", 1)
+    assert result.returncode == 1
+    assert "parts/1.csv, row 1002: 2 cells" in result.stderr
+    assert not Path("model").exists()
