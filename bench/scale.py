@@ -21,7 +21,9 @@ def write_embeddings(name: str, rows: int, seed: int) -> Path:
     random, path = np.random.default_rng(seed), SCRATCH / name
     with path.open("wb") as file:
         shape = (rows // CLASSES * CLASSES, FEATURES + 1)
-        np.lib.format.write_array_header_1_0(file, {"descr": "<f4", "fortran_order": False, "shape": shape})
+        np.lib.format.write_array_header_1_0(
+            file, {"descr": "<f4", "fortran_order": False, "shape": shape}
+        )
         for label, center in enumerate(centers):
             part = (random.random((rows // CLASSES, FEATURES + 1), np.float32) - 0.5) * 3.5
             part[:, :-1] += center
@@ -38,7 +40,9 @@ def train(files: list[Path], options: str, launcher: list[str]) -> dict[str, Any
 
 
 def accuracy(test: Path) -> float:
-    return json.loads(subprocess.check_output([COMMAND, "evaluate", MODEL, test, "--json"]))["accuracy"]
+    return json.loads(subprocess.check_output([COMMAND, "evaluate", MODEL, test, "--json"]))[
+        "accuracy"
+    ]
 
 
 def disk_bytes_per_second(path: Path) -> float:
@@ -51,8 +55,19 @@ def disk_bytes_per_second(path: Path) -> float:
 def compare_streaming(test: Path) -> None:
     data = write_embeddings("large.npy", 1_300_000, 1)
     disk = disk_bytes_per_second(data)
-    print(f"\nThe file has {data.stat().st_size / 1e9:.1f} GB, and the disk reads {disk / 1e9:.1f} GB/s.")
-    table("In memory / streamed", "A pass", "Speed", "Of the limit", "Whole run", "Peak memory", "Objective", "Accuracy")
+    print(
+        f"\nThe file has {data.stat().st_size / 1e9:.1f} GB, and the disk reads {disk / 1e9:.1f} GB/s."
+    )
+    table(
+        "In memory / streamed",
+        "A pass",
+        "Speed",
+        "Of the limit",
+        "Whole run",
+        "Peak memory",
+        "Objective",
+        "Accuracy",
+    )
     for name, options in (("Softmax regression", "C=1"), ("768-256-20, 3 epochs", NETWORK)):
         runs = []
         for more, launcher in (("", []), (" memory=512M", ["prlimit", "--as=1000000000"])):
@@ -63,18 +78,36 @@ def compare_streaming(test: Path) -> None:
             f"{duration(whole)} / {duration(streamed)}",
             f"{whole / streamed:.0%}",
             f"**{max(whole, data.stat().st_size / disk) / streamed:.0%}**",
-            *(" / ".join(form(run[key]) for run in runs) for key, form in (("seconds", duration), ("megabytes", "{:,.0f} MB".format), ("loss", "{:.6f}".format), ("accuracy", "{:.4f}".format))),
+            *(
+                " / ".join(form(run[key]) for run in runs)
+                for key, form in (
+                    ("seconds", duration),
+                    ("megabytes", "{:,.0f} MB".format),
+                    ("loss", "{:.6f}".format),
+                    ("accuracy", "{:.4f}".format),
+                )
+            ),
         )
     data.unlink()
 
 
 def compare_ranks() -> None:
     files = [write_embeddings(f"part-{part}.npy", 200_000, 2 + part) for part in range(2)]
-    table("400,000 rows, one thread per process", "A pass: 1 / 2 processes", "Ratio", "Whole run", "Objective")
+    table(
+        "400,000 rows, one thread per process",
+        "A pass: 1 / 2 processes",
+        "Ratio",
+        "Whole run",
+        "Objective",
+    )
     passes = {}
     for name, options, step in (
         ("Softmax regression", "C=1 tolerance=1e-7", (769 * CLASSES * 8, 1)),
-        ("768-256-20, batch 1,024", NETWORK.replace("size=256", "size=1024"), ((769 * 256 + 257 * CLASSES) * 4, 391)),
+        (
+            "768-256-20, batch 1,024",
+            NETWORK.replace("size=256", "size=1024"),
+            ((769 * 256 + 257 * CLASSES) * 4, 391),
+        ),
     ):
         one, two = (train(files, f"{options} threads=1", [*MPIRUN, ranks]) for ranks in "12")
         passes[name] = (one["pass"], *step)
@@ -96,7 +129,11 @@ def project(passes: dict[str, tuple[float, int, int]]) -> None:
         per_row = seconds / 400_000
         for batch in (None,) if steps == 1 else (1_024, 65_536):
             reductions = 1e8 / batch if batch else 1
-            times = [1e8 * per_row / 16 / n + reductions * 2 * (np.log2(n) * 20e-6 + (1 - 1 / n) * size / 3.125e9) for n in machines]
+            times = [
+                1e8 * per_row / 16 / n
+                + reductions * 2 * (np.log2(n) * 20e-6 + (1 - 1 / n) * size / 3.125e9)
+                for n in machines
+            ]
             title = name.replace("1,024", f"{batch or 0:,}")
             line(title, duration(per_row), f"{size:,}", *map(duration, times))
 

@@ -118,5 +118,8 @@ def assert_contains(found, recorded):
 def test_a_skipped_row_of_blank_cells_is_named(cli, blobs):
     blobs()
     cli.train("data.csv", "--C", 1)
-    assert "the first being row 3" in cli("predict", "model", "-", input="age,dose\n1,2\n,\n3,4\n").stderr
+    assert (
+        "the first being row 3"
+        in cli("predict", "model", "-", input="age,dose\n1,2\n,\n3,4\n").stderr
+    )
     assert cli("predict", "model", "-", input="age,dose\n1,2\n\n3,4\n,\n,\n").stderr == ""

@@ -77,7 +77,12 @@ def test_a_dataset_larger_than_memory(cli, capfd):
         np.testing.assert_allclose(model.predict_proba(dataset), expected, atol=3e-3)
     for estimator in (MLPClassifier(max_iter=3, memory="1M"), AutoClassifier("fast", memory="1M")):
         assert estimator.fit(dataset, "label").score(dataset, y) > 0.84
-    assert SoftmaxRegression(column_types={"label": "identifier"}).fit(dataset, y).score(table.to_reader(), y) > 0.84
+    assert (
+        SoftmaxRegression(column_types={"label": "identifier"})
+        .fit(dataset, y)
+        .score(table.to_reader(), y)
+        > 0.84
+    )
     assert list(SoftmaxRegression().fit(table.to_reader(), "label").classes_) == [0, 1, 2]
     with pytest.raises(ValueError, match="cannot be read twice"):
         SoftmaxRegression(memory="1M").fit(table.to_reader(), "label")
