@@ -5,6 +5,7 @@ project(polytome VERSION ${version} LANGUAGES CXX
         DESCRIPTION "Softmax regression and dense networks for classification")
 
 option(POLYTOME_TESTS "Build the tests, examples and benchmark driver" OFF)
+option(POLYTOME_CUDA "Build the CUDA back end" OFF)
 set(POLYTOME_ARROW "" CACHE PATH "Where Arrow C++ is, for Parquet: a conda prefix, or pyarrow's folder")
 set(POLYTOME_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -72,6 +73,9 @@ target_link_libraries(polytome PRIVATE
   $<BUILD_INTERFACE:Eigen3::Eigen>
   $<BUILD_INTERFACE:FastFloat::fast_float>
   $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+if(POLYTOME_CUDA)
+  include(cmake/cuda.cmake)
+endif()
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(polytome_cli ${cli_sources})

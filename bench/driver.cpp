@@ -10,8 +10,8 @@
 #include <chrono>
 #include <fstream>
 #include <nlohmann/json.hpp>
-#include <polytome/polytome.hpp>
 #include <numeric>
+#include <polytome/polytome.hpp>
 
 #include "base/buffer.hpp"
 #include "fma_peak.hpp"
@@ -41,21 +41,28 @@ polytome::Options options_of(std::span<const std::string> settings) {
 
 /// The median time between the ends of epochs or iterations. Under mpirun, only one process speaks.
 nlohmann::json time_passes(const std::vector<std::string>& arguments) {
-  const auto files = std::find_if(arguments.begin() + 2, arguments.end(), [](const std::string& word) { return word.find('=') == std::string::npos; });
+  const auto files =
+      std::find_if(arguments.begin() + 2, arguments.end(),
+                   [](const std::string& word) { return word.find('=') == std::string::npos; });
   const auto group = polytome::Group::launched();
   const Clock::time_point start = Clock::now();
   const auto seconds = [&] { return std::chrono::duration<double>(Clock::now() - start).count(); };
   std::vector<double> times;
-  const polytome::Context context{.group = group.get(), .on_progress = [&](const polytome::Progress& progress) {
-    if (progress.epoch_ended) times.push_back(seconds());
-    return true;
-  }};
-  const polytome::Model model = polytome::train(polytome::Shards{{files, arguments.end()}}, options_of({arguments.begin() + 2, files}), context);
+  const polytome::Context context{.group = group.get(),
+                                  .on_progress = [&](const polytome::Progress& progress) {
+                                    if (progress.epoch_ended) times.push_back(seconds());
+                                    return true;
+                                  }};
+  const polytome::Model model =
+      polytome::train(polytome::Shards{{files, arguments.end()}},
+                      options_of({arguments.begin() + 2, files}), context);
   if (group && group->rank() > 0) return {};
   model.save(arguments.at(1));
   std::adjacent_difference(times.begin(), times.end(), times.begin());
   std::ranges::sort(times);
-  return {{"seconds", seconds()}, {"pass", times.at((times.size() - 1) / 2)}, {"loss", model.parts().members[0].history.epochs.back().loss}};
+  return {{"seconds", seconds()},
+          {"pass", times.at((times.size() - 1) / 2)},
+          {"loss", model.parts().members[0].history.epochs.back().loss}};
 }
 
 nlohmann::json time_fit(const std::vector<std::string>& arguments) {

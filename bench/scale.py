@@ -56,7 +56,7 @@ def compare_streaming(test: Path) -> None:
     data = write_embeddings("large.npy", 1_300_000, 1)
     disk = disk_bytes_per_second(data)
     print(
-        f"\nThe file has {data.stat().st_size / 1e9:.1f} GB, and the disk reads {disk / 1e9:.1f} GB/s."
+        f"\nThe file has {data.stat().st_size / 1e9:.1f} GB; the disk reads {disk / 1e9:.1f} GB/s."
     )
     table(
         "In memory / streamed",

@@ -82,6 +82,10 @@ ReportOptions report_options(const Arguments& arguments, const std::filesystem::
           arguments.data};
 }
 
+Model placed_model(const Arguments& arguments) {
+  return Model::load(arguments.model).on(arguments.options.device.value_or(Device::cpu));
+}
+
 }  // namespace
 
 int print(const std::string& text) {
@@ -154,7 +158,7 @@ int run_train(const Arguments& arguments) {
 
 int run_predict(const Arguments& arguments) {
   if (arguments.output != "-") refuse_to_overwrite(arguments.output, inputs_of(arguments));
-  const Model model = Model::load(arguments.model);
+  const Model model = placed_model(arguments);
   OutputFile file(arguments.output);
   exit_on_signal(file.temporary_path());
   Console console(arguments.quiet);
@@ -168,7 +172,7 @@ int run_predict(const Arguments& arguments) {
 int run_evaluate(const Arguments& arguments) {
   exit_on_signal({});
   Console console(arguments.quiet);
-  const Evaluation result = evaluate(Model::load(arguments.model), shards_of(arguments.data),
+  const Evaluation result = evaluate(placed_model(arguments), shards_of(arguments.data),
                                      for_reading(arguments.evaluate, arguments, console));
   return print(arguments.json ? result.to_json() : result.to_text());
 }
@@ -176,7 +180,7 @@ int run_evaluate(const Arguments& arguments) {
 int run_importance(const Arguments& arguments) {
   exit_on_signal({});
   Console console(arguments.quiet);
-  auto columns = permutation_importance(Model::load(arguments.model), shards_of(arguments.data),
+  auto columns = permutation_importance(placed_model(arguments), shards_of(arguments.data),
                                         for_reading(arguments.evaluate, arguments, console));
   return print((arguments.json ? importance_to_json : importance_to_text)(std::move(columns)));
 }
@@ -186,7 +190,7 @@ int run_report(const Arguments& arguments) {
   exit_on_signal({});
   { const OutputFile probe(arguments.output); }
   Console console(arguments.quiet);
-  save(arguments.output, report_page(Model::load(arguments.model), shards_of(arguments.data),
+  save(arguments.output, report_page(placed_model(arguments), shards_of(arguments.data),
                                      report_options(arguments, arguments.model, console)));
   return 0;
 }

@@ -20,7 +20,7 @@ struct Arguments {
   bool quiet = false;
   bool no_rows = false;
   std::uint32_t seed = 0;
-  Options options;  // For predict and evaluate, only the ReadOptions.
+  Options options;  // For predict and evaluate, only the ReadOptions and the device.
   PredictOptions predict;
   EvaluateOptions evaluate;
 };

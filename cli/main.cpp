@@ -87,6 +87,11 @@ void add_model_and_data(CLI::App& command, Arguments& arguments, std::size_t& th
   command.add_option("--threads", threads, "0, the default, uses every available core.")
       ->type_name("N")
       ->check(CLI::Range(0, 1024));
+  command
+      .add_option_function<std::string>(
+          "--device", [&](const std::string& name) { arguments.options.set("device", name); },
+          "Where to predict: cpu, the default, or cuda.")
+      ->type_name("cpu|cuda");
   command.add_flag("-q,--quiet", arguments.quiet, "Print no warnings.");
   add_options(command, arguments.options, "Reading");
 }

@@ -20,7 +20,8 @@ install(TARGETS polytome EXPORT polytome-targets COMPONENT library)
 install(DIRECTORY include/polytome TYPE INCLUDE COMPONENT library)
 install(EXPORT polytome-targets NAMESPACE polytome:: DESTINATION ${package_folder} COMPONENT library)
 write_basic_package_version_file(polytome-config-version.cmake COMPATIBILITY SameMajorVersion)
-install(FILES cmake/polytome-config.cmake ${PROJECT_BINARY_DIR}/polytome-config-version.cmake
+configure_file(cmake/polytome-config.cmake.in polytome-config.cmake @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/polytome-config.cmake ${PROJECT_BINARY_DIR}/polytome-config-version.cmake
         DESTINATION ${package_folder} COMPONENT library)
 
 set(CPACK_GENERATOR DEB)

@@ -26,6 +26,12 @@ add_dependencies(polytome_cli polytome_parquet)
 if(EXISTS ${arrow_folder}/libstdc++.so.6)
   set_target_properties(polytome_cli PROPERTIES BUILD_RPATH ${arrow_folder} INSTALL_RPATH ${arrow_folder})
 endif()
+# It also brings its own Protocol Buffers, whose symbols the program's must not replace.
+find_library(POLYTOME_STATIC_PROTOBUF libprotobuf-lite.a)
+if(POLYTOME_STATIC_PROTOBUF)
+  target_link_libraries(polytome_cli PRIVATE ${POLYTOME_STATIC_PROTOBUF})
+  target_link_options(polytome_cli PRIVATE LINKER:--as-needed LINKER:--exclude-libs,ALL)
+endif()
 
 install(TARGETS polytome_parquet LIBRARY DESTINATION lib/polytome COMPONENT parquet)
 if(SKBUILD)

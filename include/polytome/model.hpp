@@ -146,6 +146,11 @@ class Model {
   void save(const std::filesystem::path& path) const;
   [[nodiscard]] std::string to_bytes() const;
 
+  /// The same model, predicting on that device. On a GPU, calls allocate and take turns, a row's
+  /// last digits may depend on its batch, and activations still come from the CPU.
+  [[nodiscard]] Model on(Device device) const;
+  [[nodiscard]] Device device() const;
+
   [[nodiscard]] const ModelParts& parts() const;
   [[nodiscard]] Task task() const { return parts().task; }
   [[nodiscard]] const std::vector<std::string>& classes() const { return parts().classes; }

@@ -17,6 +17,7 @@ enum class Effort { fast, normal, best };
 enum class ImageFeatures { pixels, patches, backbone };
 enum class Scale { automatic, none };
 enum class Device { cpu, cuda };
+enum class Precision { float32, tf32, bf16 };
 enum class DecimalMark { point, comma };
 enum class DateOrder { dmy, mdy };
 
@@ -89,6 +90,7 @@ struct Options : ReadOptions {
   std::optional<std::int64_t> seed;
   std::optional<std::int64_t> threads;
   std::optional<Device> device;
+  std::optional<Precision> precision;
   std::optional<std::string> memory;
   std::optional<std::string> cache;
   std::optional<std::string> checkpoint;

@@ -154,6 +154,8 @@ void bind_model(nb::module_& module) {
            [](Model& model, const nb::bytes& bytes) {
              new (&model) Model(Model::from_bytes({bytes.c_str(), bytes.size()}));
            })
+      .def("on_gpu", [](const Model& model) { return model.on(Device::cuda); })
+      .def_prop_ro("is_on_gpu", [](const Model& model) { return model.device() == Device::cuda; })
       .def("annotated",
            [](const Model& model, std::string annotations) {
              ModelParts parts = model.parts();

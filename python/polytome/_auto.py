@@ -54,6 +54,8 @@ class AutoClassifier(Classifier):
     column_types : a dict from columns, by name or position, to "number", "boolean", "category",
         "date", "text" or "identifier" (left out), in place of the inferred types.
     random_state : decides the folds and the networks' first weights.
+    device, precision : "cuda" trains and predicts on a GPU, whose products in training may be in
+        "tf32" or "bf16".
     memory : a size such as "8G", past which files and datasets are cached on disk and streamed.
     n_jobs : the number of threads; None uses every core. The model does not depend on it.
     verbose : "auto" shows progress for a slow fit in a terminal or notebook; True adds notes.
@@ -85,6 +87,8 @@ class AutoClassifier(Classifier):
         shift: float | None = None,
         column_types: ColumnTypes = None,
         random_state: RandomState = 0,
+        device: Literal["cpu", "cuda"] = "cpu",
+        precision: Literal["float32", "tf32", "bf16"] = "float32",
         memory: str | int | None = None,
         n_jobs: int | None = None,
         verbose: bool | Literal["auto"] = "auto",
@@ -104,6 +108,8 @@ class AutoClassifier(Classifier):
         self.shift = shift
         self.column_types = column_types
         self.random_state = random_state
+        self.device = device
+        self.precision = precision
         self.memory = memory
         self.n_jobs = n_jobs
         self.verbose = verbose

@@ -42,6 +42,8 @@ class Classifier(Estimator):
     backbone: PathLike | None = None
     class_weight: ClassWeight
     column_types: ColumnTypes
+    device: str
+    precision: str
     memory: str | int | None
     n_jobs: int | None
     random_state: RandomState
@@ -53,6 +55,7 @@ class Classifier(Estimator):
     label_names_: np.ndarray
     history_: dict[str, list[float]]
     _matrix_shape: tuple[int] | None = None  # Of a row, for a fitted model that reads only numbers.
+    _placed: tuple[_native.Model, _native.Model] | None = None  # A model, and its copy on a GPU.
 
     # The parameter behind each of the engine's options, where the names differ.
     _parameter_names: ClassVar[Mapping[str, str]]
@@ -76,7 +79,8 @@ class Classifier(Estimator):
         if isinstance(y, str):
             if keys or not all(part is None or isinstance(part, str) for part in (weights, y_val)):
                 raise ValueError(
-                    "y names a column, so sample_weight and y_val must too, and there are no groups or times"
+                    "y names a column, so sample_weight and y_val must too,"
+                    " and there are no groups or times"
                 )
             options = self._options(fresh=fresh, partial=False, validated=X_val is not None)
             options |= {"target": y, "weight": weights}
@@ -196,7 +200,9 @@ class Classifier(Estimator):
         features = self._features(X)
         targets = target_array(y, length_of(features))
         classes = self._classes if self._classes.multilabel else Classes.of_labels(targets)
-        return score(self._model, arrays_of(features, targets, None, classes), self._threads())
+        return score(
+            self._on_device(), arrays_of(features, targets, None, classes), self._threads()
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the model file that `polytome.load`, the command line and C++ read."""
@@ -205,7 +211,7 @@ class Classifier(Estimator):
         parameters = {
             name: value
             for name, value in self.get_params().items()
-            if name not in ("memory", "n_jobs", "verbose", "backbone")
+            if name not in ("device", "precision", "memory", "n_jobs", "verbose", "backbone")
             and isinstance(value, str | int | float | None)
             and value != float("inf")
         }
@@ -249,7 +255,11 @@ class Classifier(Estimator):
         return *for_training(X, typed=bool(types)), {"type": types}
 
     def _run(self, result: str, X: Any) -> np.ndarray:
-        if self._matrix_shape and (few := _native.run_few(self._model, result, X)) is not None:
+        if (
+            self._matrix_shape
+            and self.device == "cpu"
+            and (few := _native.run_few(self._model, result, X)) is not None
+        ):
             return few
         self._require_fitted()
         width = self._model.logit_count if result == "logits" else len(self.classes_)
@@ -258,7 +268,7 @@ class Classifier(Estimator):
         features = self._features(X)
         if isinstance(features, _native.Frame):
             remarks: list[str] = []
-            run = getattr(self._model, f"{result}_of_frame")
+            run = getattr(self._on_device(), f"{result}_of_frame")
             try:
                 out: np.ndarray = run(features, self._threads(), remarks.append).reshape(-1, width)
             except ValueError as error:
@@ -266,8 +276,18 @@ class Classifier(Estimator):
             self._warn(remarks)
             return out
         out = np.empty((len(features), width), np.int32 if result == "decisions" else np.float32)
-        getattr(self._model, result)(features, out, 1 if len(out) <= 32 else self._threads())
+        getattr(self._on_device(), result)(features, out, 1 if len(out) <= 32 else self._threads())
         return out
+
+    def _on_device(self) -> _native.Model:
+        if self.device == "cpu":
+            return self._model
+        if self.device != "cuda":
+            raise ValueError(f"device takes cpu or cuda, not {self.device!r}")
+        # Pickling takes a model off the GPU.
+        if not self._placed or self._placed[0] is not self._model or not self._placed[1].is_on_gpu:
+            self._placed = self._model, self._model.on_gpu()
+        return self._placed[1]
 
     def _warn(self, remarks: list[str], stacklevel: int = 4) -> None:
         for text in remarks:
@@ -314,7 +334,7 @@ class Classifier(Estimator):
         """The classes are not `known` where the labels are still in a source."""
         classes = known or Classes(np.array([]), [], multilabel=False)
         options |= self._class_options(classes) | {"seed": self._seed(), "threads": self._threads()}
-        options["memory"] = self.memory
+        options |= {"device": self.device, "precision": self.precision, "memory": self.memory}
         line = StatusLine(sys.stderr)
         auto = self.verbose == "auto"
         remarks: list[str] = []

@@ -25,6 +25,8 @@ class SoftmaxRegression(OneModel):
     scale : "auto" standardizes the columns, so that the penalty treats them alike.
     warm_start : begin `fit` at the last solution.
     learning_rate_init, batch_size, random_state : for `partial_fit` only, which uses Adam.
+    device, precision : "cuda" trains and predicts on a GPU, whose products in training may be in
+        "tf32" or "bf16".
     memory : a size such as "8G", past which files and datasets are cached on disk and streamed.
     n_jobs : the number of threads; None uses every core. The model does not depend on it.
     verbose : "auto" shows progress for a slow fit in a terminal or notebook; True adds notes.
@@ -49,6 +51,8 @@ class SoftmaxRegression(OneModel):
         learning_rate_init: float = 0.01,
         batch_size: int = 32,
         random_state: RandomState = None,
+        device: Literal["cpu", "cuda"] = "cpu",
+        precision: Literal["float32", "tf32", "bf16"] = "float32",
         memory: str | int | None = None,
         n_jobs: int | None = None,
         verbose: bool | Literal["auto"] = "auto",
@@ -63,6 +67,8 @@ class SoftmaxRegression(OneModel):
         self.learning_rate_init = learning_rate_init
         self.batch_size = batch_size
         self.random_state = random_state
+        self.device = device
+        self.precision = precision
         self.memory = memory
         self.n_jobs = n_jobs
         self.verbose = verbose

@@ -39,6 +39,8 @@ class MLPClassifier(OneModel):
     per_label : for multi-label, train one network per label.
     scale : "auto" standardizes the columns; "none" leaves them.
     warm_start : begin `fit` at the last weights.
+    device, precision : "cuda" trains and predicts on a GPU, whose products in training may be in
+        "tf32" or "bf16".
     memory : a size such as "8G", past which files and datasets are cached on disk and streamed.
     n_jobs : the number of threads; None uses every core. The model does not depend on it.
     verbose : "auto" shows progress for a slow fit in a terminal or notebook; True adds notes.
@@ -87,6 +89,8 @@ class MLPClassifier(OneModel):
         scale: Literal["auto", "none"] = "auto",
         warm_start: bool = False,
         random_state: RandomState = None,
+        device: Literal["cpu", "cuda"] = "cpu",
+        precision: Literal["float32", "tf32", "bf16"] = "float32",
         memory: str | int | None = None,
         n_jobs: int | None = None,
         verbose: bool | Literal["auto"] = "auto",
@@ -117,6 +121,8 @@ class MLPClassifier(OneModel):
         self.scale = scale
         self.warm_start = warm_start
         self.random_state = random_state
+        self.device = device
+        self.precision = precision
         self.memory = memory
         self.n_jobs = n_jobs
         self.verbose = verbose

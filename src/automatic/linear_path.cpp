@@ -17,7 +17,10 @@ double l2_times_c(const Material& material, std::size_t rows) {
 
 void solve(const Material& material, Rows rows, double tolerance, Team& team,
            const std::function<bool()>& go_on, Member& member) {
-  const Options options{.tolerance = tolerance, .max_iterations = 200};
+  const Options options{.tolerance = tolerance,
+                        .max_iterations = 200,
+                        .device = material.options.device,
+                        .precision = material.options.precision};
   const Context context{.on_progress = [&](const Progress& /*progress*/) { return go_on(); }};
   member.history = {};
   fit_in_full_batches({.options = options,
@@ -72,8 +75,8 @@ Contender fit_linear_path(const Material& material, const Plan& plan, const Held
       network.layers[0].l2 = l2_times_c(material, fold.training.size()) / c;
       Team team(std::max<std::size_t>(material.team.size() / members.size(), 1));
       solve(material, fold.training, plan.tolerance, team, go_on, members[f]);
-      const auto backend =
-          make_cpu_backend(network.layers, material.head(), 0, team, form_of(held_data));
+      const auto backend = make_backend(material.options, network.layers, material.head(), 0, team,
+                                        form_of(held_data));
       backend->write(Backend::Vector::parameters, network.parameters);
       logits[f].resize(fold.validation.size() * layer.units);
       backend->logits(held_data, fold.validation, logits[f]);

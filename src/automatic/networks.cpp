@@ -37,9 +37,9 @@ class Runner {
                                                         : placer.place(recipe, fold.training, seed);
     build(recipe, first, plan.inputs, held.prior, seed);
     silence_idle_inputs(data_, fold.training, material.mean_squares, network_);
-    backend_ = make_cpu_backend(network_.layers, material.head(),
-                                most_batch_rows(*options_.batch_size, fold.training, material.feed),
-                                team_, form_of(data_, true), network_.embedding);
+    backend_ = make_backend(material.options, network_.layers, material.head(),
+                            most_batch_rows(*options_.batch_size, fold.training, material.feed),
+                            team_, form_of(data_, true), network_.embedding);
     backend_->write(Backend::Vector::parameters, network_.parameters);
     std::ranges::copy(first.gains, backend_->gains().begin());
     batches_.emplace(*backend_, data_, fold.training, options_, seed, OptimizerState(),

@@ -12,6 +12,7 @@
 #include "formulas/update_rule.hpp"
 #include "polytome/group.hpp"
 #include "polytome/network.hpp"
+#include "polytome/options.hpp"
 
 namespace polytome {
 
@@ -104,5 +105,14 @@ std::unique_ptr<Backend> make_cpu_backend(std::span<const Layer> layers, Head he
                                           std::size_t batch_size, Team& team,
                                           InputForm form = InputForm::dense,
                                           const Embedding& embedding = {});
+
+/// Throws a UsageError unless the device can be used.
+void require_device(Device device);
+
+/// The same on the device, and with the precision, of the options. A GPU has no step for a group.
+std::unique_ptr<Backend> make_backend(const Options& options, std::span<const Layer> layers,
+                                      Head head, std::size_t batch_size, Team& team,
+                                      InputForm form = InputForm::dense,
+                                      const Embedding& embedding = {});
 
 }  // namespace polytome

@@ -21,6 +21,11 @@ void require_finite(const Matrix& features, Rows rows, bool may_be_missing) {
   std::visit(check, features.values);
 }
 
+void refuse_rows(const Matrix& features, Rows rows, const Scaling& scaling) {
+  require_finite(features, rows, !scaling.fills.empty());
+  fail("a feature lies so far outside the range seen in training that float32 cannot hold it");
+}
+
 void refuse_feature(std::size_t row, std::size_t column, double value) {
   fail(
       "the feature at row {}, column {} (counted from 0) is {}; features must be finite and within "

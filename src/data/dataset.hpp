@@ -41,6 +41,7 @@ struct Dataset {
   std::span<const float> weights;           // Per row; empty means 1.
   std::span<const float> positive_weights;  // Per sigmoid output; empty means 1.
   float smoothing = 0;                      // The share of each target that is spread evenly.
+  bool is_passing = false;                  // Other rows will take these rows' place in memory.
 
   [[nodiscard]] float weight(std::size_t row) const { return weights.empty() ? 1 : weights[row]; }
 
@@ -61,6 +62,9 @@ struct Dataset {
 /// Throws a DataError that names the first value in `rows` that is infinite, too large or, unless
 /// `may_be_missing`, NaN.
 void require_finite(const Matrix& features, Rows rows, bool may_be_missing);
+
+/// For rows in which some scaled value was out of range.
+[[noreturn]] void refuse_rows(const Matrix& features, Rows rows, const Scaling& scaling);
 
 [[noreturn]] void refuse_feature(std::size_t row, std::size_t column, double value);
 

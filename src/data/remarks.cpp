@@ -50,7 +50,10 @@ void Remarks::report(std::string_view source, std::span<const std::string> names
       far_off = {far_off.count + entry.count,
                  far_off.count == 0 ? entry.place : std::min(far_off.place, entry.place)};
     } else if (kind == Kind::empty_row) {
-      notes.warn("{}: rows whose cells are all blank get no prediction, the first being row {}; write NA in a cell to keep one", source, place_name(entry.place));
+      notes.warn(
+          "{}: rows whose cells are all blank get no prediction, the first being row {}; write NA "
+          "in a cell to keep one",
+          source, place_name(entry.place));
     } else if (kind == Kind::unknown_index) {
       notes.warn("{}: ignored {} that training never saw, the first in row {}", source,
                  count_of(entry.count, "entry"), place_name(entry.place));

@@ -11,7 +11,15 @@ namespace polytome {
 /// Counts the cells that could not be used as they were, and keeps the first of each sort.
 class Remarks {
  public:
-  enum class Kind { not_a_number, not_a_date, unknown_category, missing, unknown_index, far_off, empty_row };
+  enum class Kind {
+    not_a_number,
+    not_a_date,
+    unknown_category,
+    missing,
+    unknown_index,
+    far_off,
+    empty_row
+  };
 
   void add(Kind kind, std::size_t feature, std::size_t place, std::string_view text = "");
   /// Takes over the remarks on later rows.

@@ -15,4 +15,8 @@ struct UpdateRule {
   float decay = 0;  // Decoupled decay: the share of each parameter that this step removes.
 };
 
+/// The range of the gain on an input.
+inline constexpr float least_gain = 1e-3F;
+inline constexpr float most_gain = 1e2F;
+
 }  // namespace polytome

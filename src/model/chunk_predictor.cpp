@@ -37,7 +37,8 @@ Remarks ChunkPredictor::run(Wanted wanted, const Visitor& process, const Visitor
   Remarks all;
   const auto predict = [&](const Chunk& chunk, std::size_t worker) {
     features_.remark_on_gaps(chunk, remarks[worker]);
-    for (const std::size_t place : chunk.empty_rows) remarks[worker].add(Remarks::Kind::empty_row, 0, place);
+    for (const std::size_t place : chunk.empty_rows)
+      remarks[worker].add(Remarks::Kind::empty_row, 0, place);
     features_.remark_on_ranges(chunk, remarks[worker]);
     model_.state().run(chunk, features_.source(&remarks[worker]),
                        make_room(model_, wanted, chunk.rows, predictions[worker]), 1);

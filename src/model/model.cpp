@@ -46,8 +46,7 @@ void check_sizes(const Model& model, std::size_t rows, std::size_t columns,
 
 void Model::State::run(const Cells& cells, const CellSource& source, const Outputs& outputs,
                        std::size_t threads) const {
-  if (transformer.passes(cells))
-    return predictor.run({cells.numbers, cells.sparse}, outputs, threads);
+  if (transformer.passes(cells)) return run(Inputs{cells.numbers, cells.sparse}, outputs, threads);
   const std::size_t piece = transformer.piece_rows();
   Team team(predictor.worth_sharing(cells.rows) ? threads : 1);
   team.run(divide_up(cells.rows, piece), [&](std::size_t task, std::size_t /*worker*/) {
@@ -56,8 +55,7 @@ void Model::State::run(const Cells& cells, const CellSource& source, const Outpu
     const auto part = [&](auto all) {
       return all.subspan(all.size() / cells.rows * first, all.size() / cells.rows * rows);
     };
-    predictor.run(
-        transformer.apply(cells.some(first, rows), source),
+    run(transformer.apply(cells.some(first, rows), source),
         {part(outputs.logits), part(outputs.probabilities), part(outputs.log_probabilities),
          part(outputs.decisions), part(outputs.activations), outputs.activations_of},
         1);
@@ -68,6 +66,18 @@ Model::Model(ModelParts parts) {
   check_parts(parts);
   state_ = std::make_shared<const State>(std::move(parts));
 }
+
+Model Model::on(Device device) const {
+  if (device == this->device()) return *this;
+  auto state = std::make_shared<State>(parts());
+  if (device == Device::cuda)
+    state->gpu = std::make_unique<GpuMembers>(state->parts, state->transformer.scaling());
+  Model placed = *this;
+  placed.state_ = std::move(state);
+  return placed;
+}
+
+Device Model::device() const { return state_->gpu ? Device::cuda : Device::cpu; }
 
 const ModelParts& Model::parts() const { return state_->parts; }
 

@@ -2,6 +2,7 @@
 
 #include "backend/cpu/predictor.hpp"
 #include "data/transformer.hpp"
+#include "model/gpu_members.hpp"
 #include "polytome/model.hpp"
 
 namespace polytome {
@@ -16,9 +17,15 @@ struct Model::State {
   void run(const Cells& cells, const CellSource& source, const Outputs& outputs,
            std::size_t threads) const;
 
+  void run(const Inputs& inputs, const Outputs& outputs, std::size_t threads) const {
+    if (!gpu || !outputs.activations.empty()) return predictor.run(inputs, outputs, threads);
+    gpu->run(inputs.dense, predictor, outputs);
+  }
+
   ModelParts parts;
   Transformer transformer;
   cpu::Predictor predictor;
+  std::unique_ptr<GpuMembers> gpu;
 };
 
 }  // namespace polytome

@@ -269,9 +269,8 @@ Options resolve(Options options, const Occasion& occasion) {
   if (options.resume == true && !options.checkpoint)
     fail<UsageError>("`resume` needs the file, as `checkpoint`");
   if (options.memory) bytes_in(*options.memory);
-  if (options.device == Device::cuda) {
-    fail<UsageError>("`device` is cuda, but this build has no CUDA back end");
-  }
+  if (options.precision != Precision::float32 && options.device != Device::cuda)
+    fail<UsageError>("`precision` applies only to `device` cuda");
   return options;
 }
 

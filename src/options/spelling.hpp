@@ -37,6 +37,8 @@ inline constexpr auto spellings<Scale> = words("auto", "none");
 template <>
 inline constexpr auto spellings<Device> = words("cpu", "cuda");
 template <>
+inline constexpr auto spellings<Precision> = words("float32", "tf32", "bf16");
+template <>
 inline constexpr auto spellings<DecimalMark> = words("point", "comma");
 template <>
 inline constexpr auto spellings<DateOrder> = words("dmy", "mdy");

@@ -156,7 +156,9 @@ std::span<const OptionRow> option_table() {
     {"threads", &Options::threads, "Run", Scope::any, "0", {0, 1024},
      "0 uses every available core. The model does not depend on it."},
     {"device", &Options::device, "Run", Scope::any, "cpu", none,
-     "Where to train. Only cpu is available."},
+     "Where to train. cuda needs a build with CUDA, and dense features."},
+    {"precision", &Options::precision, "Run", Scope::any, "float32", none,
+     "How far a GPU may round the inputs of its matrix products. All else stays float32."},
     {"memory", &Options::memory, "Run", Scope::any, "", none,
      "A size such as 512M or 8G. Files that need more are cached on disk and streamed. By default "
      "three quarters of what the machine or the container allows."},

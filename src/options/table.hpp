@@ -46,7 +46,7 @@ struct OptionRow {
 
   std::string_view name;
   MemberOf<std::string, bool, std::int64_t, double, Scale, ModelKind, Activation, Optimizer,
-           Schedule, Effort, ImageFeatures, Device, DecimalMark, DateOrder>
+           Schedule, Effort, ImageFeatures, Device, Precision, DecimalMark, DateOrder>
       member;
   std::string_view group;
   Scope scope;

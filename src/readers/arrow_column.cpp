@@ -42,11 +42,7 @@ ArrowColumn::ArrowColumn(const ArrowSchema& schema)
     values_ = std::make_shared<ArrowColumn>(*schema.dictionary);
     if (element_ && values_->kind_ != Kind::unsupported) kind_ = Kind::dictionary;
   } else if (format == "+l" || format == "+L" || format.starts_with("+w:")) {
-    values_ = std::make_shared<ArrowColumn>(*schema.children[0]);
-    if (values_->kind_ == Kind::number) kind_ = Kind::list;
-    if (format[1] != 'w') element_ = element_type('i', format == "+l" ? 4 : 8);
-    if (format[1] == 'w')
-      fixed_length_ = static_cast<std::size_t>(parse_number(format.substr(3)).value_or(0));
+    become_list(*schema.children[0]);
   } else if (element_) {
     kind_ = Kind::number;
   } else if (format == "b" || format == "n") {
@@ -67,6 +63,15 @@ ArrowColumn::ArrowColumn(const ArrowSchema& schema)
     element_ = element_type('i', narrow ? 4 : 8);
     per_unit_ = unit == 'D' ? 1 / 86'400.0 : std::pow(1000, std::string_view("smun").find(unit));
   }
+}
+
+void ArrowColumn::become_list(const ArrowSchema& items) {
+  const std::string_view format = format_;
+  values_ = std::make_shared<ArrowColumn>(items);
+  if (values_->kind_ == Kind::number) kind_ = Kind::list;
+  if (format[1] != 'w') element_ = element_type('i', format == "+l" ? 4 : 8);
+  if (format[1] == 'w')
+    fixed_length_ = static_cast<std::size_t>(parse_number(format.substr(3)).value_or(0));
 }
 
 const char* ArrowColumn::element_at(const ArrowArray& array, std::size_t at) const {

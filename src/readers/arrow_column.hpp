@@ -32,6 +32,7 @@ class ArrowColumn {
              std::span<double> out) const;
 
  private:
+  void become_list(const ArrowSchema& items);
   [[nodiscard]] std::size_t list_start(const ArrowArray& array, std::size_t at) const;
   [[nodiscard]] std::string_view string_at(const ArrowArray& array, std::size_t at) const;
   [[nodiscard]] const char* element_at(const ArrowArray& array, std::size_t at) const;

@@ -194,7 +194,10 @@ class Sampler::SampleReader final : public Reader {
     for (auto& [key, row] : std::exchange(nominees_, {})) rows_.push_back(std::move(row.second));
     if (plan_.group_ != nullptr) pool_rows(*plan_.group_);
     std::ranges::sort(rows_, {}, place_of);
-    rows_.erase(std::ranges::unique(rows_, {}, place_of).begin(), rows_.end());
+    rows_.erase(
+        std::unique(rows_.begin(), rows_.end(),
+                    [](const auto& a, const auto& b) { return place_of(a) == place_of(b); }),
+        rows_.end());
   }
 
   const Sampler& plan_;

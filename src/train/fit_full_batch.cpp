@@ -52,7 +52,7 @@ void fit_in_full_batches(const Problem& problem, const std::vector<double>& mean
   }
 
   const InputForm form = form_of(problem.training);
-  const auto backend = make_cpu_backend(network.layers, problem.head, 0, problem.team, form);
+  const auto backend = make_backend(options, network.layers, problem.head, 0, problem.team, form);
   double fraction = 0;
   const auto on_iteration = [&](const Iteration& iteration) {
     if (!std::isfinite(iteration.objective)) {

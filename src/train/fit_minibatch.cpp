@@ -22,10 +22,10 @@ class MinibatchFit {
         member_(member),
         epochs_(static_cast<std::size_t>(*options_.epochs)),
         patience_(static_cast<std::size_t>(*options_.patience)),
-        backend_(make_cpu_backend(
-            member.network.layers, problem.head,
-            most_batch_rows(*options_.batch_size, problem.training_rows, problem.feed),
-            problem.team, form_of(problem.training, *options_.lazy))),
+        backend_(
+            make_backend(options_, member.network.layers, problem.head,
+                         most_batch_rows(*options_.batch_size, problem.training_rows, problem.feed),
+                         problem.team, form_of(problem.training, *options_.lazy))),
         batches_(*backend_, problem.training, problem.training_rows, options_, problem.seed,
                  member.optimizer, problem.feed),
         current_(member.network),

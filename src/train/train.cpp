@@ -45,6 +45,9 @@ Options checked(Options options, const Context& context) {
   if (!context.costs.empty() && options.min_recall) {
     fail<UsageError>("`costs` and `min_recall` each set the decisions; give one of them");
   }
+  if (options.device == Device::cuda && context.group != nullptr)
+    fail<UsageError>("`device` cuda does not apply with several processes");
+  require_device(*options.device);
   return options;
 }
 

@@ -29,6 +29,7 @@ ENDLESS = ["--epochs", "100000000", "--patience", "100000000"]
         ("--activation gelu", "linear|relu|sigmoid|tanh|selu"),
         ("--class-weight a", "CLASS=WEIGHT"),
         ("--device cuda", "no CUDA back end"),
+        ("--precision bf16", "--precision applies only to --device cuda"),
         ("--epoch 3", "--epoch"),
     ],
 )

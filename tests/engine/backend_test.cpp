@@ -10,7 +10,7 @@ namespace {
 
 using Vector = Backend::Vector;
 
-ON_EVERY_TARGET(CpuBackend);
+ON_EVERY_DEVICE(Backends);
 
 enum class Targets { classes, soft, binary, multilabel };
 
@@ -48,7 +48,7 @@ struct Case {
   }
 
   std::unique_ptr<Backend> backend(Team& team, std::size_t batch_size) const {
-    auto backend = make_cpu_backend(layers, head, batch_size, team);
+    auto backend = make_backend(device_options(), layers, head, batch_size, team);
     backend->write(Vector::parameters, parameters);
     return backend;
   }
@@ -81,7 +81,7 @@ const std::vector<std::pair<std::vector<std::size_t>, std::size_t>>& step_shapes
   return shapes;
 }
 
-TEST_P(CpuBackend, GradientsMatchFiniteDifferences) {
+TEST_P(Backends, GradientsMatchFiniteDifferences) {
   Team team(2);
   for (const Targets kind :
        {Targets::classes, Targets::soft, Targets::binary, Targets::multilabel}) {
@@ -111,7 +111,7 @@ TEST_P(CpuBackend, GradientsMatchFiniteDifferences) {
   }
 }
 
-TEST_P(CpuBackend, EveryKindOfStepDescendsTheExactSlope) {
+TEST_P(Backends, EveryKindOfStepDescendsTheExactSlope) {
   Team team(2);
   for (const auto& [widths, batch] : step_shapes()) {
     const Case test(widths, Activation::tanh, Targets::classes, batch);
@@ -135,7 +135,7 @@ TEST_P(CpuBackend, EveryKindOfStepDescendsTheExactSlope) {
   }
 }
 
-TEST_P(CpuBackend, DropoutAndPenaltyHaveTheGradientOfTheirLoss) {
+TEST_P(Backends, DropoutAndPenaltyHaveTheGradientOfTheirLoss) {
   Team team(1);
   for (const auto& [widths, batch] : step_shapes()) {
     Case test(widths, Activation::sigmoid, Targets::multilabel, batch);
@@ -163,7 +163,7 @@ TEST_P(CpuBackend, DropoutAndPenaltyHaveTheGradientOfTheirLoss) {
   }
 }
 
-TEST_P(CpuBackend, StepsDoNotDependOnThreadsAndDoNotAllocate) {
+TEST_P(Backends, StepsDoNotDependOnThreadsAndDoNotAllocate) {
   for (const auto& [widths, batch] : step_shapes()) {
     Case test(widths, Activation::relu, Targets::classes, batch);
     for (Layer& layer : test.layers) layer.dropout = 0.2;
@@ -175,7 +175,7 @@ TEST_P(CpuBackend, StepsDoNotDependOnThreadsAndDoNotAllocate) {
       backend->step(test.data, {test.rows, adam});
       const std::function<void()> steps = [&] {
         backend->step(test.data, {test.rows, adam, 1, 2});
-        backend->step(test.data, {Rows(test.rows).first(5), adam, 1, 3});
+        backend->step(test.data, {Rows(test.rows).first(test.rows.size() / 5 + 1), adam, 1, 3});
       };
       EXPECT_EQ(allocations_in(steps), 0);
       results.push_back(test.read(*backend));
@@ -184,7 +184,7 @@ TEST_P(CpuBackend, StepsDoNotDependOnThreadsAndDoNotAllocate) {
   }
 }
 
-TEST_P(CpuBackend, OptimizersFollowTheirPublishedRules) {
+TEST_P(Backends, OptimizersFollowTheirPublishedRules) {
   const std::vector<Options> variants{{.optimizer = Optimizer::sgd},
                                       {.optimizer = Optimizer::sgd, .nesterov = true},
                                       {.optimizer = Optimizer::rmsprop, .momentum = 0.5},
@@ -225,7 +225,7 @@ TEST_P(CpuBackend, OptimizersFollowTheirPublishedRules) {
   }
 }
 
-TEST_P(CpuBackend, SecondMomentsMatchThePlainSum) {
+TEST_P(Backends, SecondMomentsMatchThePlainSum) {
   Team team(2);
   const Case test({101, 2}, Activation::linear, Targets::classes, 300);
   const std::vector<float> scales = normal_values(102, 4);

@@ -7,6 +7,7 @@ namespace polytome::test {
 namespace {
 
 ON_EVERY_TARGET(Embedded);
+ON_EVERY_DEVICE(Gains);
 
 /// A network on 5 inputs and 19 ramps, wide enough for two bands of tiles.
 Network embedded_network(unsigned seed) {
@@ -30,7 +31,7 @@ std::vector<Exact> exact_embedded_logits(const Network& network, const std::vect
   return exact_logits(network.layers, parameters, inputs.data());
 }
 
-TEST_P(Embedded, GainsAndWeightsDescendTheSlopeOfTheSmoothedLoss) {
+TEST_P(Gains, GainsAndWeightsDescendTheSlopeOfTheSmoothedLoss) {
   const Blobs blobs(37, 5, 3);
   Network network = embedded_network(1);
   const Scaling scaling;
@@ -39,8 +40,8 @@ TEST_P(Embedded, GainsAndWeightsDescendTheSlopeOfTheSmoothedLoss) {
                      .labels = blobs.y,
                      .smoothing = 0.3F};
   Team team(2);
-  const auto backend = make_cpu_backend(network.layers, Head::softmax, 37, team, InputForm::dense,
-                                        network.embedding);
+  const auto backend = make_backend(device_options(), network.layers, Head::softmax, 37, team,
+                                    InputForm::dense, network.embedding);
   backend->write(Backend::Vector::parameters, network.parameters);
   std::ranges::fill(backend->gains(), 0.5F);
   const auto rows = first_rows(37);

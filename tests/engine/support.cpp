@@ -5,6 +5,7 @@
 #include <fstream>
 #include <numeric>
 
+#include "backend/backend.hpp"
 #include "backend/cpu/targets.hpp"
 // This must follow targets.hpp.
 #include <hwy/targets.h>
@@ -70,6 +71,12 @@ Blobs::Blobs(std::size_t rows, std::size_t features, std::size_t classes, float 
 
 Arrays Blobs::arrays() const { return {.features = {x.data(), y.size(), features}, .labels = y}; }
 
+std::vector<float> probabilities_of(const Model& model, const Blobs& blobs) {
+  std::vector<float> out(blobs.y.size() * model.classes().size());
+  model.probabilities(blobs.x, out);
+  return out;
+}
+
 std::string error_of(const std::function<void()>& action) {
   try {
     action();
@@ -103,15 +110,37 @@ std::filesystem::path TemporaryFolder::write(const std::string& name, std::strin
 
 std::vector<std::int64_t> OnEveryTarget::targets() { return hwy::SupportedAndGeneratedTargets(); }
 
+std::vector<std::int64_t> OnEveryTarget::devices() {
+  std::vector<std::int64_t> all = targets();
+  all.insert(all.end(), {cuda_on_host, cuda_on_gpu});
+  return all;
+}
+
 std::string OnEveryTarget::name(const testing::TestParamInfo<std::int64_t>& info) {
+  if (info.param < 0) return info.param == cuda_on_host ? "CudaOnHost" : "CudaOnGpu";
   return hwy::TargetName(info.param);
 }
 
-void OnEveryTarget::SetUp() {
-  hwy::SetSupportedTargetsForTest(GetParam());
-  ASSERT_EQ(simd_target(), hwy::TargetName(GetParam()));
+Options device_options() {
+  return {.device = OnEveryTarget::GetParam() < 0 ? Device::cuda : Device::cpu};
 }
 
-void OnEveryTarget::TearDown() { hwy::SetSupportedTargetsForTest(0); }
+void OnEveryTarget::SetUp() {
+  if (GetParam() == cuda_on_host) {
+    cuda::queue_opener() = open_host_queue;
+    host_queue_memory = std::size_t{1} << 30;
+  } else if (GetParam() == cuda_on_gpu) {
+    const std::string error = error_of([] { require_device(Device::cuda); });
+    if (error != "no error") GTEST_SKIP() << error;
+  } else {
+    hwy::SetSupportedTargetsForTest(GetParam());
+    ASSERT_EQ(simd_target(), hwy::TargetName(GetParam()));
+  }
+}
+
+void OnEveryTarget::TearDown() {
+  hwy::SetSupportedTargetsForTest(0);
+  cuda::queue_opener() = opener_;
+}
 
 }  // namespace polytome::test

@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "host_queue.hpp"
+
 namespace polytome::test {
 
 std::vector<float> normal_values(std::size_t count, unsigned seed, float deviation = 1);
@@ -24,6 +26,8 @@ struct Blobs {
   std::vector<float> x;
   std::vector<std::int32_t> y;
 };
+
+std::vector<float> probabilities_of(const Model& model, const Blobs& blobs);
 
 /// The message of the Error that `action` throws, or "no error".
 std::string error_of(const std::function<void()>& action);
@@ -45,22 +49,33 @@ class TemporaryFolder {
   std::filesystem::path path_;
 };
 
-/// A suite that runs once for each SIMD target that this machine has.
+/// Those that choose the running test's device.
+Options device_options();
+
+/// A suite that runs once for each SIMD target that this machine has, and perhaps for CUDA.
 class OnEveryTarget : public testing::TestWithParam<std::int64_t> {
  public:
+  static constexpr std::int64_t cuda_on_host = -1;
+  static constexpr std::int64_t cuda_on_gpu = -2;  // Skipped without one.
+
   static std::vector<std::int64_t> targets();
+  static std::vector<std::int64_t> devices();
   static std::string name(const testing::TestParamInfo<std::int64_t>& info);
 
  protected:
   void SetUp() override;
   void TearDown() override;
+
+ private:
+  cuda::OpenQueue opener_ = cuda::queue_opener();
 };
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define ON_EVERY_TARGET(Suite)                                                   \
-  class Suite : public OnEveryTarget {};                                         \
-  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(OnEveryTarget::targets()), \
-                           OnEveryTarget::name)
+#define ON_EVERY(Suite, list)            \
+  class Suite : public OnEveryTarget {}; \
+  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(OnEveryTarget::list()), OnEveryTarget::name)
+#define ON_EVERY_TARGET(Suite) ON_EVERY(Suite, targets)
+#define ON_EVERY_DEVICE(Suite) ON_EVERY(Suite, devices)
 // NOLINTEND(bugprone-macro-parentheses)
 
 }  // namespace polytome::test

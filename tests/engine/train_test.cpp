@@ -20,12 +20,6 @@ const std::vector<float>& parameters_of(const Model& model) {
   return model.parts().members[0].network.parameters;
 }
 
-std::vector<float> probabilities_of(const Model& model, const Blobs& blobs) {
-  std::vector<float> out(blobs.y.size() * model.classes().size());
-  model.probabilities(blobs.x, out);
-  return out;
-}
-
 TEST(Train, EveryOptimizerAndScheduleLearnsBlobs) {
   const Blobs blobs(300, 6, 4, 0.7F);
   for (const auto optimizer :

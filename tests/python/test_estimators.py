@@ -257,3 +257,18 @@ def test_bad_data_is_named(data, tmp_path):
         model.predict(np.where((np.arange(300) == 7)[:, None] & (np.arange(6) == 2), np.inf, x))
     with pytest.raises(FileNotFoundError):
         polytome.load(tmp_path / "absent")
+
+
+def test_a_missing_gpu_is_never_replaced_by_the_cpu(cli):
+    x, y = np.eye(4), [0, 1, 0, 1]
+    with pytest.raises(ValueError, match="device is cuda, but"):
+        SoftmaxRegression(device="cuda").fit(x, y)
+    model = SoftmaxRegression().fit(x, y).set_params(device="cuda")
+    with pytest.raises(ValueError, match="is cuda, but"):
+        model.predict(x)
+    model.save("model")
+    assert list(polytome.load("model").predict(x)) == y
+    np.save("x.npy", x)
+    assert "--device is cuda, but" in cli.fails(
+        "predict", "model", "x.npy", "--device", "cuda", status=2
+    )

@@ -124,7 +124,7 @@ def test_arrow_types():
     ):
         assert (SoftmaxRegression().fit(pa.table({"x": column}), y).coef_ == expected).all()
     with pytest.raises(ValueError, match="column 'x' has the Arrow type"):
-        SoftmaxRegression().fit(pa.table({"x": [[1]] * 20}), y)
+        SoftmaxRegression().fit(pa.table({"x": [["a"]] * 20}), y)
 
 
 def sparse_problem(classes):

@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "base/fail.hpp"
 #include "base/limits.hpp"
 
 namespace polytome::cpu {
@@ -18,9 +17,7 @@ void gather_rows(const Kernels& kernels, const Matrix& features, const Scaling& 
       in_range &= std::abs(value) <= static_cast<float>(limits::magnitude);
     }
   }
-  if (in_range) return;
-  require_finite(features, rows, !scaling.fills.empty());
-  fail("a feature lies so far outside the range seen in training that float32 cannot hold it");
+  if (!in_range) refuse_rows(features, rows, scaling);
 }
 
 void gather_and_weigh(const Kernels& kernels, const Panel& panel, const float* parameters,

@@ -28,7 +28,7 @@ void Gains::update(UpdateRule rule, float rate) {
   rule.decay = 1;  // The last step is forgotten, and this one takes its place.
   kernels_.update(rule, {state, state[1], state[2], gradient, 1, values_.size()});
   for (std::size_t j = 0; j < values_.size(); ++j) {
-    values_[j] = std::clamp(values_[j] * (1 + state[0][j]), 1e-3F, 1e2F);
+    values_[j] = std::clamp(values_[j] * (1 + state[0][j]), least_gain, most_gain);
   }
 }
 

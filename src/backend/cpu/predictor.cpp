@@ -99,12 +99,33 @@ void Predictor::run_block(const Inputs& inputs, std::size_t first, std::size_t r
           outputs.decisions.size() ==
       0)
     return;
+  conclude(first, rows, outputs, scratch, [&](std::size_t member, Block out) {
+    run_member({for_blocks_[member].layout.layers().size() - 1, member}, block, rows, out, scratch);
+  });
+}
 
+void Predictor::run_from(std::span<const std::vector<float>> member_logits, Span rows,
+                         const Outputs& outputs) const {
+  Scratch scratch;
+  for (std::size_t done = 0; done < rows.count; done += block_rows_) {
+    const std::size_t count = std::min(block_rows_, rows.count - done);
+    conclude(rows.first + done, count, outputs, scratch, [&](std::size_t member, Block out) {
+      const std::size_t width = for_blocks_[member].layout.outputs();
+      for (std::size_t i = 0; i < count * width; ++i)
+        out[i % width][i / width] = member_logits[member][done * width + i];
+    });
+  }
+}
+
+template <class FindLogits>
+void Predictor::conclude(std::size_t first, std::size_t rows, const Outputs& outputs,
+                         Scratch& scratch, const FindLogits& find_logits) const {
+  const std::size_t lanes = kernels_.lanes;
   // A binary model's classes get the scores −z and z.
   const std::size_t classes = model_.task == Task::binary ? 2 : logits_;
   const Block scores = scratch.logits.reshape(classes, rows, lanes);
   const Block logits = scores.at(classes - logits_, 0);
-  combine(block, rows, logits, scratch);
+  combine(rows, logits, scratch, find_logits);
   for (std::size_t j = 0; j < logits_; ++j) {
     const auto overflowed = [](float z) { return !std::isfinite(z); };
     if (std::count_if(logits[j], logits[j] + rows, overflowed) > 0) {
@@ -129,15 +150,13 @@ void Predictor::run_block(const Inputs& inputs, std::size_t first, std::size_t r
          &outputs.decisions[first * (model_.task == Task::multilabel ? logits_ : 1)]);
 }
 
-void Predictor::combine(const Inputs& block, std::size_t rows, Block logits,
-                        Scratch& scratch) const {
-  const auto last_of = [&](std::size_t m) {
-    return LayerIndex{for_blocks_[m].layout.layers().size() - 1, m};
-  };
+template <class FindLogits>
+void Predictor::combine(std::size_t rows, Block logits, Scratch& scratch,
+                        const FindLogits& find_logits) const {
   if (model_.shares.empty()) {
     for (std::size_t m = 0, done = 0; m < for_blocks_.size();
          done += for_blocks_[m++].layout.outputs()) {
-      run_member(last_of(m), block, rows, logits.at(done, 0), scratch);
+      find_logits(m, logits.at(done, 0));
     }
     return;
   }
@@ -146,7 +165,7 @@ void Predictor::combine(const Inputs& block, std::size_t rows, Block logits,
     std::fill_n(logits[j], rows, biases.empty() ? 0 : biases[j]);
   const Block own = scratch.member_logits.reshape(logits_, rows, kernels_.lanes);
   for (std::size_t m = 0; m < for_blocks_.size(); ++m) {
-    run_member(last_of(m), block, rows, own, scratch);
+    find_logits(m, own);
     const auto weight = static_cast<float>(model_.shares[m] * model_.calibration.scale);
     for (std::size_t j = 0; j < logits_; ++j) {
       for (std::size_t r = 0; r < rows; ++r) logits[j][r] += weight * own[j][r];

@@ -19,6 +19,9 @@ class Predictor {
   [[nodiscard]] std::size_t work() const { return work_; }
   /// The caller has checked the sizes.
   void run(const Inputs& inputs, const Outputs& outputs, std::size_t threads) const;
+  /// Fills these rows of the outputs from each member's logits for them, as [row][logit].
+  void run_from(std::span<const std::vector<float>> member_logits, Span rows,
+                const Outputs& outputs) const;
 
  private:
   struct Packed {
@@ -33,7 +36,13 @@ class Predictor {
   /// `out` gets the activations of the layer `last`.
   void run_member(LayerIndex last, const Inputs& block, std::size_t rows, Block out,
                   Scratch& scratch) const;
-  void combine(const Inputs& block, std::size_t rows, Block logits, Scratch& scratch) const;
+  /// In both, find_logits(member, out) writes a member's own logits.
+  template <class FindLogits>
+  void conclude(std::size_t first, std::size_t rows, const Outputs& outputs, Scratch& scratch,
+                const FindLogits& find_logits) const;
+  template <class FindLogits>
+  void combine(std::size_t rows, Block logits, Scratch& scratch,
+               const FindLogits& find_logits) const;
   void forward_many(const Packed& network, Span layers, ConstBlock inputs, std::size_t rows,
                     Block out, Scratch& scratch) const;
   void forward_from_rows(const Packed& network, std::size_t depth, const Inputs& block,

@@ -1,0 +1,16 @@
+# One file needs nvcc. The rest of the back end is plain C++, and is part of every build.
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+  set(CMAKE_CUDA_ARCHITECTURES 80-real 90)
+endif()
+set(CMAKE_CUDA_STANDARD_REQUIRED OFF)  # Before 3.25.2, CMake does not know that nvcc has C++20.
+enable_language(CUDA)
+find_package(CUDAToolkit 12 REQUIRED)
+
+add_library(polytome_gpu OBJECT src/backend/cuda/gpu_queue.cu)
+set_target_properties(polytome_gpu PROPERTIES CUDA_VISIBILITY_PRESET hidden
+                      COMPILE_OPTIONS "-std=c++20;-lineinfo;-Werror=all-warnings")
+target_include_directories(polytome_gpu PRIVATE include src)
+
+target_sources(polytome PRIVATE $<TARGET_OBJECTS:polytome_gpu>)
+set_source_files_properties(src/backend/devices.cpp PROPERTIES COMPILE_DEFINITIONS POLYTOME_CUDA)
+target_link_libraries(polytome PRIVATE CUDA::cudart_static CUDA::cublasLt)

@@ -1,0 +1,36 @@
+#include "model/gpu_members.hpp"
+
+#include <numeric>
+
+namespace polytome {
+
+GpuMembers::GpuMembers(const ModelParts& model, Scaling scaling)
+    : model_(model), scaling_(std::move(scaling)) {
+  Team team(1);
+  for (const Member& member : model.members) {
+    const Network& network = member.network;
+    backends_.push_back(make_backend(
+        {.device = Device::cuda}, network.layers, Head::softmax, 0, team,
+        model.encoder.sparse ? InputForm::sparse : InputForm::dense, network.embedding));
+    backends_.back()->write(Backend::Vector::parameters, network.parameters);
+  }
+}
+
+void GpuMembers::run(const Matrix& features, const cpu::Predictor& predictor,
+                     const Outputs& outputs) {
+  constexpr std::size_t piece = 16'384;
+  const std::scoped_lock lock(mutex_);
+  const Dataset data{.features = features, .scaling = &scaling_, .is_passing = true};
+  std::vector<std::vector<float>> logits(backends_.size());
+  for (std::size_t first = 0; first < features.rows; first += piece) {
+    std::vector<std::uint32_t> rows(std::min(piece, features.rows - first));
+    std::iota(rows.begin(), rows.end(), static_cast<std::uint32_t>(first));
+    for (std::size_t m = 0; m < backends_.size(); ++m) {
+      logits[m].resize(rows.size() * model_.members[m].network.layers.back().units);
+      backends_[m]->logits(data, rows, logits[m]);
+    }
+    predictor.run_from(logits, {first, rows.size()}, outputs);
+  }
+}
+
+}  // namespace polytome

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <mutex>
+
+#include "backend/backend.hpp"
+#include "backend/cpu/predictor.hpp"
+
+namespace polytome {
+
+/// A model's networks on a GPU. Their logits come back, and the CPU's predictor does the rest.
+class GpuMembers {
+ public:
+  GpuMembers(const ModelParts& model, Scaling scaling);
+
+  /// Callers take turns.
+  void run(const Matrix& features, const cpu::Predictor& predictor, const Outputs& outputs);
+
+ private:
+  const ModelParts& model_;
+  Scaling scaling_;
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Backend>> backends_;
+};
+
+}  // namespace polytome
