@@ -1,5 +1,6 @@
 """Seconds for softmax regression to come within 0.1% of its optimum."""
 
+import signal
 import subprocess
 import sys
 import warnings
@@ -54,15 +55,24 @@ def objective(rows: Rows, model: SoftmaxRegression | LogisticRegression) -> floa
 def best_peer(rows: Rows, c: float, goal: float, solvers: list[str]) -> tuple[float, str]:
     """The fastest solver, at the loosest tolerance, in steps of 2, that reaches the goal."""
     best = (np.inf, "none reaches it")
+
+    def give_up(*_: object) -> None:
+        raise TimeoutError
+
+    signal.signal(signal.SIGALRM, give_up)
     for solver in solvers:
         for halvings in range(24):
             model = LogisticRegression(C=c, solver=solver, tol=6.4e-3 / 2**halvings, max_iter=3000)
-            with warnings.catch_warnings(action="ignore"):
-                seconds = seconds_of(lambda model=model: model.fit(rows.x, rows.y))
+            signal.setitimer(signal.ITIMER_REAL, min(1.5 * best[0], 300))  # It has lost by then.
+            try:
+                with warnings.catch_warnings(action="ignore"):
+                    seconds = seconds_of(lambda model=model: model.fit(rows.x, rows.y))
+            except TimeoutError:
+                break
+            finally:
+                signal.setitimer(signal.ITIMER_REAL, 0)
             if objective(rows, model) <= goal:
                 best = min(best, (seconds, solver))
-                break
-            if seconds > min(best[0], 60):
                 break
     return best
 

@@ -88,7 +88,7 @@ class Backend {
   virtual void second_moments(const Dataset& data, Rows rows, std::span<const float> weights,
                               std::span<const float> column_scales, std::span<float> out) = 0;
 
-  /// The scaled features, as [rows][features].
+  /// The scaled features, as [rows][features]. Unlike all other calls, these may overlap.
   virtual void features(const Dataset& data, Rows rows, std::span<float> out) = 0;
 };
 

@@ -266,14 +266,6 @@ void Preconditioner::apply(std::span<double> vector) const {
   center_across_outputs(vector);
   const auto solve_output = [&](std::size_t c, std::size_t /*worker*/) {
     const auto entry = [&](std::size_t j) -> double& { return vector[j * outputs_ + c]; };
-    if (form_ == Form::diagonal) {
-      for (std::size_t j = 0; j < size_; ++j) {
-        const double scale = column_scales_[j];
-        entry(j) /=
-            mean_curvatures_[c] / (scale * scale) + (j + 1 < size_ ? objective_.layer().l2 : 0);
-      }
-      return;
-    }
     const Factor& factor = factors_[form_ == Form::shared ? 0 : c];
     Eigen::VectorXf x(size_);
     for (std::size_t j = 0; j < size_; ++j) {
@@ -284,7 +276,13 @@ void Preconditioner::apply(std::span<double> vector) const {
     lower.transpose().solveInPlace(x);
     for (std::size_t j = 0; j < size_; ++j) entry(j) = double{x.data()[j]} * column_scales_[j];
   };
-  team_.run(outputs_, solve_output, form_ != Form::diagonal && size_ > 100);
+  if (form_ != Form::diagonal) team_.run(outputs_, solve_output, size_ > 100);
+  for (std::size_t j = 0; j < size_ && form_ == Form::diagonal; ++j) {
+    const double square = 1 / (double{column_scales_[j]} * column_scales_[j]);
+    const double penalty = j + 1 < size_ ? objective_.layer().l2 : 0;
+    for (std::size_t c = 0; c < outputs_; ++c)
+      vector[j * outputs_ + c] /= mean_curvatures_[c] * square + penalty;
+  }
   center_across_outputs(vector);
 }
 

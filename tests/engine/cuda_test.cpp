@@ -69,6 +69,22 @@ TEST_P(Cuda, BothSolversReachTheCpusModel) {
   }
 }
 
+TEST_P(Cuda, ManyThreadsMayReadFeaturesAtOnce) {
+  const Blobs blobs(4'000, 30, 2);
+  const Scaling scaling;
+  const Dataset data{.features = blobs.arrays().features, .scaling = &scaling};
+  const Layer layer{30, 1};
+  Team team(4);
+  const auto backend = make_backend(device_options(), {&layer, 1}, Head::sigmoid, 0, team);
+  const auto rows = first_rows(4'000);
+  std::vector<float> out(blobs.x.size());
+  team.run(40, [&](std::size_t task, std::size_t /*worker*/) {
+    backend->features(data, Rows(rows).subspan(100 * task, 100),
+                      std::span(out).subspan(3'000 * task));
+  });
+  EXPECT_EQ(out, blobs.x);
+}
+
 TEST_P(Cuda, AnEnsembleFromEitherDevicePredictsTheSameOnTheOther) {
   const Blobs blobs(60, 2, 3, 2);
   std::vector<double> losses;

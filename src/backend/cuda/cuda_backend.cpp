@@ -7,6 +7,7 @@
 #include "backend/cuda/cuda_backend.hpp"
 
 #include <algorithm>
+#include <mutex>
 #include <numeric>
 #include <utility>
 
@@ -172,6 +173,7 @@ class CudaBackend final : public Backend {
   }
 
   void features(const Dataset& data, Rows rows, std::span<float> out) override {
+    const std::scoped_lock lock(features_mutex_);
     each_block(data, rows, false, [&](std::size_t first, std::size_t count) {
       fetch(parts_[0].inputs, count, features_, &out[first * features_]);
     });
@@ -370,6 +372,7 @@ class CudaBackend final : public Backend {
   std::vector<float> host_gains_;
   bool host_has_gains_ = true;
   std::size_t whole_steps_ = 0;
+  std::mutex features_mutex_;
 };
 
 }  // namespace
