@@ -27,14 +27,14 @@ std::string read_token(const Settings& settings) {
   return token;
 }
 
-/// SIGHUP reloads. The first SIGINT or SIGTERM lets the requests in hand finish, and a second
-/// quits.
+/// SIGHUP reloads. SIGINT or SIGTERM lets the requests in hand finish, and a later SIGINT quits.
+/// A second SIGTERM does not, as `timeout` and supervisors signal both a process and its group.
 void follow_signals(const sigset_t& signals, Server& server) {
   bool finishing = false;
   for (int number = 0; sigwait(&signals, &number) == 0;) {
     if (number != SIGHUP) {
-      if (std::exchange(finishing, true)) std::_Exit(128 + number);
-      server.finish();
+      if (finishing && number == SIGINT) std::_Exit(128 + number);
+      if (!std::exchange(finishing, true)) server.finish();
       continue;
     }
     try {

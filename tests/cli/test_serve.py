@@ -268,6 +268,7 @@ def test_sigterm_finishes_the_request_in_hand(simple, serve):
     assert b"100 Continue" in raw.recv(100)
     server.process.terminate()
     assert server.client.sock.recv(1) == b""  # The idle connection ends.
+    server.process.terminate()  # As `timeout` does, through the process group.
     raw.sendall(body)
     assert status_of(raw) == 200
     assert server.process.wait(60) == 0
