@@ -34,6 +34,10 @@ if(POLYTOME_SANITIZE)
   add_link_options(-fsanitize=${POLYTOME_SANITIZE})
 endif()
 
+if(POLYTOME_CUDA)
+  include(cmake/cuda.cmake)
+endif()
+
 file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS src/*.cpp)
 add_library(polytome STATIC ${engine_sources})
 # With -DCMAKE_UNITY_BUILD=ON, each folder is one translation unit, which halves a cold build.
@@ -74,7 +78,9 @@ target_link_libraries(polytome PRIVATE
   $<BUILD_INTERFACE:FastFloat::fast_float>
   $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 if(POLYTOME_CUDA)
-  include(cmake/cuda.cmake)
+  target_sources(polytome PRIVATE $<TARGET_OBJECTS:polytome_gpu>)
+  set_source_files_properties(src/backend/devices.cpp PROPERTIES COMPILE_DEFINITIONS POLYTOME_CUDA)
+  target_link_libraries(polytome PRIVATE CUDA::cudart_static CUDA::cublasLt)
 endif()
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)

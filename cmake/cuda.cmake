@@ -10,7 +10,3 @@ add_library(polytome_gpu OBJECT src/backend/cuda/gpu_queue.cu)
 set_target_properties(polytome_gpu PROPERTIES CUDA_VISIBILITY_PRESET hidden
                       COMPILE_OPTIONS "-std=c++20;-lineinfo;-Werror=all-warnings")
 target_include_directories(polytome_gpu PRIVATE include src)
-
-target_sources(polytome PRIVATE $<TARGET_OBJECTS:polytome_gpu>)
-set_source_files_properties(src/backend/devices.cpp PROPERTIES COMPILE_DEFINITIONS POLYTOME_CUDA)
-target_link_libraries(polytome PRIVATE CUDA::cudart_static CUDA::cublasLt)
