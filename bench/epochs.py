@@ -15,7 +15,7 @@ def flops(widths: list[int], rows: int) -> float:
     return 2 * rows * (3 * sum(weights) - weights[0])
 
 
-def fit_estimator(rows: Rows, recipe: Recipe, epochs: int) -> None:
+def fit_estimator(rows: Rows, recipe: Recipe, epochs: int, **placement: str) -> None:
     MLPClassifier(
         recipe.widths[1:-1],
         recipe.activation,
@@ -27,6 +27,7 @@ def fit_estimator(rows: Rows, recipe: Recipe, epochs: int) -> None:
         n_iter_no_change=0,
         learning_rate="constant",
         scale="none",
+        **placement,
     ).fit(rows.x, rows.y, rows.weights)
 
 

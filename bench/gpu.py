@@ -6,9 +6,10 @@ import os
 import numpy as np
 import torch
 from common import Rows, duration, line, median_seconds, seconds_of, table
+from epochs import fit_estimator
 from peers import Recipe, RunEpoch, jax_scan
 
-from polytome import MLPClassifier, SoftmaxRegression
+from polytome import SoftmaxRegression
 
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # JAX would take most of the GPU's memory.
 
@@ -59,18 +60,9 @@ def compare_epochs(recipe: Recipe, steps: int, precision: str, target: float) ->
     rows = embeddings(steps * recipe.batch, recipe.widths[0], recipe.widths[-1])
 
     def fit(epochs: int) -> float:
-        model = MLPClassifier(
-            recipe.widths[1:-1],
-            batch_size=recipe.batch,
-            max_iter=epochs,
-            alpha=0,
-            n_iter_no_change=0,
-            learning_rate="constant",
-            scale="none",
-            device="cuda",
-            precision=precision,
+        return median_seconds(
+            lambda: fit_estimator(rows, recipe, epochs, device="cuda", precision=precision), 0
         )
-        return median_seconds(lambda: model.fit(rows.x, rows.y), budget=0)
 
     ours = (fit(11) - fit(1)) / 10  # As for the peers, without sending the data.
     with jax.default_matmul_precision("BF16_BF16_F32" if precision == "bf16" else "highest"):

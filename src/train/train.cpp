@@ -290,8 +290,8 @@ class Training {
     const std::size_t inputs = count_inputs(model_.schema, model_.encoder);
     if (inputs == 0) fail("{} has no feature whose values recur in two rows", examples_.source());
     std::size_t encoded_bytes = model_.encoder.columns.empty() ? 0 : 4 * inputs * table.rows;
-    if (model_.encoder
-            .sparse) {  // A byte of text gives about three entries, which are also transposed.
+    if (model_.encoder.sparse) {
+      // A byte of text gives about three entries, which are also transposed.
       encoded_bytes = table.bytes();
       for (const TableColumn& column : table.columns)
         encoded_bytes +=
