@@ -58,6 +58,9 @@ add_custom_command(OUTPUT ${generated}/onnx.pb.cc ${generated}/onnx.pb.h DEPENDS
 target_sources(polytome PRIVATE ${generated}/onnx.pb.cc)
 set_source_files_properties(${generated}/onnx.pb.cc PROPERTIES COMPILE_OPTIONS "-w;-Og" SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(polytome SYSTEM PRIVATE ${generated})
+if(POLYTOME_ONNXRUNTIME_HEADERS)
+  target_include_directories(polytome SYSTEM PRIVATE ${POLYTOME_ONNXRUNTIME_HEADERS})
+endif()
 # The pages' sources are assembled into the library.
 file(GLOB web_files CONFIGURE_DEPENDS src/report/web/*)
 set_source_files_properties(src/report/page.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
@@ -89,7 +92,7 @@ set_target_properties(polytome_cli PROPERTIES OUTPUT_NAME polytome)
 target_link_libraries(polytome_cli PRIVATE polytome CLI11::CLI11 fmt::fmt)
 
 set(programs polytome_cli)
-if(httplib_FOUND)
+if(Boost_FOUND)
   add_subdirectory(server)
   list(APPEND programs polytome_serve)
 endif()

@@ -15,7 +15,7 @@
 
 #include "base/buffer.hpp"
 #include "fma_peak.hpp"
-#include "readers/load.hpp"
+#include "load/load.hpp"
 
 namespace {
 
@@ -102,9 +102,9 @@ nlohmann::json time_prediction(const std::vector<std::string>& arguments) {
 }
 
 nlohmann::json time_reading(const std::string& path) {
-  polytome::Team team(0);
+  polytome::ThreadPool pool(0);
   const Clock::time_point start = Clock::now();
-  const polytome::Examples examples = polytome::load_examples(path, {}, nullptr, team, {});
+  const polytome::Examples examples = polytome::load_examples(path, {}, nullptr, pool, {});
   const std::chrono::duration<double> seconds = Clock::now() - start;
   return {{"seconds", seconds.count()}, {"rows", examples.rows()}};
 }

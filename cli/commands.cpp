@@ -215,9 +215,8 @@ int run_server(char** arguments) {
   const auto program =
       std::filesystem::read_symlink("/proc/self/exe").replace_filename("polytome-serve");
   execv(program.c_str(), arguments);
-  throw DataError(
-      fmt::format("cannot run {}: {}; it is built only where cpp-httplib 0.11 to 0.16 is installed",
-                  program.string(), std::generic_category().message(errno)));
+  throw DataError(fmt::format("cannot run {}: {}; it is built only where Boost is installed",
+                              program.string(), std::generic_category().message(errno)));
 }
 
 int run_options(const Arguments& /*arguments*/) {

@@ -27,8 +27,14 @@ if(NOT POLYTOME_ONNX_PROTO OR NOT POLYTOME_PROTOC)
   message(FATAL_ERROR "onnx.proto or protoc was not found. ${setup_hint}")
 endif()
 
-# The server takes over a connection's socket, and later releases changed how that is done.
-pkg_check_modules(httplib QUIET IMPORTED_TARGET cpp-httplib>=0.11 cpp-httplib<0.17)
-if(NOT httplib_FOUND)
-  message(WARNING "cpp-httplib 0.11 to 0.16 was not found, so there will be no 'polytome serve'.")
+find_package(Boost 1.74 CONFIG QUIET)
+if(NOT Boost_FOUND)
+  message(WARNING "Boost was not found, so there will be no 'polytome serve'. ${setup_hint}")
+endif()
+
+find_path(POLYTOME_ONNXRUNTIME_HEADERS onnxruntime_cxx_api.h
+          HINTS ${PROJECT_SOURCE_DIR}/build/onnxruntime/include $ENV{CONDA_PREFIX}/include
+          PATH_SUFFIXES onnxruntime onnxruntime/core/session DOC "For pretrained backbones")
+if(NOT POLYTOME_ONNXRUNTIME_HEADERS)
+  message(WARNING "ONNX Runtime's headers were not found, so there will be no pretrained backbones.")
 endif()

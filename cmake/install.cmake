@@ -1,4 +1,4 @@
-# The components are `program`, `library` and, when pip builds, `python`.
+# The components are `program`, `mpi`, `library` and, when pip builds, `python`.
 include(CMakePackageConfigHelpers)
 
 set(man_page ${PROJECT_BINARY_DIR}/polytome.1)
@@ -26,8 +26,8 @@ install(FILES ${PROJECT_BINARY_DIR}/polytome-config.cmake ${PROJECT_BINARY_DIR}/
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)
-set(CPACK_COMPONENTS_ALL program)
-set(CPACK_COMPONENTS_GROUPING ALL_COMPONENTS_IN_ONE)
+set(CPACK_COMPONENTS_ALL program mpi)
+set(CPACK_DEBIAN_PROGRAM_PACKAGE_NAME polytome)
 set(CPACK_DEB_COMPONENT_INSTALL ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_MAINTAINER "The Polytome project")

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <httplib.h>
-
-#include <array>
+#include <boost/beast/http/parser.hpp>
+#include <boost/beast/http/string_body.hpp>
 #include <chrono>
 #include <optional>
 #include <string>
@@ -11,56 +10,52 @@
 
 namespace polytome::server {
 
-/// A client's socket. cpp-httplib's own has a time limit only for each read, and none on the size
-/// of the headers. This one limits whole requests, and sends each answer in one piece.
-class Connection final : public httplib::Stream {
+namespace http = boost::beast::http;
+using Request = http::request<http::string_body>;
+
+struct Response {
+  int status = 200;
+  std::string body;
+  std::string_view type = "application/json";
+};
+
+/// A client's socket, with Boost.Beast's parser. Each request has one deadline for all of its
+/// bytes, so that a slow client cannot hold a thread. Reading throws a Refusal past a limit.
+class Connection {
  public:
   using Seconds = std::chrono::duration<double>;
 
   Connection(int socket, Seconds patience) : socket_(socket), patience_(patience) {}
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
-  ~Connection() override;
+  ~Connection();
 
-  /// False if the client stays idle, or the descriptor `stopping` becomes readable first.
+  /// Returns false if the client stays idle, or if the descriptor `stopping` becomes readable.
   bool await_request(int stopping, Seconds longest);
-  /// After the headers, which have a limit of their own.
-  void allow_body(std::size_t bytes);
-  /// Why reading stopped, if it was for a limit.
-  [[nodiscard]] const std::optional<Refusal>& refusal() const { return refusal_; }
-
-  /// Sends what was written, or `instead` if that is not empty. False if the client did not take
-  /// it.
-  bool flush(std::string_view instead = "");
-  /// Reads and drops what the client still sends, for a moment, so that it gets to read the answer.
-  void linger();
-
-  [[nodiscard]] bool is_readable() const override { return true; }
-  [[nodiscard]] bool is_writable() const override { return true; }
-  ssize_t read(char* out, std::size_t size) override;
-  ssize_t write(const char* bytes, std::size_t size) override;
-  void get_remote_ip_and_port(std::string& /*address*/, int& /*port*/) const override {}
-  void get_local_ip_and_port(std::string& /*address*/, int& /*port*/) const override {}
-  [[nodiscard]] socket_t socket() const override { return socket_; }
+  const Request& read_headers();
+  const std::string& read_body(std::size_t most_bytes);
+  /// Returns whether the connection can take another request. It cannot after the `last` answer,
+  /// or if part of this request is unread.
+  bool answer(const Response& response, bool last);
 
  private:
   using Clock = std::chrono::steady_clock;
 
   void set_deadline(Seconds from_now);
-  /// False at the deadline.
+  /// Returns false at the deadline.
   [[nodiscard]] bool wait_for(short event, int stopping = -1) const;
-  /// As recv does, but waits until the deadline.
-  ssize_t refill();
+  /// Adds to the unread bytes. Returns false at the deadline, or if the client has closed.
+  bool receive();
+  bool send(std::string_view bytes);
+  /// Parses some unread bytes, or receives more. Returns the parser's error.
+  boost::system::error_code parse_some();
 
   int socket_;
   Seconds patience_;
   Clock::time_point deadline_;
-  std::array<char, 16'384> buffer_{};
-  std::string_view unread_;
-  std::size_t allowance_ = 0;
-  bool in_body_ = false;
-  std::optional<Refusal> refusal_;
-  std::string output_;
+  std::string unread_;
+  std::size_t parsed_ = 0;  // This counts the bytes of the present request.
+  std::optional<http::request_parser<http::string_body>> parser_;
 };
 
 }  // namespace polytome::server

@@ -1,7 +1,7 @@
 #include "descriptions.hpp"
 
 #include "base/limits.hpp"
-#include "images/album_reader.hpp"
+#include "images/image_reader.hpp"
 #include "model/summary.hpp"
 #include "polytome/system.hpp"
 

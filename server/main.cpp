@@ -1,5 +1,4 @@
-// `polytome serve` runs this program. It stands apart so that the other commands do not pay for
-// loading cpp-httplib's TLS libraries.
+// `polytome serve` runs this program. It stands apart so that only the server needs Boost.
 #include <malloc.h>
 
 #include <csignal>

@@ -6,8 +6,8 @@
 
 #include "data/numbers.hpp"
 #include "descriptions.hpp"
+#include "evaluate/column_swap.hpp"
 #include "model/chunk_predictor.hpp"
-#include "model/column_swap.hpp"
 #include "refusal.hpp"
 
 namespace polytome::server {
@@ -111,8 +111,8 @@ std::string ServedModel::predict(std::string_view media_type, std::string_view b
     reader = open_for_model(CsvText{body}, model_.parts());
   } else if ((media_type.starts_with("image/") || media_type == "application/octet-stream") &&
              featurizer_) {
-    reader = read_album(std::make_shared<const Album>(Album::of_images({.encoded = {body}})),
-                        featurizer_);
+    reader = read_images(
+        std::make_shared<const ImageList>(ImageList::of_images({.encoded = {body}})), featurizer_);
   } else {
     throw Refusal(415, "this model takes the Content-Type {}, not {}",
                   fmt::join(media_types_of(model_.parts()), " or "), quote(media_type));

@@ -37,6 +37,17 @@ struct SparseMatrix {
   std::size_t columns = 0;
 };
 
+/// Views `count` consecutive rows of a matrix.
+inline Matrix some_rows(Matrix matrix, std::size_t first, std::size_t count) {
+  std::visit([&](auto*& values) { values += first * matrix.columns; }, matrix.values);
+  matrix.rows = count;
+  return matrix;
+}
+
+inline SparseMatrix some_rows(const SparseMatrix& matrix, std::size_t first, std::size_t count) {
+  return {matrix.starts + first, matrix.indices, matrix.values, count, matrix.columns};
+}
+
 /// CSV text in memory.
 struct CsvText {
   std::string_view text;

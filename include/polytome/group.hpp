@@ -13,7 +13,8 @@ namespace polytome {
 /// the thread that called `train`, and get the same results.
 class Group {
  public:
-  /// Those that Open MPI's mpirun started, or null if there is only this one. Call it once.
+  /// Joins the processes that mpirun or srun started, or returns null if there is only this one.
+  /// Call it once.
   static std::unique_ptr<Group> launched();
 
   /// If an exception is under way, it ends every process rather than wait for them.

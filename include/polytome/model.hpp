@@ -157,6 +157,8 @@ class Model {
   [[nodiscard]] std::size_t feature_count() const { return parts().schema.feature_count(); }
   /// The number of classes, or 1 for a binary model.
   [[nodiscard]] std::size_t logit_count() const;
+  /// Returns roughly what predicting one row costs.
+  [[nodiscard]] std::size_t multiplications_per_row() const;
 
   /// Throws a UsageError if there is no such layer.
   [[nodiscard]] const Layer& layer(LayerIndex index) const;

@@ -19,7 +19,7 @@ struct Layer {
 };
 
 /// What a network makes of its dense inputs before the first layer: each input x, squashed to
-/// x / √(1 + (x/3)²) or as it is, and then the ramps. Ramp k is (x − centers[k]) · slopes[k] of
+/// x / √(1 + (x/3)²) or as it is, and then the ramps. Segment k is (x − centers[k]) · slopes[k] of
 /// input sources[k], clipped to ±1; one column's ramps together can draw any broken line.
 struct Embedding {
   bool squash = false;

@@ -50,7 +50,7 @@ struct HeldSparse {
   std::vector<nb::ndarray<nb::ro>> owners;
 };
 
-/// A capsule with an Arrow stream, CSV text with a header, or pictures.
+/// It holds a capsule with an Arrow stream, or pictures.
 struct HeldFrame {
   explicit HeldFrame(nb::object source);
   /// `pictures` is bytes as [count][height][width][channels], or a list of paths.
@@ -66,7 +66,8 @@ OnNote note_to(const nb::object& callback);
 Matrix matrix_of(const Features& features);
 
 void bind_model(nb::module_& module);
-void bind_few_rows(nb::module_& module);
+void bind_columns(nb::module_& module);
+void bind_prediction(nb::module_& module);
 void bind_training(nb::module_& module);
 
 }  // namespace polytome::python

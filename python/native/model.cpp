@@ -7,45 +7,6 @@ namespace {
 
 using namespace nb::literals;
 
-Matrix some_rows(Matrix matrix, std::size_t first) {
-  std::visit([&](auto*& values) { values += first * matrix.columns; }, matrix.values);
-  return matrix;
-}
-
-SparseMatrix some_rows(SparseMatrix matrix, std::size_t first) {
-  matrix.starts += first;
-  return matrix;
-}
-
-/// Predicts some rows at a time, so that Ctrl-C is seen between them.
-template <class AnyMatrix, class T>
-void run(const Model& model, const AnyMatrix& all, std::span<T> Outputs::*which, const Out<T>& out,
-         std::size_t threads) {
-  constexpr std::size_t multiplications_per_piece = std::size_t{1} << 32;
-  const auto run_rows = [&](std::size_t first, std::size_t rows) {
-    AnyMatrix piece = some_rows(all, first);
-    piece.rows = rows;
-    const std::size_t width = out.size() / all.rows;
-    Outputs outputs;
-    outputs.*which = span_of(out).subspan(first * width, rows * width);
-    const nb::gil_scoped_release release;
-    model.run(piece, outputs, threads);
-  };
-  const std::size_t parameters =
-      model.parts().members[0].network.parameters.size() * model.parts().members.size();
-  const std::size_t piece_rows =
-      std::max<std::size_t>(multiplications_per_piece / (parameters + 1000), 256);
-  for (std::size_t first = 0; first < all.rows; first += piece_rows) {
-    if (first > 0 && PyErr_CheckSignals() != 0) throw nb::python_error();
-    try {
-      run_rows(first, std::min(piece_rows, all.rows - first));
-    } catch (const DataError&) {
-      if (first > 0) run_rows(0, all.rows);  // Throws again, with the row counted from the start.
-      throw;
-    }
-  }
-}
-
 void bind_parts(nb::module_& module) {
   nb::enum_<Activation>(module, "Activation")
       .value("linear", Activation::linear)
@@ -208,27 +169,6 @@ void bind_model(nb::module_& module) {
         return array_of(model.unscaled_parameters(member));
       });
 
-  const auto define_output = [&]<class T>(const std::string& name, std::span<T> Outputs::*which,
-                                          std::vector<T> Predictions::*result, Wanted wanted) {
-    type.def(
-        name.c_str(),
-        [which](const Model& model, const Features& features, const Out<T>& out,
-                std::size_t threads) { run(model, matrix_of(features), which, out, threads); },
-        "features"_a.noconvert(), "out"_a.noconvert(), "threads"_a);
-    type.def(
-        name.c_str(),
-        [which](const Model& model, const HeldSparse& features, const Out<T>& out,
-                std::size_t threads) { run(model, features.matrix, which, out, threads); },
-        "features"_a, "out"_a.noconvert(), "threads"_a);
-    type.def((name + "_of_frame").c_str(), [result, wanted](
-                                               const Model& model, const HeldFrame& held,
-                                               std::size_t threads, const nb::object& on_warning) {
-      const OnNote warn = note_to(on_warning);
-      const Predictions predictions =
-          without_gil([&] { return predict_frame(model, held.frame, wanted, threads, warn); });
-      return array_of(predictions.*result);
-    });
-  };
   type.def("activations", [](const Model& model, const nb::object& features, std::size_t layer,
                              std::size_t member, std::size_t threads) {
     const LayerIndex index{layer, member};
@@ -248,12 +188,6 @@ void bind_model(nb::module_& module) {
                ? of_matrix(nb::cast<const HeldSparse&>(features).matrix)
                : of_matrix(matrix_of(nb::cast<Features>(features, false)));
   });
-  define_output("logits", &Outputs::logits, &Predictions::logits, {.logits = true});
-  define_output("probabilities", &Outputs::probabilities, &Predictions::probabilities,
-                {.probabilities = true});
-  define_output("log_probabilities", &Outputs::log_probabilities, &Predictions::log_probabilities,
-                {.log_probabilities = true});
-  define_output("decisions", &Outputs::decisions, &Predictions::decisions, {.decisions = true});
 }
 
 }  // namespace polytome::python

@@ -71,11 +71,6 @@ HeldSparse::HeldSparse(const In<std::int64_t>& starts, const In<std::int32_t>& i
 }
 
 HeldFrame::HeldFrame(nb::object source) : owner(std::move(source)) {
-  if (nb::isinstance<nb::str>(owner)) {
-    frame = CsvText{nb::cast<std::string_view>(owner),
-                    {.delimiter = ",", .header = true, .decimal = DecimalMark::point}};
-    return;
-  }
   void* stream = PyCapsule_GetPointer(owner.ptr(), "arrow_array_stream");
   if (stream == nullptr) throw nb::python_error();
   frame = static_cast<ArrowArrayStream*>(stream);
@@ -134,6 +129,7 @@ NB_MODULE(_native, module) {  // NOLINT
   bind_functions<float>(module);
   bind_functions<double>(module);
   bind_model(module);
-  bind_few_rows(module);
+  bind_columns(module);
+  bind_prediction(module);
   bind_training(module);
 }

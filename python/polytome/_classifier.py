@@ -255,29 +255,25 @@ class Classifier(Estimator):
         return *for_training(X, typed=bool(types)), {"type": types}
 
     def _run(self, result: str, X: Any) -> np.ndarray:
-        if (
-            self._matrix_shape
-            and self.device == "cpu"
-            and (few := _native.run_few(self._model, result, X)) is not None
-        ):
-            return few
-        self._require_fitted()
-        width = self._model.logit_count if result == "logits" else len(self.classes_)
-        if result == "decisions" and not self._classes.multilabel:
-            width = 1
-        features = self._features(X)
-        if isinstance(features, _native.Frame):
-            remarks: list[str] = []
-            run = getattr(self._on_device(), f"{result}_of_frame")
-            try:
-                out: np.ndarray = run(features, self._threads(), remarks.append).reshape(-1, width)
-            except ValueError as error:
-                raise ValueError(self._respell(str(error))) from None
-            self._warn(remarks)
+        out: np.ndarray | None = None
+        if self._matrix_shape and self.device == "cpu":  # A plain array needs no conversion.
+            out = _native.predict(self._model, result, X, self._threads)
+        if out is not None:
             return out
-        out = np.empty((len(features), width), np.int32 if result == "decisions" else np.float32)
-        getattr(self._on_device(), result)(features, out, 1 if len(out) <= 32 else self._threads())
-        return out
+        self._require_fitted()
+        model, features = self._on_device(), self._features(X)
+        if not isinstance(features, _native.Frame):
+            return np.asarray(_native.predict(model, result, features, self._threads))
+        width = model.logit_count if result == "logits" else len(self.classes_)
+        remarks: list[str] = []
+        try:
+            out = _native.predict_frame(model, result, features, self._threads(), remarks.append)
+        except ValueError as error:
+            raise ValueError(self._respell(str(error))) from None
+        self._warn(remarks)
+        return out.reshape(
+            -1, 1 if result == "decisions" and not self._classes.multilabel else width
+        )
 
     def _on_device(self) -> _native.Model:
         if self.device == "cpu":

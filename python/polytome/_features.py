@@ -1,9 +1,8 @@
 """Users' X, of any kind, as a matrix, a sparse matrix or a frame that the engine reads."""
 
-import csv
-import io
 import os
 from collections.abc import Mapping, Sequence
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -141,9 +140,18 @@ def _as_frame(X: Any, names: Sequence[str]) -> _native.Frame:
     if rows.ndim not in (1, 2) or rows.size == 0:
         raise ValueError(f"X must have rows and columns, but its shape is {rows.shape}")
     rows = rows.reshape(len(rows), -1)
-    text = io.StringIO()
-    writer = csv.writer(text)
-    # Row numbers keep a row of blanks from being skipped.
-    writer.writerow(["", *(names if len(names) == rows.shape[1] else made_up_names(rows.shape[1]))])
-    writer.writerows([number, *row] for number, row in enumerate(rows.tolist()))
-    return _native.Frame(text.getvalue())
+    names = names if len(names) == rows.shape[1] else made_up_names(rows.shape[1])
+    columns = [(name, *_arrow_column(cells)) for name, cells in zip(names, rows.T, strict=True)]
+    return _native.Frame(_native.arrow_stream(columns, len(rows)))
+
+
+def _arrow_column(cells: np.ndarray) -> tuple[str, list[np.ndarray]]:
+    """Returns Arrow's format and buffers: doubles if they hold every cell, or else strings."""
+    kinds = set(map(type, cells))
+    if all(issubclass(kind, float | NoneType) for kind in kinds):
+        return "g", [np.ascontiguousarray(cells, np.float64)]
+    if kinds == {int} and np.abs(cells).max() < 2**63:
+        return "l", [np.ascontiguousarray(cells, np.int64)]
+    texts = [b"" if cell is None else str(cell).encode() for cell in cells]
+    offsets = np.cumsum([0, *map(len, texts)], dtype=np.int64)
+    return "U", [offsets, np.frombuffer(b"".join(texts) + b" ", np.uint8)]

@@ -1,6 +1,7 @@
 import enum
 import os
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -120,26 +121,6 @@ class Model:
     def activations(
         self, features: np.ndarray | Sparse | Frame, layer: int, member: int, threads: int, /
     ) -> NDArray[np.float32]: ...
-    def logits(self, features: np.ndarray | Sparse, out: np.ndarray, threads: int) -> None: ...
-    def logits_of_frame(
-        self, frame: Frame, threads: int, on_warning: Callable[[str], None], /
-    ) -> np.ndarray: ...
-    def probabilities(
-        self, features: np.ndarray | Sparse, out: np.ndarray, threads: int
-    ) -> None: ...
-    def probabilities_of_frame(
-        self, frame: Frame, threads: int, on_warning: Callable[[str], None], /
-    ) -> np.ndarray: ...
-    def log_probabilities(
-        self, features: np.ndarray | Sparse, out: np.ndarray, threads: int
-    ) -> None: ...
-    def log_probabilities_of_frame(
-        self, frame: Frame, threads: int, on_warning: Callable[[str], None], /
-    ) -> np.ndarray: ...
-    def decisions(self, features: np.ndarray | Sparse, out: np.ndarray, threads: int) -> None: ...
-    def decisions_of_frame(
-        self, frame: Frame, threads: int, on_warning: Callable[[str], None], /
-    ) -> np.ndarray: ...
 
 class Arrays:
     def __init__(
@@ -174,7 +155,11 @@ class Suspect:
     probability: float
     suggested_probability: float
 
-def run_few(model: Model, result: str, features: object, /) -> np.ndarray | None: ...
+def arrow_stream(columns: list[tuple[str, str, list[np.ndarray]]], rows: int, /) -> object: ...
+def predict(model: Model, result: str, features: object, threads: Callable[[], int], /) -> Any: ...
+def predict_frame(
+    model: Model, result: str, frame: Frame, threads: int, on_warning: Callable[[str], None], /
+) -> np.ndarray: ...
 def explain(
     model: Model, data: Arrays, count: int, threads: int, /
 ) -> tuple[NDArray[np.int32], NDArray[np.float32]]: ...

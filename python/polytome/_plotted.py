@@ -76,9 +76,8 @@ class Plotted:
         return codes
 
     def answers(self, places: np.ndarray) -> np.ndarray:
-        out = np.empty((len(places), 1), np.int32)
-        self.engine.decisions(places, out, default_threads())
-        return out
+        rows = np.ascontiguousarray(places)
+        return np.asarray(_native.predict(self.engine, "decisions", rows, default_threads))
 
     def depth_of(self, layer: int | str) -> int:
         if self.is_keras:

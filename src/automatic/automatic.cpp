@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "automatic/contender.hpp"
+#include "automatic/candidate.hpp"
 #include "automatic/decision_rule.hpp"
 #include "automatic/findings.hpp"
 #include "base/arithmetic.hpp"
@@ -14,14 +14,14 @@
 namespace polytome {
 namespace {
 
-Blend blend_of(const HeldOut& held, const std::vector<Contender>& contenders,
-               const std::vector<bool>& joins, Team& team) {
+Blend blend_of(const HeldOut& held, const std::vector<FittedCandidate>& candidates,
+               const std::vector<bool>& joins, ThreadPool& pool) {
   std::vector<const Logits*> joining;
-  for (std::size_t c = 0; c < contenders.size(); ++c) {
-    if (joins[c]) joining.push_back(&contenders[c].held_out);
+  for (std::size_t c = 0; c < candidates.size(); ++c) {
+    if (joins[c]) joining.push_back(&candidates[c].held_out);
   }
-  Blend blend = fit_blend(held, joining, team);
-  for (std::size_t c = 0; c < contenders.size(); ++c) {
+  Blend blend = fit_blend(held, joining, pool);
+  for (std::size_t c = 0; c < candidates.size(); ++c) {
     if (!joins[c]) blend.weights.insert(blend.weights.begin() + static_cast<std::ptrdiff_t>(c), 0);
   }
   return blend;
@@ -32,21 +32,22 @@ double negligible_loss(const HeldOut& held) {
   return 0.002 / (held.task == Task::multilabel ? static_cast<double>(held.prior.size()) : 1);
 }
 
-/// The first contender is the linear one.
-Blend choose_blend(const HeldOut& held, const std::vector<Contender>& contenders, Team& team) {
-  Blend simplest{std::vector<double>(contenders.size()), Eigen::ArrayXf::Zero(held.prior.size()),
-                 contenders[0].calibration.loss};
+/// The first candidate is the linear one.
+Blend choose_blend(const HeldOut& held, const std::vector<FittedCandidate>& candidates,
+                   ThreadPool& pool) {
+  Blend simplest{std::vector<double>(candidates.size()), Eigen::ArrayXf::Zero(held.prior.size()),
+                 candidates[0].calibration.loss};
   simplest.weights[0] = 1;
-  if (contenders.size() == 1) return simplest;
-  std::vector<bool> joins(contenders.size(), true);
-  Blend blend = blend_of(held, contenders, joins, team);
+  if (candidates.size() == 1) return simplest;
+  std::vector<bool> joins(candidates.size(), true);
+  Blend blend = blend_of(held, candidates, joins, pool);
   // A small part is not worth its time in every prediction.
   const double least = 0.1 * std::ranges::max(blend.weights);
-  for (std::size_t c = 0; c < contenders.size(); ++c) joins[c] = blend.weights[c] >= least;
-  if (std::ranges::count(joins, false) > 0) blend = blend_of(held, contenders, joins, team);
+  for (std::size_t c = 0; c < candidates.size(); ++c) joins[c] = blend.weights[c] >= least;
+  if (std::ranges::count(joins, false) > 0) blend = blend_of(held, candidates, joins, pool);
   // Fitted to these same rows, the blend's weights gain about this much even if they are no better.
   const double luck =
-      0.5 * ratio(contenders.size() - 1,
+      0.5 * ratio(candidates.size() - 1,
                   held.size() * (held.task == Task::multilabel ? held.prior.size() : 1));
   const double margin =
       std::max(std::clamp(luck, 0.003 * blend.loss, 0.02 * blend.loss), negligible_loss(held));
@@ -54,22 +55,22 @@ Blend choose_blend(const HeldOut& held, const std::vector<Contender>& contenders
                                                                                       : blend;
 }
 
-/// Writes the blend of calibrated contenders as shares of members and one calibration.
-Logits assemble(const Blend& blend, std::vector<Contender>& contenders, ModelParts& model) {
+/// Writes the blend of calibrated candidates as shares of members and one calibration.
+Logits assemble(const Blend& blend, std::vector<FittedCandidate>& candidates, ModelParts& model) {
   std::vector<const Logits*> logits;
   Eigen::ArrayXf biases = blend.biases;
   std::vector<double> weights;
-  for (std::size_t c = 0; c < contenders.size(); ++c) {
-    Contender& contender = contenders[c];
-    logits.push_back(&contender.held_out);
+  for (std::size_t c = 0; c < candidates.size(); ++c) {
+    FittedCandidate& candidate = candidates[c];
+    logits.push_back(&candidate.held_out);
     const double share =
         ratio(blend.weights[c], std::accumulate(blend.weights.begin(), blend.weights.end(), 0.0));
-    model.validation.candidates.push_back({contender.name, contender.calibration.loss, share});
+    model.validation.candidates.push_back({candidate.name, candidate.calibration.loss, share});
     if (share == 0) continue;
-    biases += static_cast<float>(blend.weights[c]) * contender.calibration.biases;
-    for (Member& member : contender.members) {
+    biases += static_cast<float>(blend.weights[c]) * candidate.calibration.biases;
+    for (Member& member : candidate.members) {
       weights.push_back(
-          ratio(blend.weights[c] * contender.calibration.weights[0], contender.members.size()));
+          ratio(blend.weights[c] * candidate.calibration.weights[0], candidate.members.size()));
       model.members.push_back(std::move(member));
     }
   }
@@ -119,40 +120,41 @@ void tell_plan(const Material& material, const Plan& plan, const ModelParts& mod
 
 }  // namespace
 
-void fit_automatic(const Material& material, Pace::Clock::time_point start, ModelParts& model) {
+void fit_automatic(const Material& material, TimeBudget::Clock::time_point start,
+                   ModelParts& model) {
   const Plan plan = make_plan(material);
   const HeldOut held(material, plan);
   check_positive(material, held);
   check_validation_data(material, held);
   tell_plan(material, plan, model);
 
-  Pace pace(material.context, start, material.options.time_limit);
-  pace.begin("linear model", plan.recipes.empty() ? 0.6 : 0.25);
-  std::vector<Contender> contenders;
-  contenders.push_back(fit_linear_path(material, plan, held, pace));
+  TimeBudget budget(material.context, start, material.options.time_limit);
+  budget.begin("linear model", plan.recipes.empty() ? 0.6 : 0.25);
+  std::vector<FittedCandidate> candidates;
+  candidates.push_back(fit_linear_path(material, plan, held, budget));
   Blend blend{.weights = {1}};
   if (held.size() > 0) {
     // Calibration leaves a loss of about 0.5 / rows even for a flawless model.
     const bool flawless =
-        contenders[0].calibration.loss <= negligible_loss(held) * (1 + ratio(250, held.size()));
+        candidates[0].calibration.loss <= negligible_loss(held) * (1 + ratio(250, held.size()));
     if (!plan.recipes.empty() && !flawless) {
-      pace.begin("networks", 0.88);
-      std::ranges::move(fit_networks(material, plan, held, pace), std::back_inserter(contenders));
+      budget.begin("networks", 0.88);
+      std::ranges::move(fit_networks(material, plan, held, budget), std::back_inserter(candidates));
     }
-    blend = choose_blend(held, contenders, material.team);
+    blend = choose_blend(held, candidates, material.pool);
   }
-  pace.begin("last fit", 0.95);
-  if (blend.weights[0] > 0) refit_linear(material, plan, pace, contenders[0].members[0]);
-  if (pace.hurried()) material.notes.tell("Training was shortened to meet `time_limit`");
+  budget.begin("last fit", 0.95);
+  if (blend.weights[0] > 0) refit_linear(material, plan, budget, candidates[0].members[0]);
+  if (budget.hurried()) material.notes.tell("Training was shortened to meet `time_limit`");
 
   if (held.size() == 0) {
-    model.members = std::move(contenders[0].members);
+    model.members = std::move(candidates[0].members);
     model.shares = {1};
     model.decision.offsets = fit_offsets(material, held, {});
     return;
   }
-  const Logits logits = assemble(blend, contenders, model);
-  if (pace.interrupted()) model.members[0].history.outcome = Outcome::interrupted;
+  const Logits logits = assemble(blend, candidates, model);
+  if (budget.interrupted()) model.members[0].history.outcome = Outcome::interrupted;
   model.decision.offsets = fit_offsets(material, held, logits);
   const Logits probabilities = held.probabilities(logits);
   Validation& validation = model.validation;

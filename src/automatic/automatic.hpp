@@ -1,7 +1,7 @@
 // The automatic model. docs/automatic.md describes the method.
 #pragma once
 
-#include "automatic/pace.hpp"
+#include "automatic/time_budget.hpp"
 #include "base/notes.hpp"
 #include "data/clusters.hpp"
 #include "train/problem.hpp"
@@ -13,7 +13,7 @@ struct Material {
   const Options& options;  // Resolved.
   const Context& context;
   const Notes& notes;
-  Team& team;
+  ThreadPool& pool;
   const Subset& training;    // Its weights leave out those of the classes.
   const Subset& validation;  // The user's own, or empty.
   const Clusters& clusters;  // of the training rows
@@ -30,6 +30,7 @@ struct Material {
 };
 
 /// Gives the model its members and every later stage.
-void fit_automatic(const Material& material, Pace::Clock::time_point start, ModelParts& model);
+void fit_automatic(const Material& material, TimeBudget::Clock::time_point start,
+                   ModelParts& model);
 
 }  // namespace polytome

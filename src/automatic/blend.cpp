@@ -22,15 +22,15 @@ class BlendLoss {
     MatrixXd hessian;
   };
 
-  BlendLoss(const HeldOut& held, std::span<const Logits* const> candidates, Team& team)
-      : held_(held), candidates_(candidates), team_(team) {}
+  BlendLoss(const HeldOut& held, std::span<const Logits* const> candidates, ThreadPool& pool)
+      : held_(held), candidates_(candidates), pool_(pool) {}
 
   [[nodiscard]] Index terms() const { return std::ssize(candidates_) + 2; }
 
   [[nodiscard]] Sums at(const VectorXd& theta) const {
     const auto block = static_cast<Index>(round_up(8192 / held_.targets.cols() + 1, 16));
     std::vector<Sums> parts(divide_up(held_.size(), block));
-    team_.run(
+    pool_.run(
         parts.size(),
         [&](std::size_t task, std::size_t /*worker*/) {
           const Index first = static_cast<Index>(task) * block;
@@ -99,7 +99,7 @@ class BlendLoss {
 
   const HeldOut& held_;
   std::span<const Logits* const> candidates_;
-  Team& team_;
+  ThreadPool& pool_;
 };
 
 /// Newton's method on loss + θ · penalty · θ / 2. Terms where `is_free` is 0 stay at zero.
@@ -141,9 +141,9 @@ Logits Blend::apply(std::span<const Logits* const> candidates) const {
   return logits;
 }
 
-Blend fit_blend(const HeldOut& held, std::span<const Logits* const> candidates, Team& team) {
+Blend fit_blend(const HeldOut& held, std::span<const Logits* const> candidates, ThreadPool& pool) {
   const Index count = std::ssize(candidates);
-  const BlendLoss loss(held, candidates, team);
+  const BlendLoss loss(held, candidates, pool);
   // Few rows cannot tell good candidates apart, so their weights are drawn towards each other.
   MatrixXd penalty = MatrixXd::Identity(count + 2, count + 2) * 1e-2;
   penalty.bottomRightCorner(2, 2).diagonal().array() += 4;

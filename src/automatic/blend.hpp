@@ -15,10 +15,10 @@ struct Blend {
 
 /// Minimizes the held-out loss. With one candidate this is temperature scaling. The biases are a
 /// multiple of the classes' prior logits, so a candidate with no skill leaves just their rates.
-Blend fit_blend(const HeldOut& held, std::span<const Logits* const> candidates, Team& team);
+Blend fit_blend(const HeldOut& held, std::span<const Logits* const> candidates, ThreadPool& pool);
 
-inline Blend calibrate(const HeldOut& held, const Logits& logits, Team& team) {
-  return fit_blend(held, std::array{&logits}, team);
+inline Blend calibrate(const HeldOut& held, const Logits& logits, ThreadPool& pool) {
+  return fit_blend(held, std::array{&logits}, pool);
 }
 
 }  // namespace polytome

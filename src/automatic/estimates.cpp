@@ -16,7 +16,7 @@ struct Quotient {
   std::string name;
   ArrayXd parts;
   ArrayXd wholes;
-  bool is_share = true;
+  bool is_proportion = true;
 };
 
 Decisions decisions_of(Task task, const DecisionRule& rule, const Logits& logits) {
@@ -105,14 +105,14 @@ Estimate estimate(const HeldOut& held, const Quotient& quotient, const Quotient&
       ratio(sums.col(0).square().sum() * draws, whole * whole * std::max(draws - 1, 1.0));
   double center = value;
   double reach = z * std::sqrt(variance);
-  if (quotient.is_share) {
+  if (quotient.is_proportion) {
     const double n = std::max(variance > 1e-20 ? value * (1 - value) / variance
                                                : ratio(whole * whole, sums.col(1).square().sum()),
                               1e-9);
     center = (n * value + z * z / 2) / (n + z * z);
     reach = z * std::sqrt(std::max(n * value * (1 - value), 0.0) + z * z / 4) / (n + z * z);
   }
-  const double high = quotient.is_share ? std::min(center + reach, 1.0) : center + reach;
+  const double high = quotient.is_proportion ? std::min(center + reach, 1.0) : center + reach;
   return {quotient.name, value, std::min(std::max(center - reach, 0.0), value),
           std::max(high, value), ratio(baseline.parts.sum(), baseline.wholes.sum())};
 }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "train/members.hpp"
+#include "fit/members.hpp"
 
 namespace polytome {
 

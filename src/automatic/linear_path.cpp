@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "automatic/contender.hpp"
+#include "automatic/candidate.hpp"
 #include "base/arithmetic.hpp"
 #include "base/fail.hpp"
 
@@ -15,7 +15,7 @@ double l2_times_c(const Material& material, std::size_t rows) {
   return l2_for(1, weight, material.head(), material.examples().outputs());
 }
 
-void solve(const Material& material, Rows rows, double tolerance, Team& team,
+void solve(const Material& material, Rows rows, double tolerance, ThreadPool& pool,
            const std::function<bool()>& go_on, Member& member) {
   const Options options{.tolerance = tolerance,
                         .max_iterations = 200,
@@ -25,7 +25,7 @@ void solve(const Material& material, Rows rows, double tolerance, Team& team,
   member.history = {};
   fit_in_full_batches({.options = options,
                        .context = context,
-                       .team = team,
+                       .pool = pool,
                        .head = material.head(),
                        .training = material.training.dataset(0),
                        .training_rows = rows,
@@ -45,15 +45,15 @@ Member mean_of(std::span<const Member> members) {
 
 }  // namespace
 
-Contender fit_linear_path(const Material& material, const Plan& plan, const HeldOut& held,
-                          Pace& pace) {
+FittedCandidate fit_linear_path(const Material& material, const Plan& plan, const HeldOut& held,
+                                TimeBudget& budget) {
   const Layer layer{.inputs = plan.inputs,
                     .units = material.examples().outputs(),
                     .l2 = l2_times_c(material, material.training.rows.size())};
   Member first{.network = {{layer}, std::vector<float>((layer.inputs + 1) * layer.units)}};
   std::ranges::copy(held.prior, first.network.parameters.end() - held.prior.size());
   const char* name = held.task == Task::multiclass ? "softmax regression" : "logistic regression";
-  Contender linear{.name = name, .members = {first}};
+  FittedCandidate linear{.name = name, .members = {first}};
   if (plan.folds.empty()) return linear;
 
   const Dataset held_data = material.held().dataset(0);
@@ -62,46 +62,46 @@ Contender fit_linear_path(const Material& material, const Plan& plan, const Held
   for (std::size_t step = 0; step < plan.penalties.size(); ++step) {
     const double c = plan.penalties[step];
     std::atomic<bool> stopping = false;
-    material.team.run(members.size(), [&](std::size_t f, std::size_t worker) {
+    material.pool.run(members.size(), [&](std::size_t f, std::size_t worker) {
       const auto go_on = [&] {
-        if (worker == 0) pace.report(ratio(step, plan.penalties.size()));
-        if (worker == 0 && pace.interrupted()) stopping = true;
+        if (worker == 0) budget.report(ratio(step, plan.penalties.size()));
+        if (worker == 0 && budget.interrupted()) stopping = true;
         // However short the time, a model must have learned something.
         return !stopping &&
-               (pace.seconds_left() > 0 || (step == 0 && members[f].history.epochs.size() < 3));
+               (budget.seconds_left() > 0 || (step == 0 && members[f].history.epochs.size() < 3));
       };
       const Fold& fold = plan.folds[f];
       Network& network = members[f].network;
       network.layers[0].l2 = l2_times_c(material, fold.training.size()) / c;
-      Team team(std::max<std::size_t>(material.team.size() / members.size(), 1));
-      solve(material, fold.training, plan.tolerance, team, go_on, members[f]);
-      const auto backend = make_backend(material.options, network.layers, material.head(), 0, team,
+      ThreadPool pool(std::max<std::size_t>(material.pool.size() / members.size(), 1));
+      solve(material, fold.training, plan.tolerance, pool, go_on, members[f]);
+      const auto backend = make_backend(material.options, network.layers, material.head(), 0, pool,
                                         form_of(held_data));
       backend->write(Backend::Vector::parameters, network.parameters);
       logits[f].resize(fold.validation.size() * layer.units);
       backend->logits(held_data, fold.validation, logits[f]);
     });
-    const double fall = linear.offer(held, held.gather(plan, logits), material.team);
+    const double fall = linear.offer(held, held.gather(plan, logits), material.pool);
     if (fall > 0) {
       linear.name = fmt::format("{}, C = {:.3g}", name, c);
       linear.members = {mean_of(members)};
       linear.members[0].network.layers[0].l2 = layer.l2 / c;
-      pace.reach(linear.calibration.loss);
+      budget.reach(linear.calibration.loss);
     }
-    if (pace.must_stop() || fall < 0.02) break;
+    if (budget.must_stop() || fall < 0.02) break;
   }
   if (linear.held_out.size() == 0)
     fail("the held-out loss overflows float32; rescale the features");
   return linear;
 }
 
-void refit_linear(const Material& material, const Plan& plan, Pace& pace, Member& member) {
+void refit_linear(const Material& material, const Plan& plan, TimeBudget& budget, Member& member) {
   const auto go_on = [&] {
-    pace.report(0);
-    return !pace.must_stop();
+    budget.report(0);
+    return !budget.must_stop();
   };
-  solve(material, material.training.rows, plan.tolerance, material.team, go_on, member);
-  if (member.history.outcome == Outcome::interrupted && !pace.interrupted()) {
+  solve(material, material.training.rows, plan.tolerance, material.pool, go_on, member);
+  if (member.history.outcome == Outcome::interrupted && !budget.interrupted()) {
     member.history.outcome = Outcome::stopped_early;
   }
 }

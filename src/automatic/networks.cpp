@@ -2,11 +2,11 @@
 #include <numbers>
 #include <numeric>
 
-#include "automatic/contender.hpp"
-#include "automatic/ramps.hpp"
+#include "automatic/candidate.hpp"
+#include "automatic/knots.hpp"
 #include "base/arithmetic.hpp"
+#include "fit/members.hpp"
 #include "solve/minibatch.hpp"
-#include "train/members.hpp"
 
 namespace polytome {
 namespace {
@@ -18,11 +18,11 @@ constexpr double weight_decay = 0.025;
 class Runner {
  public:
   Runner(const Material& material, const Plan& plan, const HeldOut& held, const Recipe& recipe,
-         const Fold& fold, const RampPlacer& placer, std::uint64_t seed, std::size_t threads)
+         const Fold& fold, const KnotPlacer& placer, std::uint64_t seed, std::size_t threads)
       : fold_(fold),
         data_(material.training.dataset(0)),
         held_data_(material.held().dataset(0)),
-        team_(threads),
+        pool_(threads),
         options_{
             .optimizer = Optimizer::adamw,
             .batch_size = even_piece(material.feed.count(fold.training), recipe.batch_size, 16),
@@ -39,7 +39,7 @@ class Runner {
     silence_idle_inputs(data_, fold.training, material.mean_squares, network_);
     backend_ = make_backend(material.options, network_.layers, material.head(),
                             most_batch_rows(*options_.batch_size, fold.training, material.feed),
-                            team_, form_of(data_, true), network_.embedding);
+                            pool_, form_of(data_, true), network_.embedding);
     backend_->write(Backend::Vector::parameters, network_.parameters);
     std::ranges::copy(first.gains, backend_->gains().begin());
     batches_.emplace(*backend_, data_, fold.training, options_, seed, OptimizerState(),
@@ -127,7 +127,7 @@ class Runner {
   const Fold& fold_;
   Dataset data_;
   Dataset held_data_;
-  Team team_;
+  ThreadPool pool_;
   Options options_;
   Network network_;
   std::vector<float> rates_;
@@ -140,16 +140,16 @@ class Runner {
 
 class Race {
  public:
-  Race(const Material& material, const Plan& plan, const HeldOut& held, Pace& pace)
+  Race(const Material& material, const Plan& plan, const HeldOut& held, TimeBudget& budget)
       : material_(material),
         plan_(plan),
         held_(held),
-        pace_(pace),
+        budget_(budget),
         runners_(plan.recipes.size() * plan.folds.size()) {
-    const RampPlacer placer(material, plan);
-    const std::size_t threads = std::max<std::size_t>(material.team.size() / runners_.size(), 1);
+    const KnotPlacer placer(material, plan);
+    const std::size_t threads = std::max<std::size_t>(material.pool.size() / runners_.size(), 1);
     for (std::size_t r = 0; r < plan.recipes.size(); ++r) {
-      contenders_.push_back({.name = plan.recipes[r].name});
+      candidates_.push_back({.name = plan.recipes[r].name});
       running_.push_back(r);
     }
     each_runner([&](std::size_t r, std::size_t f) {
@@ -159,29 +159,29 @@ class Race {
     });
   }
 
-  std::vector<Contender> run() {
+  std::vector<FittedCandidate> run() {
     const std::size_t cycles = plan_.recipes[0].cycles.size();
     double last_seconds = 0;
     // A cycle with less time than the last one had would not do better.
     for (std::size_t cycle = 0;
          cycle < cycles && !running_.empty() &&
-         (cycle == 0 || (!pace_.interrupted() && pace_.affords(last_seconds)));
+         (cycle == 0 || (!budget_.interrupted() && budget_.affords(last_seconds)));
          ++cycle) {
-      const double start = pace_.seconds();
+      const double start = budget_.seconds();
       run_cycle(cycle);
-      last_seconds = pace_.seconds() - start;
+      last_seconds = budget_.seconds() - start;
       judge();
-      judging_seconds_ = pace_.seconds() - start - last_seconds;
+      judging_seconds_ = budget_.seconds() - start - last_seconds;
     }
-    for (std::size_t r = 0; r < contenders_.size(); ++r) {
+    for (std::size_t r = 0; r < candidates_.size(); ++r) {
       for (std::size_t f = 0; f < plan_.folds.size(); ++f) {
-        const Outcome outcome = pace_.interrupted() ? Outcome::interrupted : Outcome::completed;
-        if (plan_.folds[f].kept) contenders_[r].members.push_back(runner(r, f).finish(outcome));
+        const Outcome outcome = budget_.interrupted() ? Outcome::interrupted : Outcome::completed;
+        if (plan_.folds[f].kept) candidates_[r].members.push_back(runner(r, f).finish(outcome));
       }
     }
-    std::erase_if(contenders_,
-                  [](const Contender& diverged) { return diverged.held_out.size() == 0; });
-    return std::move(contenders_);
+    std::erase_if(candidates_,
+                  [](const FittedCandidate& diverged) { return diverged.held_out.size() == 0; });
+    return std::move(candidates_);
   }
 
  private:
@@ -192,7 +192,7 @@ class Race {
   /// Calls work(recipe, fold) for the recipes that are still running, side by side.
   template <class Work>
   void each_runner(const Work& work) {
-    material_.team.run(running_.size() * plan_.folds.size(),
+    material_.pool.run(running_.size() * plan_.folds.size(),
                        [&](std::size_t task, std::size_t /*worker*/) {
                          work(running_[task % running_.size()], task / running_.size());
                        });
@@ -212,11 +212,11 @@ class Race {
     const std::size_t legs = divide_up(work, leg_work);
     double phase = 0;
     double leg_seconds = 0;
-    for (std::size_t leg = 0; phase < 1 && !pace_.interrupted(); ++leg) {
-      const double start = pace_.seconds();
+    for (std::size_t leg = 0; phase < 1 && !budget_.interrupted(); ++leg) {
+      const double start = budget_.seconds();
       auto left = static_cast<double>(legs - leg);
-      if (leg > 0 && !pace_.affords(left * leg_seconds + judging_seconds_)) {
-        left = std::max(std::floor((pace_.seconds_left() - judging_seconds_) / leg_seconds), 1.0);
+      if (leg > 0 && !budget_.affords(left * leg_seconds + judging_seconds_)) {
+        left = std::max(std::floor((budget_.seconds_left() - judging_seconds_) / leg_seconds), 1.0);
       }
       const double next = left == 1 ? 1 : phase + (1 - phase) / left;
       each_runner([&](std::size_t r, std::size_t f) {
@@ -224,21 +224,21 @@ class Race {
         runner(r, f).advance(phase, next, steps * (leg + 1) / legs - steps * leg / legs);
       });
       phase = next;
-      leg_seconds = pace_.seconds() - start;
-      pace_.report((before + phase * static_cast<double>(lengths[cycle])) / total);
+      leg_seconds = budget_.seconds() - start;
+      budget_.report((before + phase * static_cast<double>(lengths[cycle])) / total);
     }
   }
 
   /// Keeps the weights of each recipe that did better than before, and retires those that did
   /// worse.
   void judge() {
-    std::vector logits(contenders_.size(), std::vector<std::vector<float>>(plan_.folds.size()));
+    std::vector logits(candidates_.size(), std::vector<std::vector<float>>(plan_.folds.size()));
     each_runner([&](std::size_t r, std::size_t f) { logits[r][f] = runner(r, f).measure(); });
-    std::vector<double> falls(contenders_.size());
+    std::vector<double> falls(candidates_.size());
     for (const std::size_t r : running_) {
-      falls[r] = contenders_[r].offer(held_, held_.gather(plan_, logits[r]), material_.team,
+      falls[r] = candidates_[r].offer(held_, held_.gather(plan_, logits[r]), material_.pool,
                                       plan_.recipes[r].allowance);
-      pace_.reach(contenders_[r].calibration.loss);
+      budget_.reach(candidates_[r].calibration.loss);
     }
     each_runner([&](std::size_t r, std::size_t f) {
       if (falls[r] > 0) runner(r, f).keep();
@@ -249,19 +249,19 @@ class Race {
   const Material& material_;
   const Plan& plan_;
   const HeldOut& held_;
-  Pace& pace_;
+  TimeBudget& budget_;
   std::vector<std::unique_ptr<Runner>> runners_;  // [recipe][fold]
-  std::vector<Contender> contenders_;
+  std::vector<FittedCandidate> candidates_;
   std::vector<std::size_t> running_;
   double judging_seconds_ = 0;
 };
 
 }  // namespace
 
-std::vector<Contender> fit_networks(const Material& material, const Plan& plan, const HeldOut& held,
-                                    Pace& pace) {
-  if (pace.must_stop()) return {};
-  return Race(material, plan, held, pace).run();
+std::vector<FittedCandidate> fit_networks(const Material& material, const Plan& plan,
+                                          const HeldOut& held, TimeBudget& budget) {
+  if (budget.must_stop()) return {};
+  return Race(material, plan, held, budget).run();
 }
 
 }  // namespace polytome

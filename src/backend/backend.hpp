@@ -7,7 +7,7 @@
 #include <span>
 
 #include "base/archive.hpp"
-#include "base/team.hpp"
+#include "base/thread_pool.hpp"
 #include "data/dataset.hpp"
 #include "formulas/update_rule.hpp"
 #include "polytome/group.hpp"
@@ -64,7 +64,7 @@ class Backend {
   virtual void read(Vector vector, std::span<float> values) = 0;
 
   /// Saves or restores all that later steps depend on, except the gains, and changes no bit of it.
-  virtual void carry(Archive& archive) = 0;
+  virtual void archive_state(Archive& archive) = 0;
   /// In a network with an embedding, each of the first layer's inputs is multiplied by a gain that
   /// steps learn, so that useless columns can fade as a whole. They start at 1.
   virtual std::span<float> gains() = 0;
@@ -102,7 +102,7 @@ enum class InputForm {
 
 /// `batch_size` is the most rows that a step will have, or 0 where there will be no steps.
 std::unique_ptr<Backend> make_cpu_backend(std::span<const Layer> layers, Head head,
-                                          std::size_t batch_size, Team& team,
+                                          std::size_t batch_size, ThreadPool& pool,
                                           InputForm form = InputForm::dense,
                                           const Embedding& embedding = {});
 
@@ -111,7 +111,7 @@ void require_device(Device device);
 
 /// The same on the device, and with the precision, of the options. A GPU has no step for a group.
 std::unique_ptr<Backend> make_backend(const Options& options, std::span<const Layer> layers,
-                                      Head head, std::size_t batch_size, Team& team,
+                                      Head head, std::size_t batch_size, ThreadPool& pool,
                                       InputForm form = InputForm::dense,
                                       const Embedding& embedding = {});
 

@@ -28,10 +28,10 @@ void require_device(Device device) {
 }
 
 std::unique_ptr<Backend> make_backend(const Options& options, std::span<const Layer> layers,
-                                      Head head, std::size_t batch_size, Team& team, InputForm form,
-                                      const Embedding& embedding) {
+                                      Head head, std::size_t batch_size, ThreadPool& pool,
+                                      InputForm form, const Embedding& embedding) {
   if (options.device != Device::cuda)
-    return make_cpu_backend(layers, head, batch_size, team, form, embedding);
+    return make_cpu_backend(layers, head, batch_size, pool, form, embedding);
   if (form != InputForm::dense) {
     fail<UsageError>(
         "`device` cuda needs dense features, but these are sparse, as text and very many "

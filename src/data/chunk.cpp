@@ -16,6 +16,11 @@ void Header::number_columns(std::size_t count) {
   hints.resize(count);
 }
 
+bool is_usual_target(std::string_view name) {
+  return equal_ignoring_case(name, "label") || equal_ignoring_case(name, "target") ||
+         equal_ignoring_case(name, "class");
+}
+
 Cells Cells::some(std::size_t first, std::size_t count) const {
   Cells part = *this;
   part.rows = count;

@@ -48,6 +48,9 @@ struct Header {
   void number_columns(std::size_t count);
 };
 
+/// Returns whether a column is named label, target or class, in any letter case.
+bool is_usual_target(std::string_view name);
+
 /// The columns that a reader should deliver, as indices into Header::columns.
 struct Selection {
   std::vector<std::size_t> numbers;

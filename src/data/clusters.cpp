@@ -70,12 +70,12 @@ bool repeat_by_chance(const Table& table, Rows distinct, std::size_t rows) {
 
 }  // namespace
 
-Clusters::Clusters(const Examples& examples, Rows rows, Team& team)
+Clusters::Clusters(const Examples& examples, Rows rows, ThreadPool& pool)
     : of_row(examples.rows()), copies(examples.copies) {
   RowSets sets(examples.rows());
   std::vector<std::pair<std::uint64_t, std::uint32_t>> keyed(rows.size());
   constexpr std::size_t piece = 4096;
-  team.run(divide_up(rows.size(), piece), [&](std::size_t task, std::size_t /*worker*/) {
+  pool.run(divide_up(rows.size(), piece), [&](std::size_t task, std::size_t /*worker*/) {
     for (std::size_t i = task * piece; i < std::min((task + 1) * piece, rows.size()); ++i) {
       keyed[i] = {hash_features(examples.table, rows[i]).first, rows[i]};
     }

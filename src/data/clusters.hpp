@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "base/team.hpp"
+#include "base/thread_pool.hpp"
 #include "data/examples.hpp"
 
 namespace polytome {
@@ -13,7 +13,7 @@ namespace polytome {
 /// chance, new rows will repeat them too, so those are not joined.
 struct Clusters {
   Clusters() = default;
-  Clusters(const Examples& examples, Rows rows, Team& team);
+  Clusters(const Examples& examples, Rows rows, ThreadPool& pool);
 
   std::vector<std::uint32_t> of_row;  // For every row of the examples, but set only for `rows`.
   std::vector<std::uint32_t> sizes;

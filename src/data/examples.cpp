@@ -7,8 +7,8 @@
 #include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
-#include "data/column_types.hpp"
 #include "data/labels.hpp"
+#include "load/column_types.hpp"
 
 namespace polytome {
 namespace {

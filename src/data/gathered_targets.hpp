@@ -1,7 +1,7 @@
 #pragma once
 
 #include "data/examples.hpp"
-#include "data/targets.hpp"
+#include "load/targets.hpp"
 
 namespace polytome {
 

@@ -10,18 +10,6 @@ namespace polytome {
 
 inline bool is_given(const SparseMatrix& matrix) { return matrix.starts != nullptr; }
 
-inline SparseMatrix some_rows(SparseMatrix matrix, std::size_t first, std::size_t count) {
-  matrix.starts += first;
-  matrix.rows = count;
-  return matrix;
-}
-
-inline Matrix some_rows(Matrix matrix, std::size_t first, std::size_t count) {
-  std::visit([&](auto*& values) { values += first * matrix.columns; }, matrix.values);
-  matrix.rows = count;
-  return matrix;
-}
-
 /// A sparse matrix that owns its memory, and is built a row at a time.
 struct SparseRows {
   SparseRows() { starts.resize(1); }

@@ -8,10 +8,10 @@
 #include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
-#include "data/column_types.hpp"
 #include "data/dates.hpp"
-#include "data/ngrams.hpp"
 #include "data/numbers.hpp"
+#include "encode/text.hpp"
+#include "load/column_types.hpp"
 #include "options/spelling.hpp"
 
 namespace polytome {

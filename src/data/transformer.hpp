@@ -5,10 +5,10 @@
 #include <vector>
 
 #include "base/key_index.hpp"
-#include "data/categories.hpp"
 #include "data/chunk.hpp"
 #include "data/dataset.hpp"
 #include "data/remarks.hpp"
+#include "encode/category.hpp"
 
 namespace polytome {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <span>
 
-#include "data/targets.hpp"
+#include "load/targets.hpp"
 
 namespace polytome {
 

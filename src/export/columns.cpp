@@ -5,11 +5,11 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "data/column_types.hpp"
 #include "data/labels.hpp"
 #include "data/numbers.hpp"
 #include "data/transformer.hpp"
 #include "export/encoders.hpp"
+#include "load/column_types.hpp"
 
 namespace polytome {
 namespace {

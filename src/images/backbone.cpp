@@ -52,15 +52,15 @@ std::shared_ptr<const Backbone> Backbone::open(const BackboneFile& file) {
   return last;
 }
 
-Backbone::Backbone(std::string_view bytes, std::string hash) : session_(bytes) {
-  const std::vector<std::int64_t> shape = session_.input_shape();
+Backbone::Backbone(std::string_view bytes, std::string hash) : session_(OnnxSession::open(bytes)) {
+  const std::vector<std::int64_t> shape = session_->input_shape();
   if (shape.size() != 4 || shape[0] > 1 || shape[1] > 3)
     fail("its input must be [pictures, 3 channels, height, width]");
   const auto extent = [&](std::size_t axis, std::size_t usual) -> std::size_t {
     return shape[axis] > 0 ? shape[axis] : usual;
   };
   const auto stated = [&](const char* key, const char* usual) {
-    return nlohmann::json::parse(session_.metadata(key).value_or(usual)).get<std::vector<float>>();
+    return nlohmann::json::parse(session_->metadata(key).value_or(usual)).get<std::vector<float>>();
   };
   encoding_ = {.features = ImageFeatures::backbone,
                .height = extent(2, 224),
@@ -87,7 +87,7 @@ std::vector<float> Backbone::run(const ImageEncoding& encoding, const std::uint8
   }
   const std::vector<std::size_t> extents{1, encoding.channels, encoding.height, encoding.width};
   const auto [shape, values] =
-      session_.run(input, std::vector<std::int64_t>(extents.begin(), extents.end()));
+      session_->run(input, std::vector<std::int64_t>(extents.begin(), extents.end()));
   if (shape.size() < 2 || shape.size() > 4 || values.empty())
     fail("its output must have features for each picture");
   const bool tokens = shape.size() == 3;

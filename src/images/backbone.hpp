@@ -41,7 +41,7 @@ class Backbone {
                                        const std::uint8_t* pixels) const;
 
  private:
-  OnnxSession session_;
+  std::unique_ptr<OnnxSession> session_;
   ImageEncoding encoding_;
 };
 

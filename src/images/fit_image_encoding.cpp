@@ -19,19 +19,19 @@ constexpr std::size_t finest_grid = 4;
 /// Some labelled pictures, upright and no larger than they need be.
 class PictureSample {
  public:
-  PictureSample(const Album& album, const Examples& labelled, std::size_t longest,
-                std::uint64_t seed, Team& team) {
-    for (std::uint32_t row = 0; row < album.rows; ++row) {
+  PictureSample(const ImageList& image_list, const Examples& labelled, std::size_t longest,
+                std::uint64_t seed, ThreadPool& pool) {
+    for (std::uint32_t row = 0; row < image_list.rows; ++row) {
       if (labelled.is_labelled(row)) rows.push_back(row);
     }
     if (rows.empty())
       fail("{} has no labelled picture; put each class's in a folder of its own",
-           album.header.source);
+           image_list.header.source);
     Random(seed, Stream::patches, 1).shuffle(std::span(rows));
     rows.resize(std::min({rows.size(), std::size_t{512}, 16 + 40'000'000 / (longest * longest)}));
     pictures_.resize(rows.size());
-    team.run(rows.size(), [&](std::size_t i, std::size_t /*worker*/) {
-      const Picture whole = album.picture(rows[i], longest);
+    pool.run(rows.size(), [&](std::size_t i, std::size_t /*worker*/) {
+      const Picture whole = image_list.picture(rows[i], longest);
       PictureSize size = whole.size;
       if (whole.lies_on_its_side()) std::swap(size.height, size.width);
       size = fitted(size, longest, false);
@@ -61,9 +61,9 @@ class PictureSample {
     return size;
   }
 
-  [[nodiscard]] std::vector<std::uint8_t> at_size(PictureSize size, Team& team) const {
+  [[nodiscard]] std::vector<std::uint8_t> at_size(PictureSize size, ThreadPool& pool) const {
     std::vector<std::uint8_t> all(pictures_.size() * size.values());
-    team.run(pictures_.size(), [&](std::size_t i, std::size_t /*worker*/) {
+    pool.run(pictures_.size(), [&](std::size_t i, std::size_t /*worker*/) {
       resize_picture(pictures_[i], size, &all[i * size.values()]);
     });
     return all;
@@ -156,7 +156,7 @@ ImageEncoding patch_layout(PictureSize size) {
 }
 
 ImageEncoding choose_patches(const PictureSample& sample, std::span<const PictureSize> sizes,
-                             const Examples& labelled, const Options& options, Team& team) {
+                             const Examples& labelled, const Options& options, ThreadPool& pool) {
   const auto seed = static_cast<std::uint64_t>(options.seed.value_or(0));
   const Eigen::MatrixXf targets = targets_of(labelled, sample.rows);
   constexpr std::array<std::size_t, 3> grids{1, 2, finest_grid};
@@ -164,15 +164,15 @@ ImageEncoding choose_patches(const PictureSample& sample, std::span<const Pictur
   double least_error = INFINITY;
   for (const PictureSize size : sizes) {
     ImageEncoding trial = patch_layout(size);
-    const std::vector<std::uint8_t> pictures = sample.at_size(size_of(trial), team);
+    const std::vector<std::uint8_t> pictures = sample.at_size(size_of(trial), pool);
     learn_filters(pictures, 64, seed, trial);
     Eigen::ArrayXXf means(finest_grid * finest_grid * features_per_cell(trial), sample.rows.size());
-    team.run(sample.rows.size(), [&](std::size_t i, std::size_t /*worker*/) {
+    pool.run(sample.rows.size(), [&](std::size_t i, std::size_t /*worker*/) {
       pool_patches(trial, &pictures[i * size_of(trial).values()],
                    &means(0, static_cast<Eigen::Index>(i)));
     });
     std::array<double, grids.size()> errors{};
-    team.run(grids.size(), [&](std::size_t g, std::size_t /*worker*/) {
+    pool.run(grids.size(), [&](std::size_t g, std::size_t /*worker*/) {
       errors.at(g) = trial_error(means, grids.at(g), targets);
     });
     for (std::size_t g = 0; g < grids.size(); ++g) {
@@ -187,22 +187,22 @@ ImageEncoding choose_patches(const PictureSample& sample, std::span<const Pictur
     }
   }
   const std::size_t filters = best.grid == finest_grid ? 128 : 256;
-  learn_filters(sample.at_size(size_of(best), team), filters, seed, best);
+  learn_filters(sample.at_size(size_of(best), pool), filters, seed, best);
   return best;
 }
 
 }  // namespace
 
-ImageEncoding fit_image_encoding(const Album& album, const Examples& labelled,
-                                 ImageFeatures features, const Options& options, Team& team) {
+ImageEncoding fit_image_encoding(const ImageList& image_list, const Examples& labelled,
+                                 ImageFeatures features, const Options& options, ThreadPool& pool) {
   if (features == ImageFeatures::backbone)
     return Backbone::open(BackboneFile(*options.backbone))->encoding();
   std::vector<std::size_t> sides = features == ImageFeatures::pixels
                                        ? std::vector<std::size_t>{32}
                                        : std::vector<std::size_t>{48, 96, 144};
   if (options.image_size) sides = {static_cast<std::size_t>(*options.image_size)};
-  const PictureSample sample(album, labelled, sides.back(),
-                             static_cast<std::uint64_t>(options.seed.value_or(0)), team);
+  const PictureSample sample(image_list, labelled, sides.back(),
+                             static_cast<std::uint64_t>(options.seed.value_or(0)), pool);
   const PictureSize usual = sample.usual_size();
   std::vector<PictureSize> sizes;
   for (const std::size_t side : sides) {
@@ -210,7 +210,7 @@ ImageEncoding fit_image_encoding(const Album& album, const Examples& labelled,
     if (sizes.empty() || size.values() > sizes.back().values()) sizes.push_back(size);
   }
   if (features == ImageFeatures::patches)
-    return choose_patches(sample, sizes, labelled, options, team);
+    return choose_patches(sample, sizes, labelled, options, pool);
   return {.height = sizes[0].height, .width = sizes[0].width, .channels = sizes[0].channels};
 }
 

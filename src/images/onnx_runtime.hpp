@@ -18,18 +18,15 @@ class OnnxSession {
     std::vector<float> values;
   };
 
-  explicit OnnxSession(std::string_view model);
+  static std::unique_ptr<OnnxSession> open(std::string_view model);
+  virtual ~OnnxSession() = default;
 
   /// An axis of any length is −1.
-  [[nodiscard]] std::vector<std::int64_t> input_shape() const;
-  [[nodiscard]] std::optional<std::string> metadata(const char* key) const;
+  [[nodiscard]] virtual std::vector<std::int64_t> input_shape() const = 0;
+  [[nodiscard]] virtual std::optional<std::string> metadata(const char* key) const = 0;
   /// The first output. It runs on the calling thread, and calls may overlap.
-  [[nodiscard]] Result run(std::span<const float> input, std::span<const std::int64_t> shape) const;
-
- private:
-  std::shared_ptr<void> session_;
-  std::string input_name_;
-  std::string output_name_;
+  [[nodiscard]] virtual Result run(std::span<const float> input,
+                                   std::span<const std::int64_t> shape) const = 0;
 };
 
 }  // namespace polytome

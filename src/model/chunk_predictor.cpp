@@ -26,14 +26,14 @@ ChunkPredictor::ChunkPredictor(const Model& model, Reader& reader,
       reader_(reader),
       features_(reader.header(), features, model.parts(), options),
       selection_(features_.selection()),
-      team_(threads) {}
+      pool_(threads) {}
 
 Remarks ChunkPredictor::run(Wanted wanted, const Visitor& process, const Visitor& commit,
                             const Notes& notes) {
   const Header& header = reader_.header();
   for (const std::string& warning : header.warnings) notes.warn("{}", warning);
-  std::vector<Predictions> predictions(team_.size());
-  std::vector<Remarks> remarks(team_.size());
+  std::vector<Predictions> predictions(pool_.size());
+  std::vector<Remarks> remarks(pool_.size());
   Remarks all;
   const auto predict = [&](const Chunk& chunk, std::size_t worker) {
     features_.remark_on_gaps(chunk, remarks[worker]);
@@ -44,7 +44,7 @@ Remarks ChunkPredictor::run(Wanted wanted, const Visitor& process, const Visitor
                        make_room(model_, wanted, chunk.rows, predictions[worker]), 1);
     if (process) process(chunk, predictions[worker], worker);
   };
-  read_chunks(reader_, selection_, team_, predict, [&](const Chunk& chunk, std::size_t worker) {
+  read_chunks(reader_, selection_, pool_, predict, [&](const Chunk& chunk, std::size_t worker) {
     all.take(remarks[worker]);
     commit(chunk, predictions[worker], worker);
   });

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "images/album_reader.hpp"
+#include "load/feature_columns.hpp"
+#include "load/open.hpp"
 #include "polytome/predict.hpp"
-#include "readers/feature_columns.hpp"
 
 namespace polytome {
 
@@ -19,7 +19,7 @@ class ChunkPredictor {
   /// More text slots may be added before `run`.
   [[nodiscard]] Selection& selection() { return selection_; }
   [[nodiscard]] const FeatureColumns& features() const { return features_; }
-  [[nodiscard]] std::size_t workers() const { return team_.size(); }
+  [[nodiscard]] std::size_t workers() const { return pool_.size(); }
 
   /// Calls the visitors as read_chunks does, and then reports on the cells. `process` may be empty.
   Remarks run(Wanted wanted, const Visitor& process, const Visitor& commit, const Notes& notes);
@@ -29,7 +29,7 @@ class ChunkPredictor {
   Reader& reader_;
   FeatureColumns features_;
   Selection selection_;
-  Team team_;
+  ThreadPool pool_;
 };
 
 /// Sizes the wanted vectors for `rows` rows, and returns them.

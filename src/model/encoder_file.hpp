@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/json.hpp"
-#include "model/safetensors.hpp"
+#include "store/safetensors.hpp"
 
 namespace polytome {
 

@@ -5,7 +5,7 @@
 #include "backend/cpu/array_kernels.hpp"
 #include "base/arithmetic.hpp"
 #include "base/fail.hpp"
-#include "base/team.hpp"
+#include "base/thread_pool.hpp"
 
 namespace polytome {
 namespace {
@@ -35,8 +35,8 @@ void run_in_pieces(const ArrayJob<T>& job) {
   constexpr std::size_t piece_values = 65'536;
   const std::size_t piece = divide_up(piece_values, job.classes);
   const bool per_row = job.function == ArrayJob<T>::Function::cross_entropy;
-  Team team(job.rows > 2 * piece ? 0 : 1);
-  team.run(divide_up(job.rows, piece), [&](std::size_t task, std::size_t /*worker*/) {
+  ThreadPool pool(job.rows > 2 * piece ? 0 : 1);
+  pool.run(divide_up(job.rows, piece), [&](std::size_t task, std::size_t /*worker*/) {
     const std::size_t first = task * piece;
     ArrayJob<T> part = job;
     part.rows = std::min(piece, job.rows - first);
@@ -96,8 +96,8 @@ void columns_to_rows(std::span<const T> values, std::size_t columns, std::span<T
   constexpr std::size_t band = 8;
   constexpr std::size_t piece = 256;
   const std::size_t rows = values.size() / columns;
-  Team team(values.size() > 200'000 ? 0 : 1);
-  team.run(divide_up(rows, piece), [&](std::size_t task, std::size_t /*worker*/) {
+  ThreadPool pool(values.size() > 200'000 ? 0 : 1);
+  pool.run(divide_up(rows, piece), [&](std::size_t task, std::size_t /*worker*/) {
     const std::size_t end = std::min((task + 1) * piece, rows);
     for (std::size_t first = 0; first < columns; first += band) {
       const std::size_t last = std::min(first + band, columns);

@@ -6,11 +6,11 @@ namespace polytome {
 
 GpuMembers::GpuMembers(const ModelParts& model, Scaling scaling)
     : model_(model), scaling_(std::move(scaling)) {
-  Team team(1);
+  ThreadPool pool(1);
   for (const Member& member : model.members) {
     const Network& network = member.network;
     backends_.push_back(make_backend(
-        {.device = Device::cuda}, network.layers, Head::softmax, 0, team,
+        {.device = Device::cuda}, network.layers, Head::softmax, 0, pool,
         model.encoder.sparse ? InputForm::sparse : InputForm::dense, network.embedding));
     backends_.back()->write(Backend::Vector::parameters, network.parameters);
   }

@@ -3,7 +3,7 @@
 #include <mutex>
 
 #include "backend/backend.hpp"
-#include "backend/cpu/predictor.hpp"
+#include "model/predictor.hpp"
 
 namespace polytome {
 

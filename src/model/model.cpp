@@ -48,8 +48,8 @@ void Model::State::run(const Cells& cells, const CellSource& source, const Outpu
                        std::size_t threads) const {
   if (transformer.passes(cells)) return run(Inputs{cells.numbers, cells.sparse}, outputs, threads);
   const std::size_t piece = transformer.piece_rows();
-  Team team(predictor.worth_sharing(cells.rows) ? threads : 1);
-  team.run(divide_up(cells.rows, piece), [&](std::size_t task, std::size_t /*worker*/) {
+  ThreadPool pool(predictor.worth_parallelizing(cells.rows) ? threads : 1);
+  pool.run(divide_up(cells.rows, piece), [&](std::size_t task, std::size_t /*worker*/) {
     const std::size_t first = task * piece;
     const std::size_t rows = std::min(piece, cells.rows - first);
     const auto part = [&](auto all) {
@@ -82,6 +82,8 @@ Device Model::device() const { return state_->gpu ? Device::cuda : Device::cpu; 
 const ModelParts& Model::parts() const { return state_->parts; }
 
 std::size_t Model::logit_count() const { return task() == Task::binary ? 1 : classes().size(); }
+
+std::size_t Model::multiplications_per_row() const { return state_->predictor.work(); }
 
 const Layer& Model::layer(LayerIndex index) const {
   const std::vector<Member>& members = parts().members;

@@ -4,10 +4,10 @@
 #include "base/text.hpp"
 #include "model/checks.hpp"
 #include "model/encoder_file.hpp"
-#include "model/safetensors.hpp"
 #include "model/summary.hpp"
 #include "options/spelling.hpp"
 #include "polytome/output_file.hpp"
+#include "store/safetensors.hpp"
 
 namespace polytome {
 namespace {

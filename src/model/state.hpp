@@ -1,8 +1,8 @@
 #pragma once
 
-#include "backend/cpu/predictor.hpp"
 #include "data/transformer.hpp"
 #include "model/gpu_members.hpp"
+#include "model/predictor.hpp"
 #include "polytome/model.hpp"
 
 namespace polytome {

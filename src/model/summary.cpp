@@ -7,8 +7,8 @@
 
 #include "base/text.hpp"
 #include "base/text_table.hpp"
-#include "data/column_types.hpp"
 #include "images/featurizer.hpp"
+#include "load/column_types.hpp"
 #include "model/encoder_file.hpp"
 #include "options/spelling.hpp"
 

@@ -115,7 +115,7 @@ void check_range(const OptionRow& row, const std::vector<T>& values) {
 
 /// Nothing if the scope applies; otherwise what it needs.
 std::optional<std::string_view> unmet(Scope scope, const Options& options,
-                                      const Occasion& occasion) {
+                                      const Circumstances& circumstances) {
   const auto unless = [](bool met, std::string_view need) {
     return met ? std::nullopt : std::optional(need);
   };
@@ -128,22 +128,22 @@ std::optional<std::string_view> unmet(Scope scope, const Options& options,
   switch (scope) {
     case Scope::any: return std::nullopt;
     case Scope::table:
-      return unless((occasion.from_file || occasion.from_frame) && !occasion.start,
+      return unless((circumstances.from_file || circumstances.from_frame) && !circumstances.start,
                     "a new model of a file or a frame");
     case Scope::reading:
-    case Scope::file: return unless(occasion.from_file, "data in a file");
-    case Scope::fresh: return unless(!occasion.start, "a new model");
+    case Scope::file: return unless(circumstances.from_file, "data in a file");
+    case Scope::fresh: return unless(!circumstances.start, "a new model");
     case Scope::validated:
-      return unless(occasion.from_file && (automatic || minibatch) && !occasion.has_validation &&
-                        !occasion.start,
+      return unless(circumstances.from_file && (automatic || minibatch) &&
+                        !circumstances.has_validation && !circumstances.start,
                     "a new automatic model or network that holds out rows of a file");
     case Scope::automatic: return unless(automatic, "the automatic model (`model` auto)");
     case Scope::crossed:
-      return unless(automatic && !occasion.has_validation,
+      return unless(automatic && !circumstances.has_validation,
                     "the automatic model without separate validation data");
     case Scope::single: return unless(!automatic, "`model` linear or mlp");
     case Scope::network:
-      return unless(options.model == ModelKind::mlp && !occasion.start,
+      return unless(options.model == ModelKind::mlp && !circumstances.start,
                     "a new network (`model` mlp)");
     case Scope::linear: return unless(linear, "softmax regression (`model` linear)");
     case Scope::full_batch:
@@ -156,7 +156,7 @@ std::optional<std::string_view> unmet(Scope scope, const Options& options,
     case Scope::rmsprop: return unless(rmsprop, "`optimizer` rmsprop");
     case Scope::adaptive: return unless(minibatch && !sgd, "`optimizer` adam, adamw or rmsprop");
     case Scope::split:
-      return unless(minibatch && !occasion.has_validation,
+      return unless(minibatch && !circumstances.has_validation,
                     "minibatch training without separate validation data");
   }
   return std::nullopt;
@@ -185,15 +185,16 @@ void check_automatic(const Options& options) {
     fail<UsageError>("`min_recall` needs the class, as `positive`");
 }
 
-void choose_model(Options& options, const Occasion& occasion) {
-  if (occasion.start &&
-      (occasion.start == ModelKind::automatic || options.model == ModelKind::automatic)) {
+void choose_model(Options& options, const Circumstances& circumstances) {
+  if (circumstances.start &&
+      (circumstances.start == ModelKind::automatic || options.model == ModelKind::automatic)) {
     fail<UsageError>("an automatic model is trained in one go, so it cannot carry on from another");
   }
-  if (occasion.start && options.model == ModelKind::linear && occasion.start != options.model) {
+  if (circumstances.start && options.model == ModelKind::linear &&
+      circumstances.start != options.model) {
     fail<UsageError>("`model` is linear, but the model to carry on from has hidden layers");
   }
-  if (!options.model) options.model = occasion.start.value_or(implied_model(options));
+  if (!options.model) options.model = circumstances.start.value_or(implied_model(options));
   if (options.model == ModelKind::automatic) return check_automatic(options);
   const bool linear = options.model == ModelKind::linear;
   if (!options.optimizer) options.optimizer = linear ? Optimizer::lbfgs : Optimizer::adam;
@@ -254,10 +255,10 @@ std::vector<OptionInfo> describe_options() {
   return all;
 }
 
-Options resolve(Options options, const Occasion& occasion) {
-  choose_model(options, occasion);
+Options resolve(Options options, const Circumstances& circumstances) {
+  choose_model(options, circumstances);
   for (const OptionRow& row : option_table()) {
-    const auto need = unmet(row.scope, options, occasion);
+    const auto need = unmet(row.scope, options, circumstances);
     if (is_set(options, row)) {
       if (need) fail<UsageError>("`{}` applies only to {}", row.name, *need);
       std::visit([&](auto member) { check_range(row, options.*member); }, row.member);

@@ -7,7 +7,7 @@
 namespace polytome {
 
 /// What, besides the options, decides which of them apply.
-struct Occasion {
+struct Circumstances {
   bool from_file = false;
   bool from_frame = false;
   bool has_validation = false;
@@ -16,7 +16,7 @@ struct Occasion {
 
 /// Checks the options that are set, and gives a value to each other one that applies, except those
 /// that follow from the data.
-Options resolve(Options options, const Occasion& occasion);
+Options resolve(Options options, const Circumstances& circumstances);
 
 /// Of a size such as "512M".
 std::size_t bytes_in(std::string_view size);

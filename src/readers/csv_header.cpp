@@ -7,7 +7,6 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "data/columns.hpp"
 #include "data/numbers.hpp"
 #include "data/survey.hpp"
 

@@ -1,10 +1,9 @@
 #include "readers/parquet.hpp"
 
-#include <dlfcn.h>
-
 #include <array>
 
 #include "base/fail.hpp"
+#include "base/modules.hpp"
 #include "base/text.hpp"
 #include "readers/arrow.hpp"
 
@@ -14,23 +13,10 @@ namespace {
 using OpenParquet = int (*)(const char* path, ArrowArrayStream* out, char* problem,
                             std::size_t room);
 
-/// It lies beside the program or the Python module that holds this code, or in lib/polytome.
 OpenParquet load_module(const std::string& source) {
-  Dl_info own{};
-  dladdr(reinterpret_cast<void*>(&load_module), &own);
   std::string problem = "this Polytome was built without Arrow";
-  for (const std::filesystem::path holder : {own.dli_fname, "/proc/self/exe"}) {
-    for (const char* folder : {".", "../lib/polytome"}) {
-      std::error_code absent;
-      const auto module = canonical(holder, absent).parent_path() / folder / "polytome-parquet.so";
-      if (absent || (holder != "/proc/self/exe" && holder.extension() != ".so") ||
-          !exists(module, absent))
-        continue;
-      if (void* library = dlopen(module.c_str(), RTLD_NOW | RTLD_LOCAL))
-        return reinterpret_cast<OpenParquet>(dlsym(library, "polytome_open_parquet"));
-      problem = dlerror();
-    }
-  }
+  if (void* function = module_function("parquet", "polytome_open_parquet", problem))
+    return reinterpret_cast<OpenParquet>(function);
   fail(
       "{} is a Parquet file, which needs Arrow C++, but {}; save it as CSV, or build with "
       "-DPOLYTOME_ARROW=FOLDER",

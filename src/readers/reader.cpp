@@ -31,7 +31,7 @@ void Reader::check_numbers(Chunk& chunk) const {
   }
 }
 
-void read_chunks(Reader& reader, const Selection& selection, Team& team,
+void read_chunks(Reader& reader, const Selection& selection, ThreadPool& pool,
                  const ChunkVisitor& process, const ChunkVisitor& commit) {
   reader.select(selection);
   std::mutex fetch_mutex;
@@ -42,7 +42,7 @@ void read_chunks(Reader& reader, const Selection& selection, Team& team,
   std::size_t committed = 0;
   std::exception_ptr first_error;
 
-  team.run(team.size(), [&](std::size_t /*task*/, std::size_t worker) {
+  pool.run(pool.size(), [&](std::size_t /*task*/, std::size_t worker) {
     for (Chunk chunk;;) {
       std::size_t ticket = 0;
       std::exception_ptr error;

@@ -4,7 +4,7 @@
 #include <functional>
 #include <memory>
 
-#include "base/team.hpp"
+#include "base/thread_pool.hpp"
 #include "data/chunk.hpp"
 
 namespace polytome {
@@ -53,7 +53,7 @@ using ChunkVisitor = std::function<void(const Chunk& chunk, std::size_t worker)>
 /// Decodes chunks in parallel. For each, one worker calls `process`, beside the other workers, and
 /// then `commit`, alone and in the file's order. Of several errors, the first in the file is
 /// thrown.
-void read_chunks(Reader& reader, const Selection& selection, Team& team,
+void read_chunks(Reader& reader, const Selection& selection, ThreadPool& pool,
                  const ChunkVisitor& process, const ChunkVisitor& commit);
 
 }  // namespace polytome

@@ -13,10 +13,10 @@ namespace {
 namespace fs = std::filesystem;
 
 /// The largest files first, each to the rank that has least.
-std::vector<std::size_t> files_of_rank(std::span<const fs::path> paths, Share share) {
+std::vector<std::size_t> files_of_rank(std::span<const fs::path> paths, RankPart part) {
   std::vector<std::size_t> files(paths.size());
   std::iota(files.begin(), files.end(), 0);
-  if (share.ranks == 1 || paths.size() < share.ranks) return files;
+  if (part.ranks == 1 || paths.size() < part.ranks) return files;
   std::vector<std::uintmax_t> sizes;
   for (const fs::path& path : paths) {
     std::error_code absent;  // The rank that gets it will say so.
@@ -24,12 +24,12 @@ std::vector<std::size_t> files_of_rank(std::span<const fs::path> paths, Share sh
     sizes.push_back(absent ? 0 : size);
   }
   std::ranges::stable_sort(files, std::greater(), [&](std::size_t file) { return sizes[file]; });
-  std::vector<std::uintmax_t> loads(share.ranks);
+  std::vector<std::uintmax_t> loads(part.ranks);
   std::vector<std::size_t> own;
   for (const std::size_t file : files) {
     const auto lightest = std::ranges::min_element(loads);
     *lightest += sizes[file] + 1;
-    if (std::cmp_equal(lightest - loads.begin(), share.rank)) own.push_back(file);
+    if (std::cmp_equal(lightest - loads.begin(), part.rank)) own.push_back(file);
   }
   std::ranges::sort(own);
   return own;
@@ -37,11 +37,11 @@ std::vector<std::size_t> files_of_rank(std::span<const fs::path> paths, Share sh
 
 class ShardReader final : public Reader {
  public:
-  ShardReader(std::span<const fs::path> paths, const ReadRequest& request, Share share)
+  ShardReader(std::span<const fs::path> paths, const ReadRequest& request, RankPart part)
       : paths_(paths.begin(), paths.end()),
         request_(request),
-        files_(files_of_rank(paths, share)),
-        chunk_share_(paths.size() < share.ranks ? share : Share()),
+        files_(files_of_rank(paths, part)),
+        chunk_part_(paths.size() < part.ranks ? part : RankPart()),
         first_(open_reader(paths[0], request)) {
     header_ = first_->header();
     if (paths.size() > 1)
@@ -53,7 +53,7 @@ class ShardReader final : public Reader {
   bool fetch(Chunk& chunk) override {
     while (true) {
       if (current_ && current_->fetch(chunk)) {
-        if (chunks_++ % chunk_share_.ranks != chunk_share_.rank) continue;
+        if (chunks_++ % chunk_part_.ranks != chunk_part_.rank) continue;
         chunk.shard = current_;
         chunk.shard_number = paths_.size() > 1 ? files_[opened_ - 1] + 1 : 0;
         return true;
@@ -101,7 +101,7 @@ class ShardReader final : public Reader {
   std::vector<fs::path> paths_;
   ReadRequest request_;
   std::vector<std::size_t> files_;
-  Share chunk_share_;
+  RankPart chunk_part_;
   std::unique_ptr<Reader> first_;
   std::shared_ptr<Reader> current_;
   std::size_t opened_ = 0;
@@ -111,9 +111,9 @@ class ShardReader final : public Reader {
 }  // namespace
 
 std::unique_ptr<Reader> open_shards(std::span<const fs::path> paths, const ReadRequest& request,
-                                    Share share) {
-  if (paths.size() == 1 && share.ranks == 1) return open_reader(paths[0], request);
-  return std::make_unique<ShardReader>(paths, request, share);
+                                    RankPart part) {
+  if (paths.size() == 1 && part.ranks == 1) return open_reader(paths[0], request);
+  return std::make_unique<ShardReader>(paths, request, part);
 }
 
 std::vector<fs::path> find_tables(std::span<const fs::path> paths) {

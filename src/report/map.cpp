@@ -6,7 +6,7 @@
 
 #include "base/arithmetic.hpp"
 #include "base/random.hpp"
-#include "data/column_types.hpp"
+#include "load/column_types.hpp"
 #include "model/chunk_predictor.hpp"
 #include "report/page.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "evaluate/row_sample.hpp"
 #include "model/json.hpp"
-#include "model/row_sample.hpp"
 
 namespace polytome {
 

@@ -7,10 +7,10 @@
 #include <cmath>
 
 #include "base/arithmetic.hpp"
-#include "data/column_types.hpp"
 #include "data/labels.hpp"
-#include "images/album_reader.hpp"
-#include "model/column_swap.hpp"
+#include "evaluate/column_swap.hpp"
+#include "images/image_reader.hpp"
+#include "load/column_types.hpp"
 #include "report/page.hpp"
 
 namespace polytome {
@@ -52,8 +52,8 @@ std::string spell_cell(const Matrix& numbers, double value) {
 
 /// The row's picture, from its file or from its pixels.
 std::optional<Picture> picture_in(const ModelParts& model, const ScoredRows& rows, std::size_t r) {
-  if (const Album* album = album_of(rows.reader))
-    return album->picture(rows.first + r, thumbnail_side);
+  if (const ImageList* image_list = image_list_of(rows.reader))
+    return image_list->picture(rows.first + r, thumbnail_side);
   const auto encoding = image_encoding_of(model);
   if (!encoding || is_given(rows.cells.sparse) ||
       (encoding->channels != 1 && encoding->channels != 3))
@@ -98,8 +98,9 @@ void Mistakes::describe(const ScoredRows& rows, std::size_t r, Mistake& mistake)
   mistake.place = rows.cells.place(r);
   if (const auto picture = picture_in(parts, rows, r)) {
     mistake.thumbnail = thumbnail_of(*picture);
-    if (const Album* album = album_of(rows.reader); album != nullptr && !album->files.empty())
-      mistake.file = album->files[rows.first + r].filename().string();
+    if (const ImageList* image_list = image_list_of(rows.reader);
+        image_list != nullptr && !image_list->files.empty())
+      mistake.file = image_list->files[rows.first + r].filename().string();
     return;
   }
   if (is_given(rows.cells.sparse)) return;

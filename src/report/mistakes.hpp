@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "evaluate/scored_rows.hpp"
 #include "model/json.hpp"
-#include "model/scored_rows.hpp"
 
 namespace polytome {
 

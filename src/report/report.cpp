@@ -6,8 +6,8 @@
 
 #include "base/arithmetic.hpp"
 #include "base/limits.hpp"
-#include "images/album_reader.hpp"
-#include "model/metrics.hpp"
+#include "evaluate/metrics.hpp"
+#include "images/image_reader.hpp"
 #include "model/summary.hpp"
 #include "polytome/system.hpp"
 #include "report/map.hpp"
@@ -105,7 +105,7 @@ std::vector<Importance> quick_importance(const Model& model, const RowSample& sa
   if (sample.size() < 2 || image_encoding_of(parts) || model.feature_count() > limits::columns)
     return {};
   constexpr std::size_t most_multiplications = 20'000'000'000;
-  const std::size_t per_row = model.state().predictor.work() + 200 * parts.classes.size() + 20'000;
+  const std::size_t per_row = model.multiplications_per_row() + 200 * parts.classes.size() + 20'000;
   return importance_in(model, sample, most_multiplications / per_row, threads);
 }
 

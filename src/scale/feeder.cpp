@@ -10,9 +10,9 @@
 #include "base/fail.hpp"
 #include "base/quotas.hpp"
 #include "base/text.hpp"
+#include "load/load.hpp"
 #include "options/resolve.hpp"
 #include "polytome/system.hpp"
-#include "readers/load.hpp"
 #include "scale/fill_cache.hpp"
 
 namespace polytome {
@@ -45,13 +45,13 @@ std::size_t memory_budget(const Options& options) {
   return options.memory ? bytes_in(*options.memory) : share / step * step;
 }
 
-Feeder::Feeder(const Data& data, const Options& options, const Context& context, Team& team)
+Feeder::Feeder(const Data& data, const Options& options, const Context& context, ThreadPool& pool)
     : data_(data),
       options_(options),
       context_(context),
-      team_(team),
-      share_(context.group != nullptr ? Share{context.group->rank(), context.group->size()}
-                                      : Share()),
+      pool_(pool),
+      part_(context.group != nullptr ? RankPart{context.group->rank(), context.group->size()}
+                                     : RankPart()),
       sampler_(sample_bytes(options, context.group),
                context.start && !options.label_separator
                    ? context.start->parts().schema.label_separator
@@ -59,36 +59,37 @@ Feeder::Feeder(const Data& data, const Options& options, const Context& context,
                context.group),
       cache_({memory_budget(options) / 4, options.shuffle.value_or(true),
               static_cast<std::uint64_t>(*options.seed), options.cache}) {
-  const char* occasion =
+  const char* circumstances =
       context.group != nullptr ? "with several processes" : "for data larger than `memory`";
   if (!is_repeatable(data))
     fail<UsageError>("a stream cannot be read twice, as it must be {}; save it as a file",
-                     occasion);
+                     circumstances);
   for (const auto& [is_set, name] : {std::pair(options.group.has_value(), "group"),
                                      {options.time.has_value(), "time"},
                                      {options.folds.has_value(), "folds"},
                                      {context.on_suspects != nullptr, "suspects"}}) {
     if (is_set)
-      fail<UsageError>("`{}` does not apply {}; validate on a file of its own", name, occasion);
+      fail<UsageError>("`{}` does not apply {}; validate on a file of its own", name,
+                       circumstances);
   }
   if (context.group == nullptr) return;
-  if (options.time_limit) fail<UsageError>("`time_limit` does not apply {}", occasion);
+  if (options.time_limit) fail<UsageError>("`time_limit` does not apply {}", circumstances);
   require_likeness(*context.group, options);
 }
 
 std::unique_ptr<Reader> Feeder::open_sample(const ModelParts* start) const {
-  return sampler_.sample(open_share(data_, options_, start, share_), team_);
+  return sampler_.sample(open_part(data_, options_, start, part_), pool_);
 }
 
 Feeder::Weights Feeder::fill(const ModelParts& model,
                              const std::unordered_set<std::size_t>& held_out, const Notes& notes,
                              const std::function<void()>& on_chunk) {
   malloc_trim(0);  // The sample's rows have just been freed.
-  const auto reader = open_share(data_, options_, context_.start ? &model : nullptr, share_);
+  const auto reader = open_part(data_, options_, context_.start ? &model : nullptr, part_);
   // These warnings are about this process's own rows.
   const Notes own{.on_warning = context_.on_warning ? context_.on_warning : context_.on_note};
   auto [scaling, totals, unlabelled] =
-      fill_cache({*reader, model, options_, held_out, on_chunk}, cache_, team_, own);
+      fill_cache({*reader, model, options_, held_out, on_chunk}, cache_, pool_, own);
   std::array counts{static_cast<double>(cache_.rows()), static_cast<double>(unlabelled),
                     totals.all};
   if (Group* group = context_.group) {
@@ -120,7 +121,7 @@ Feeder::Weights Feeder::fill(const ModelParts& model,
   if (const ScratchFile* file = cache_.file())
     notes.tell("The rows need more than `memory`, so {} MB of them stream from {}",
                with_commas(divide_up(file->size(), 1'000'000)), printable(file->folder(), 4096));
-  if (share_.ranks > 1) notes.tell("{} processes share the rows", share_.ranks);
+  if (part_.ranks > 1) notes.tell("{} processes share the rows", part_.ranks);
   return weights;
 }
 

@@ -18,7 +18,7 @@ std::size_t memory_budget(const Options& options);
 class Feeder {
  public:
   /// Throws a UsageError for what needs every row in memory. It borrows its arguments.
-  Feeder(const Data& data, const Options& options, const Context& context, Team& team);
+  Feeder(const Data& data, const Options& options, const Context& context, ThreadPool& pool);
 
   [[nodiscard]] std::unique_ptr<Reader> open_sample(const ModelParts* start) const;
 
@@ -31,7 +31,7 @@ class Feeder {
                const Notes& notes, const std::function<void()>& on_chunk);
 
   /// An estimate for the whole group, while filling.
-  [[nodiscard]] std::size_t rows_so_far() const { return cache_.rows() * share_.ranks; }
+  [[nodiscard]] std::size_t rows_so_far() const { return cache_.rows() * part_.ranks; }
   [[nodiscard]] Feed feed() { return {&cache_, context_.group, rows_}; }
   /// Of every process's rows.
   [[nodiscard]] std::uint64_t hash() const;
@@ -40,8 +40,8 @@ class Feeder {
   const Data& data_;
   const Options& options_;
   const Context& context_;
-  Team& team_;
-  Share share_;
+  ThreadPool& pool_;
+  RankPart part_;
   Sampler sampler_;
   RowCache cache_;
   std::size_t rows_ = 0;

@@ -5,7 +5,7 @@
 #include "base/fail.hpp"
 #include "data/gathered_targets.hpp"
 #include "data/truth.hpp"
-#include "readers/feature_columns.hpp"
+#include "load/feature_columns.hpp"
 
 namespace polytome {
 namespace {
@@ -41,7 +41,8 @@ class CompactInputs {
 
 }  // namespace
 
-CachedRows fill_cache(const CacheSource& source, RowCache& cache, Team& team, const Notes& notes) {
+CachedRows fill_cache(const CacheSource& source, RowCache& cache, ThreadPool& pool,
+                      const Notes& notes) {
   const ModelParts& model = source.model;
   const Options& options = source.options;
   const Header& header = source.reader.header();
@@ -54,14 +55,14 @@ CachedRows fill_cache(const CacheSource& source, RowCache& cache, Team& team, co
   const Transformer transformer(model.schema, model.encoder);
 
   CachedRows cached{.totals = ClassTotals(model.classes.size(), model.task)};
-  std::vector<CompactInputs> compact(team.size());
+  std::vector<CompactInputs> compact(pool.size());
   std::vector<float> weights;
   Remarks remarks;
   bool is_centered = false;
   const auto encode = [&](const Chunk& chunk, std::size_t worker) {
     compact[worker].set(chunk, transformer, model.encoder, features);
   };
-  read_chunks(source.reader, selection, team, encode, [&](const Chunk& chunk, std::size_t worker) {
+  read_chunks(source.reader, selection, pool, encode, [&](const Chunk& chunk, std::size_t worker) {
     if (worker == 0) source.on_chunk();
     remarks.take(compact[worker].remarks);
     is_centered = compact[worker].is_centered;

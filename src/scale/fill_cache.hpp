@@ -26,6 +26,7 @@ struct CachedRows {
 };
 
 /// Encodes the labelled rows that have any weight, and adds them to the cache.
-CachedRows fill_cache(const CacheSource& source, RowCache& cache, Team& team, const Notes& notes);
+CachedRows fill_cache(const CacheSource& source, RowCache& cache, ThreadPool& pool,
+                      const Notes& notes);
 
 }  // namespace polytome

@@ -70,13 +70,13 @@ std::size_t place_of(std::string_view row) { return take_count(row); }
 
 class Sampler::SampleReader final : public Reader {
  public:
-  SampleReader(const Sampler& plan, std::unique_ptr<Reader> share, Team& team)
-      : plan_(plan), share_(std::move(share)), team_(team.size()) {
-    header_ = share_->header();
+  SampleReader(const Sampler& plan, std::unique_ptr<Reader> share, ThreadPool& pool)
+      : plan_(plan), part_(std::move(share)), pool_(pool.size()) {
+    header_ = part_->header();
   }
 
   bool fetch(Chunk& chunk) override {
-    if (share_) draw_sample();
+    if (part_) draw_sample();
     chunk.rows = std::min<std::size_t>(rows_.size() - fetched_, 64);
     chunk.offsets = {fetched_};
     fetched_ += chunk.rows;
@@ -184,7 +184,7 @@ class Sampler::SampleReader final : public Reader {
     const std::size_t row_bytes = 100 + 8 * selection_.numbers.size() +
                                   60 * selection_.texts.size() + (header_.sparse ? 1000 : 0);
     most_rows_ = std::clamp<std::size_t>(plan_.most_bytes_ / row_bytes, 500, 500'000);
-    read_chunks(*std::exchange(share_, {}), selection_, team_, {},
+    read_chunks(*std::exchange(part_, {}), selection_, pool_, {},
                 [&](const Chunk& chunk, std::size_t /*worker*/) {
                   header_.population += chunk.rows;
                   for (std::size_t r = 0; r < chunk.rows; ++r) consider(chunk, r);
@@ -201,8 +201,8 @@ class Sampler::SampleReader final : public Reader {
   }
 
   const Sampler& plan_;
-  std::unique_ptr<Reader> share_;  // Null once it has been read.
-  Team team_;
+  std::unique_ptr<Reader> part_;  // Null once it has been read.
+  ThreadPool pool_;
   std::size_t most_rows_ = 0;
   std::vector<Drawn> heap_;  // with the highest draw on top
   std::map<std::string, Drawn, std::less<>> nominees_;
@@ -210,8 +210,8 @@ class Sampler::SampleReader final : public Reader {
   std::size_t fetched_ = 0;
 };
 
-std::unique_ptr<Reader> Sampler::sample(std::unique_ptr<Reader> share, Team& team) const {
-  return std::make_unique<SampleReader>(*this, std::move(share), team);
+std::unique_ptr<Reader> Sampler::sample(std::unique_ptr<Reader> share, ThreadPool& pool) const {
+  return std::make_unique<SampleReader>(*this, std::move(share), pool);
 }
 
 }  // namespace polytome

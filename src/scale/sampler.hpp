@@ -17,7 +17,8 @@ class Sampler {
       : most_bytes_(most_bytes), separator_(std::move(label_separator)), group_(group) {}
 
   /// Its first fetch reads all of `share`, and then it gives the sample in the data's order.
-  [[nodiscard]] std::unique_ptr<Reader> sample(std::unique_ptr<Reader> share, Team& team) const;
+  [[nodiscard]] std::unique_ptr<Reader> sample(std::unique_ptr<Reader> share,
+                                               ThreadPool& pool) const;
 
  private:
   class SampleReader;

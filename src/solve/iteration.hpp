@@ -27,7 +27,7 @@ using OnIteration = std::function<bool(const Iteration&)>;
 /// For checkpoints. Each gets a function that lists the solver's state, apart from the caller's
 /// parameters, which that function brings up to date. Either may be empty.
 struct Resumption {
-  using Receiver = std::function<void(const std::function<void(Archive&)>& carry)>;
+  using Receiver = std::function<void(const std::function<void(Archive&)>& archive_state)>;
   Receiver restore;  // At the start.
   Receiver offer;    // After each iteration but the last.
 };

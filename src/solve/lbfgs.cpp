@@ -43,7 +43,7 @@ class Corrections {
     pairs_.push_back({std::move(step), std::move(change), curvature});
   }
 
-  void carry(Archive& archive, std::size_t size) {
+  void archive_state(Archive& archive, std::size_t size) {
     std::size_t count = pairs_.size();
     archive("pairs", count);
     pairs_.resize(std::min(count, depth));
@@ -132,14 +132,14 @@ Outcome minimize(Objective& objective, Preconditioner& preconditioner, std::span
   std::vector<double> falls;
   double smallest_gap = 1;
   std::size_t smallest_gap_at = 0;
-  const auto carry = [&](Archive& archive) {
+  const auto archive_state = [&](Archive& archive) {
     archive("falls", falls);
     archive("smallest_gap", smallest_gap);
     archive("smallest_gap_at", smallest_gap_at);
-    memory.carry(archive, parameters.size());
-    preconditioner.carry(archive);
+    memory.archive_state(archive, parameters.size());
+    preconditioner.archive_state(archive);
   };
-  if (resumption.restore) resumption.restore(carry);
+  if (resumption.restore) resumption.restore(archive_state);
   Point point(objective, result);
   Vector direction = memory.direction(point.gradient);
   const auto relative = [&](double fall) { return fall / std::max(point.value, least_objective); };
@@ -181,7 +181,7 @@ Outcome minimize(Objective& objective, Preconditioner& preconditioner, std::span
     if (smallest_gap <= objective_noise && falls.size() > smallest_gap_at + 20) {
       return Outcome::converged;
     }
-    if (resumption.offer) resumption.offer(carry);
+    if (resumption.offer) resumption.offer(archive_state);
   }
   return Outcome::not_converged;
 }

@@ -63,7 +63,7 @@ Minibatches::Minibatches(Backend& backend, const Dataset& data, Rows rows, const
       steps_(state.steps),
       epochs_(state.epochs) {}
 
-void Minibatches::carry(Archive& archive) {
+void Minibatches::archive_state(Archive& archive) {
   archive("rate", rate_);
   archive("steps", steps_);
   archive("epochs", epochs_);

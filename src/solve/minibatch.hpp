@@ -44,7 +44,7 @@ class Minibatches {
     gain_rate_ = gain_rate;
   }
   /// Between epochs.
-  void carry(Archive& archive);
+  void archive_state(Archive& archive);
   void scale_rate(double factor) { rate_ *= factor; }
   [[nodiscard]] std::uint64_t steps() const { return steps_; }
   [[nodiscard]] std::uint64_t rows_taken() const {

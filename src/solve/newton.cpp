@@ -21,9 +21,9 @@ constexpr std::size_t most_inner_steps = 250;
 /// All sums are over the rows, not means, and are added band by band in order.
 class Newton {
  public:
-  Newton(cpu::SparseLinear& loss, std::size_t rows, std::span<const float> start, Team& team)
+  Newton(cpu::SparseLinear& loss, std::size_t rows, std::span<const float> start, ThreadPool& pool)
       : loss_(loss),
-        team_(team),
+        pool_(pool),
         lines_(loss.layout().inputs() + 1),
         l2_(static_cast<float>(loss.layout().layers()[0].l2 * static_cast<double>(rows))),
         parameters_(loss.layout().size()),
@@ -59,14 +59,14 @@ class Newton {
   double solve(double forcing) {
     double fall = 0;
     float length = 0;
-    float carry = 0;
+    float beta = 0;
     for (std::size_t count = 1; residual_size_ > 0; ++count) {
       const double squares = each_band([&](Span lines) {
         Band direction = band(direction_, lines);
         Band step = band(step_, lines);
         if (count == 1) step.setZero();
         if (count > 1) step += length * direction;
-        direction = band(residual_, lines).rowwise() * inverse_of(lines) + carry * direction;
+        direction = band(residual_, lines).rowwise() * inverse_of(lines) + beta * direction;
         return penalty(lines) * direction.square().sum();
       });
       const double curvature = loss_.curvature_along(direction_.data()) + squares;
@@ -81,7 +81,7 @@ class Newton {
         sums_[index] = weighted_squares(lines);
       });
       const double size = total();
-      carry = static_cast<float>(size / std::exchange(residual_size_, size));
+      beta = static_cast<float>(size / std::exchange(residual_size_, size));
     }
     if (residual_size_ > 0) {
       each_band([&](Span lines) {
@@ -135,7 +135,7 @@ class Newton {
     const auto run = [&](std::size_t index, std::size_t) {
       sums_[index] = work(loss_.bands()[index]);
     };
-    team_.run(sums_.size(), run, parameters_.size() > 50'000);
+    pool_.run(sums_.size(), run, parameters_.size() > 50'000);
     return total();
   }
 
@@ -152,7 +152,7 @@ class Newton {
   }
 
   cpu::SparseLinear& loss_;
-  Team& team_;
+  ThreadPool& pool_;
   std::size_t lines_;
   float l2_;
   Buffer<float> parameters_;
@@ -170,8 +170,9 @@ class Newton {
 
 Outcome minimize_sparse(cpu::SparseLinear& loss, std::size_t rows, std::span<float> parameters,
                         double tolerance, std::size_t max_iterations,
-                        const OnIteration& on_iteration, Team& team, const Resumption& resumption) {
-  Newton newton(loss, rows, parameters, team);
+                        const OnIteration& on_iteration, ThreadPool& pool,
+                        const Resumption& resumption) {
+  Newton newton(loss, rows, parameters, pool);
   const double per_row = 1 / static_cast<double>(rows);
   const std::function<void()> publish = [&] { newton.publish(parameters); };
   Outcome outcome = Outcome::not_converged;
@@ -179,13 +180,13 @@ Outcome minimize_sparse(cpu::SparseLinear& loss, std::size_t rows, std::span<flo
   double least_gap = 1;
   double forcing = 0.5;
   std::size_t iteration = 0;
-  const auto carry = [&](Archive& archive) {
+  const auto archive_state = [&](Archive& archive) {
     publish();
     archive("iteration", iteration);
     archive("least_gap", least_gap);
     archive("forcing", forcing);
   };
-  if (resumption.restore) resumption.restore(carry);
+  if (resumption.restore) resumption.restore(archive_state);
   while (iteration++ < max_iterations) {
     const double promised = newton.solve(forcing);
     const double taken = newton.search_line(promised);
@@ -203,7 +204,7 @@ Outcome minimize_sparse(cpu::SparseLinear& loss, std::size_t rows, std::span<flo
     if (outcome == Outcome::converged || taken == 0) break;
     least_gap = std::min(gap, least_gap);
     forcing = gap < 1e-2 ? 0.2 : 0.5;
-    if (resumption.offer) resumption.offer(carry);
+    if (resumption.offer) resumption.offer(archive_state);
   }
   publish();
   return outcome;

@@ -10,7 +10,7 @@ namespace polytome {
 /// of a size that sparse data makes large. Otherwise it is as `minimize`.
 Outcome minimize_sparse(cpu::SparseLinear& loss, std::size_t rows, std::span<float> parameters,
                         double tolerance, std::size_t max_iterations,
-                        const OnIteration& on_iteration, Team& team,
+                        const OnIteration& on_iteration, ThreadPool& pool,
                         const Resumption& resumption = {});
 
 }  // namespace polytome

@@ -50,10 +50,10 @@ struct Preconditioner::Sample {
 };
 
 Preconditioner::Preconditioner(const Objective& objective, Head head,
-                               std::span<const double> mean_squares, Team& team)
+                               std::span<const double> mean_squares, ThreadPool& pool)
     : objective_(objective),
       head_(head),
-      team_(team),
+      pool_(pool),
       size_(objective.layer().inputs + 1),
       outputs_(objective.layer().units),
       sampled_rows_(objective.rows().begin(), objective.rows().end()) {
@@ -103,7 +103,7 @@ bool Preconditioner::refresh_if_due(std::size_t iteration, bool to_confirm) {
   return true;
 }
 
-void Preconditioner::carry(Archive& archive) {
+void Preconditioner::archive_state(Archive& archive) {
   archive("preconditioner.parameters", rebuilt_from_);
   archive("preconditioner.form", form_);
   archive("preconditioner.precise", precise_);
@@ -161,7 +161,7 @@ void Preconditioner::rebuild(Form form) {
   // Float32 sums cannot tell a nearly collinear column, such as the two ends of a short span, from
   // an exactly collinear one. The solver would then overlook it, and stop too soon.
   std::atomic<bool> unresolved = false;
-  team_.run(factors_.size(), [&](std::size_t f, std::size_t /*worker*/) {
+  pool_.run(factors_.size(), [&](std::size_t f, std::size_t /*worker*/) {
     if (factorize(factors_[f].lower, 6) < 1e-5) unresolved = true;
   });
   precise_ = unresolved;
@@ -174,7 +174,7 @@ void Preconditioner::measure_rows() {
   const auto features = static_cast<Eigen::Index>(size_ - 1);
   const Eigen::VectorXf scales = Eigen::VectorXf::Map(column_scales_.data(), features);
   row_sizes_.resize(sampled_rows_.size());
-  std::vector<Eigen::MatrixXf> scratch(team_.size(), Eigen::MatrixXf(features, batch));
+  std::vector<Eigen::MatrixXf> scratch(pool_.size(), Eigen::MatrixXf(features, batch));
   const auto measure = [&](std::size_t task, std::size_t worker) {
     const std::size_t first = task * batch;
     const Rows rows =
@@ -187,7 +187,7 @@ void Preconditioner::measure_rows() {
           1 + row.cwiseProduct(scales).squaredNorm() / static_cast<float>(size_);
     }
   };
-  team_.run(divide_up(row_sizes_.size(), batch), measure, row_sizes_.size() * size_ > 500'000);
+  pool_.run(divide_up(row_sizes_.size(), batch), measure, row_sizes_.size() * size_ > 500'000);
 }
 
 // Systematic sampling in proportion to each row's part in the matrix: a row is taken when the
@@ -276,7 +276,7 @@ void Preconditioner::apply(std::span<double> vector) const {
     lower.transpose().solveInPlace(x);
     for (std::size_t j = 0; j < size_; ++j) entry(j) = double{x.data()[j]} * column_scales_[j];
   };
-  if (form_ != Form::diagonal) team_.run(outputs_, solve_output, size_ > 100);
+  if (form_ != Form::diagonal) pool_.run(outputs_, solve_output, size_ > 100);
   for (std::size_t j = 0; j < size_ && form_ == Form::diagonal; ++j) {
     const double square = 1 / (double{column_scales_[j]} * column_scales_[j]);
     const double penalty = j + 1 < size_ ? objective_.layer().l2 : 0;

@@ -16,7 +16,7 @@ class Preconditioner {
  public:
   /// `mean_squares` are those of the scaled features.
   Preconditioner(const Objective& objective, Head head, std::span<const double> mean_squares,
-                 Team& team);
+                 ThreadPool& pool);
   ~Preconditioner();
 
   /// Rebuilds at the back end's parameters if the iterations since the last time have cost as much
@@ -24,7 +24,7 @@ class Preconditioner {
   bool refresh_if_due(std::size_t iteration, bool to_confirm);
 
   /// Restoring builds the same matrices again, and so changes the back end's parameters.
-  void carry(Archive& archive);
+  void archive_state(Archive& archive);
   void apply(std::span<double> vector) const;
 
  private:
@@ -47,7 +47,7 @@ class Preconditioner {
 
   const Objective& objective_;
   Head head_;
-  Team& team_;
+  ThreadPool& pool_;
   std::size_t size_;  // features + 1
   std::size_t outputs_;
   std::vector<float> column_scales_;  // to unit mean square, which keeps float32 in range

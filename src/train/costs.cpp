@@ -31,8 +31,8 @@ std::vector<Cost> read_costs(const std::filesystem::path& path) {
     if (j == 0 || !header.columns[j].empty()) selection.texts.push_back(j);
   }
   std::vector<Cost> costs;
-  Team team(1);
-  read_chunks(*reader, selection, team, {}, [&](const Chunk& chunk, std::size_t /*worker*/) {
+  ThreadPool pool(1);
+  read_chunks(*reader, selection, pool, {}, [&](const Chunk& chunk, std::size_t /*worker*/) {
     for (std::size_t r = 0; r < chunk.rows; ++r) {
       for (std::size_t slot = pairs ? 2 : 1; slot < selection.texts.size(); ++slot) {
         const std::size_t j = selection.texts[slot];

@@ -4,7 +4,7 @@
 
 namespace polytome {
 
-Encoded::Encoded(Table& table, const Transformer& transformer, Team& team, Remarks& remarks)
+Encoded::Encoded(Table& table, const Transformer& transformer, ThreadPool& pool, Remarks& remarks)
     : inputs_{table.numbers, table.sparse}, scaling_(transformer.scaling(table.store.origin())) {
   std::vector<std::string_view> views;
   copied_ = !transformer.passes(table.cells(0, 0, views));
@@ -16,7 +16,7 @@ Encoded::Encoded(Table& table, const Transformer& transformer, Team& team, Remar
     SparseRows sparse;
     Remarks remarks;
   };
-  std::vector<Piece> pieces(8 * team.size());
+  std::vector<Piece> pieces(8 * pool.size());
   const std::size_t piece_rows = transformer.piece_rows();
   const std::size_t width = transformer.inputs();
   const bool sparse = transformer.is_sparse();
@@ -24,7 +24,7 @@ Encoded::Encoded(Table& table, const Transformer& transformer, Team& team, Remar
   // In waves, so that the table gives its memory back as the copy grows.
   for (std::size_t start = 0; start < table.rows; start += pieces.size() * piece_rows) {
     const std::size_t count = std::min(pieces.size(), divide_up(table.rows - start, piece_rows));
-    team.run(count, [&](std::size_t task, std::size_t /*worker*/) {
+    pool.run(count, [&](std::size_t task, std::size_t /*worker*/) {
       Piece& piece = pieces[task];
       const std::size_t first = start + task * piece_rows;
       const std::size_t rows = std::min(piece_rows, table.rows - first);

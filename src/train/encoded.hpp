@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/team.hpp"
+#include "base/thread_pool.hpp"
 #include "data/table.hpp"
 #include "data/transformer.hpp"
 
@@ -11,7 +11,7 @@ namespace polytome {
 class Encoded {
  public:
   Encoded() = default;
-  Encoded(Table& table, const Transformer& transformer, Team& team, Remarks& remarks);
+  Encoded(Table& table, const Transformer& transformer, ThreadPool& pool, Remarks& remarks);
 
   [[nodiscard]] const Inputs& inputs() const { return inputs_; }
   [[nodiscard]] const Scaling& scaling() const { return scaling_; }

@@ -7,10 +7,10 @@
 #include "base/key_index.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
-#include "data/categories.hpp"
-#include "data/column_types.hpp"
-#include "data/ngrams.hpp"
 #include "data/transformer.hpp"
+#include "encode/category.hpp"
+#include "encode/text.hpp"
+#include "load/column_types.hpp"
 
 namespace polytome {
 namespace {
@@ -60,7 +60,7 @@ void add_number(const ColumnMoments& moments, std::size_t slot, const EncoderPla
   encoder.columns.push_back({.indicator = moments.has_gaps[slot]});
 }
 
-void add_date(const Table& table, const TableColumn& column, EncoderPlan plan, Team& team,
+void add_date(const Table& table, const TableColumn& column, EncoderPlan plan, ThreadPool& pool,
               Encoder& encoder) {
   std::vector<double> seconds(table.rows);
   for (const std::size_t row : plan.rows) {
@@ -68,7 +68,7 @@ void add_date(const Table& table, const TableColumn& column, EncoderPlan plan, T
                                 {table.source, table.places[row], column.name});
   }
   plan.scales = true;  // Seconds since 1970 are no scale that a user chose.
-  add_number(column_moments({seconds.data(), table.rows, 1}, {}, plan.rows, plan.weights, team), 0,
+  add_number(column_moments({seconds.data(), table.rows, 1}, {}, plan.rows, plan.weights, pool), 0,
              plan, encoder);
   encoder.columns.back().date_order = column.hint.date_order;
 }
@@ -76,10 +76,10 @@ void add_date(const Table& table, const TableColumn& column, EncoderPlan plan, T
 /// Centers numbers on their median, and divides by their interquartile range or, where most values
 /// are equal, by a wider one.
 void scale_robustly(const Table& table, const EncoderPlan& plan,
-                    std::span<const std::size_t> features, Team& team, Encoder& encoder) {
+                    std::span<const std::size_t> features, ThreadPool& pool, Encoder& encoder) {
   const std::size_t count = std::min(
       plan.rows.size(), std::clamp<std::size_t>(1'000'000 / (features.size() + 1), 1'000, 10'000));
-  team.run(
+  pool.run(
       features.size(),
       [&](std::size_t slot, std::size_t /*worker*/) {
         std::vector<double> values;
@@ -144,7 +144,7 @@ bool suits_sparse(const Encoder& encoder, std::size_t dense_inputs) {
 }  // namespace
 
 Encoder fit_encoder(const Table& table, const ColumnMoments& moments, const EncoderPlan& plan,
-                    Team& team, const Notes& notes) {
+                    ThreadPool& pool, const Notes& notes) {
   if (is_given(table.sparse)) return fit_sparse(table.sparse, plan);
   Encoder encoder;
   for (std::size_t j = 0; table.columns.empty() && j < table.numbers.columns; ++j) {
@@ -158,7 +158,7 @@ Encoder fit_encoder(const Table& table, const ColumnMoments& moments, const Enco
     if (!column.in_texts) {
       add_number(moments, column.slot, plan, encoder);
     } else if (column.type == ColumnType::date) {
-      add_date(table, column, plan, team, encoder);
+      add_date(table, column, plan, pool, encoder);
     } else {
       add_number({{0}, {0}, {false}}, 0, {.scales = false}, encoder);
     }
@@ -168,7 +168,7 @@ Encoder fit_encoder(const Table& table, const ColumnMoments& moments, const Enco
       fit_categories(table.texts[column.slot], column.name, plan.rows, plan.copies, notes,
                      encoding);
     } else if (column.type == ColumnType::text) {
-      fit_ngrams(table.texts[column.slot], plan.rows, plan.copies, most_ngrams, team, encoding);
+      fit_ngrams(table.texts[column.slot], plan.rows, plan.copies, most_ngrams, pool, encoding);
     }
     if (column.in_texts ? encoding.categories.size() == 1 : moments.variances[column.slot] == 0) {
       constant.push_back(column.name);
@@ -183,7 +183,7 @@ Encoder fit_encoder(const Table& table, const ColumnMoments& moments, const Enco
     if (!is_textual(encoder.columns[j].type)) numbers.push_back(j);
   }
   if (plan.robust && plan.scales && !plan.is_image)
-    scale_robustly(table, plan, numbers, team, encoder);
+    scale_robustly(table, plan, numbers, pool, encoder);
   if (!plan.is_picture && !plan.is_image && !plan.more_rows &&
       (plan.robust || !table.columns.empty()))
     find_ranges(table, plan.rows, numbers, encoder);

@@ -2,7 +2,7 @@
 
 #include "base/notes.hpp"
 #include "data/table.hpp"
-#include "train/moments.hpp"
+#include "encode/statistics.hpp"
 
 namespace polytome {
 
@@ -21,6 +21,6 @@ struct EncoderPlan {
 
 /// `moments` are those of the table's number slots. The table's types are settled.
 Encoder fit_encoder(const Table& table, const ColumnMoments& moments, const EncoderPlan& plan,
-                    Team& team, const Notes& notes);
+                    ThreadPool& pool, const Notes& notes);
 
 }  // namespace polytome

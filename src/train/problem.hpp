@@ -5,9 +5,9 @@
 
 #include "backend/backend.hpp"
 #include "data/examples.hpp"
+#include "fit/checkpoint.hpp"
 #include "polytome/train.hpp"
 #include "scale/feed.hpp"
-#include "train/checkpoint.hpp"
 #include "train/encoded.hpp"
 
 namespace polytome {
@@ -29,7 +29,7 @@ struct Subset {
 struct Problem {
   const Options& options;  // Resolved.
   const Context& context;
-  Team& team;
+  ThreadPool& pool;
   Head head;
   Dataset training;
   Rows training_rows;

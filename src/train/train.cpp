@@ -14,27 +14,27 @@
 #include "base/text.hpp"
 #include "data/duplicates.hpp"
 #include "data/split.hpp"
-#include "data/targets.hpp"
+#include "fit/members.hpp"
+#include "load/load.hpp"
+#include "load/targets.hpp"
 #include "model/summary.hpp"
 #include "options/resolve.hpp"
-#include "readers/load.hpp"
 #include "scale/feeder.hpp"
 #include "train/costs.hpp"
 #include "train/fit_encoder.hpp"
-#include "train/members.hpp"
 #include "train/problem.hpp"
 #include "train/weights.hpp"
 
 namespace polytome {
 namespace {
 
-Occasion occasion_of(const Data& data, const Context& context) {
+Circumstances circumstances_of(const Data& data, const Context& context) {
   const auto* arrays = std::get_if<Arrays>(&data);
-  Occasion occasion{.from_file = arrays == nullptr,
-                    .from_frame = arrays != nullptr && arrays->frame,
-                    .has_validation = context.validation.has_value()};
-  if (context.start) occasion.start = kind_of(context.start->parts());
-  return occasion;
+  Circumstances circumstances{.from_file = arrays == nullptr,
+                              .from_frame = arrays != nullptr && arrays->frame,
+                              .has_validation = context.validation.has_value()};
+  if (context.start) circumstances.start = kind_of(context.start->parts());
+  return circumstances;
 }
 
 Options checked(Options options, const Context& context) {
@@ -69,18 +69,18 @@ class Training {
   Training(const Data& data, const Options& options, const Context& context, bool from_feed)
       : context_(context),
         start_(context.start ? &context.start->parts() : nullptr),
-        options_(checked(resolve(options, occasion_of(data, context)), context)),
+        options_(checked(resolve(options, circumstances_of(data, context)), context)),
         notes_(notes_of(context)),
-        team_(static_cast<std::size_t>(*options_.threads)) {
+        pool_(static_cast<std::size_t>(*options_.threads)) {
     if (options_.checkpoint) checkpoint_.emplace(options_, context.group);
     Portion portion;
     if (from_feed) {
-      feeder_.emplace(data, options_, context, team_);
+      feeder_.emplace(data, options_, context, pool_);
       portion.open = [&] { return feeder_->open_sample(start_); };
     } else if (!std::holds_alternative<Arrays>(data)) {
       portion.most_bytes = most_bytes_ = memory_budget(options_) / 4 * 3;
     }
-    examples_ = load_examples(data, options_, start_, team_, notes_, portion);
+    examples_ = load_examples(data, options_, start_, pool_, notes_, portion);
   }
 
   Model run() {
@@ -95,7 +95,7 @@ class Training {
     if (feeder_) start_feed();
     if (context_.validation) load_validation();
     if (automatic()) {
-      fit_automatic({options_, context_, notes_, team_, training_, validation_, clusters_,
+      fit_automatic({options_, context_, notes_, pool_, training_, validation_, clusters_,
                      class_weights_, mean_squares_, total_weight_, feed_},
                     started_, model_);
     } else {
@@ -199,7 +199,7 @@ class Training {
       fail<UsageError>("groups and times apply only where training holds out rows of its own");
     }
     if (automatic() && !context_.validation && !feeder_)
-      clusters_ = Clusters(examples_, training_.rows, team_);
+      clusters_ = Clusters(examples_, training_.rows, pool_);
     if ((minibatch() || (automatic() && feeder_)) && !context_.validation) hold_out_rows();
     total_weight_ = normalizes() ? normalize(training_.weights, training_.rows)
                                  : static_cast<double>(training_.rows.size());
@@ -218,7 +218,7 @@ class Training {
       fraction = std::min(fraction * ratio(examples_.table.population, examples_.rows()),
                           std::max(fraction, 0.5));
     if (fraction == 0) return;
-    Split split = one_split(examples_, training_.rows, Clusters(examples_, training_.rows, team_),
+    Split split = one_split(examples_, training_.rows, Clusters(examples_, training_.rows, pool_),
                             fraction, static_cast<std::uint64_t>(*options_.seed));
     training_.rows = std::move(split.training);
     validation_ = {&examples_, &encoded_, std::move(split.validation), training_.weights,
@@ -243,7 +243,7 @@ class Training {
   }
 
   void load_validation() {
-    validation_examples_ = load_examples(*context_.validation, options_, &model_, team_, notes_);
+    validation_examples_ = load_examples(*context_.validation, options_, &model_, pool_, notes_);
     validation_ = usable_rows(validation_examples_, false);
     if (normalizes()) normalize(validation_.weights, validation_.rows);
     validation_encoded_ = encoded(validation_examples_.table, false);
@@ -252,7 +252,7 @@ class Training {
 
   Encoded encoded(Table& table, bool is_fitted_on) {
     Remarks remarks;
-    Encoded result(table, Transformer(model_.schema, model_.encoder), team_, remarks);
+    Encoded result(table, Transformer(model_.schema, model_.encoder), pool_, remarks);
     if (is_fitted_on) {  // Its rare values, and those of its held-out rows, are no surprise.
       using Kind = Remarks::Kind;
       for (const Kind kind : {Kind::unknown_category, Kind::unknown_index, Kind::missing})
@@ -263,7 +263,7 @@ class Training {
   }
 
   ColumnMoments moments_of(const Matrix& matrix, std::span<const double> origin = {}) {
-    return column_moments(matrix, origin, training_.rows, training_.weights, team_);
+    return column_moments(matrix, origin, training_.rows, training_.weights, pool_);
   }
 
   void encode() {
@@ -284,7 +284,7 @@ class Training {
           .is_picture = examples_.image.has_value(),
           .more_rows = streams() || (is_given(table.sparse) && table.population > table.rows),
           .first_units = options_.hidden.empty() ? examples_.outputs() : options_.hidden[0]};
-      model_.encoder = fit_encoder(table, moments, plan, team_, notes_);
+      model_.encoder = fit_encoder(table, moments, plan, pool_, notes_);
       model_.encoder.image = examples_.image;
     }
     const std::size_t inputs = count_inputs(model_.schema, model_.encoder);
@@ -368,7 +368,7 @@ class Training {
       const std::size_t first_output = feed_.first_output = m;  // Several members have one each.
       const Problem problem{.options = options_,
                             .context = context_,
-                            .team = team_,
+                            .pool = pool_,
                             .head = head(),
                             .training = training_.dataset(first_output),
                             .training_rows = training_.rows,
@@ -399,12 +399,12 @@ class Training {
     return plan;
   }
 
-  Pace::Clock::time_point started_ = Pace::Clock::now();
+  TimeBudget::Clock::time_point started_ = TimeBudget::Clock::now();
   const Context& context_;
   const ModelParts* start_;
   Options options_;
   Notes notes_;
-  Team team_;
+  ThreadPool pool_;
   std::optional<Checkpoint> checkpoint_;
   std::optional<Feeder> feeder_;
   Feed feed_;

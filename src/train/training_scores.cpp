@@ -1,7 +1,7 @@
 #include "base/arithmetic.hpp"
 #include "base/fail.hpp"
+#include "load/load.hpp"
 #include "model/state.hpp"
-#include "readers/load.hpp"
 #include "train/problem.hpp"
 
 namespace polytome {
@@ -10,11 +10,11 @@ Epoch training_scores(const Model& model, const Arrays& arrays, std::size_t thre
   const ModelParts& parts = model.parts();
   if (!parts.shares.empty())
     fail<UsageError>("an automatic model has no one training loss; use evaluate");
-  Team team(threads);
-  Examples examples = load_examples(arrays, {}, &parts, team, {});
+  ThreadPool pool(threads);
+  Examples examples = load_examples(arrays, {}, &parts, pool, {});
   refuse_unseen_classes(examples, parts);
   Remarks remarks;
-  const Encoded encoded(examples.table, model.state().transformer, team, remarks);
+  const Encoded encoded(examples.table, model.state().transformer, pool, remarks);
   Subset all{.examples = &examples,
              .encoded = &encoded,
              .weights = {examples.weights.begin(), examples.weights.end()}};
@@ -25,7 +25,7 @@ Epoch training_scores(const Model& model, const Arrays& arrays, std::size_t thre
   for (const Member& member : parts.members) {
     const Network& network = member.network;
     const auto backend =
-        make_cpu_backend(network.layers, head_of(parts.task), 0, team, form_of(all.dataset(0)));
+        make_cpu_backend(network.layers, head_of(parts.task), 0, pool, form_of(all.dataset(0)));
     backend->write(Backend::Vector::parameters, network.parameters);
     const Score score = backend->score(all.dataset(first_output), all.rows);
     const double share = ratio(network.layers.back().units, model.logit_count());

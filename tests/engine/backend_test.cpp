@@ -47,8 +47,8 @@ struct Case {
     data.target_stride = outputs;
   }
 
-  std::unique_ptr<Backend> backend(Team& team, std::size_t batch_size) const {
-    auto backend = make_backend(device_options(), layers, head, batch_size, team);
+  std::unique_ptr<Backend> backend(ThreadPool& pool, std::size_t batch_size) const {
+    auto backend = make_backend(device_options(), layers, head, batch_size, pool);
     backend->write(Vector::parameters, parameters);
     return backend;
   }
@@ -82,7 +82,7 @@ const std::vector<std::pair<std::vector<std::size_t>, std::size_t>>& step_shapes
 }
 
 TEST_P(Backends, GradientsMatchFiniteDifferences) {
-  Team team(2);
+  ThreadPool pool(2);
   for (const Targets kind :
        {Targets::classes, Targets::soft, Targets::binary, Targets::multilabel}) {
     for (const Activation activation : activations) {
@@ -91,7 +91,7 @@ TEST_P(Backends, GradientsMatchFiniteDifferences) {
           linear ? std::vector<std::size_t>{9, 3} : std::vector<std::size_t>{5, 7, 2, 3},
           activation, kind, 19);
       std::vector<double> gradient(test.parameters.size());
-      const Score score = test.backend(team, 0)->gradient(test.data, test.rows, gradient);
+      const Score score = test.backend(pool, 0)->gradient(test.data, test.rows, gradient);
       std::vector<Exact> point(test.parameters.begin(), test.parameters.end());
       const auto loss = [&] {
         return exact_loss(test.layers, point, test.head, test.data, test.rows);
@@ -112,10 +112,10 @@ TEST_P(Backends, GradientsMatchFiniteDifferences) {
 }
 
 TEST_P(Backends, EveryKindOfStepDescendsTheExactSlope) {
-  Team team(2);
+  ThreadPool pool(2);
   for (const auto& [widths, batch] : step_shapes()) {
     const Case test(widths, Activation::tanh, Targets::classes, batch);
-    const auto backend = test.backend(team, batch);
+    const auto backend = test.backend(pool, batch);
     const float factor = 1 / static_cast<float>(batch);
     backend->step(test.data, {.batch = test.rows, .rule = {.rate = 1}, .loss_factor = factor});
     const std::vector<float> after = test.read(*backend);
@@ -136,11 +136,11 @@ TEST_P(Backends, EveryKindOfStepDescendsTheExactSlope) {
 }
 
 TEST_P(Backends, DropoutAndPenaltyHaveTheGradientOfTheirLoss) {
-  Team team(1);
+  ThreadPool pool(1);
   for (const auto& [widths, batch] : step_shapes()) {
     Case test(widths, Activation::sigmoid, Targets::multilabel, batch);
     for (Layer& layer : test.layers) std::tie(layer.dropout, layer.l2) = std::pair(0.3, 0.01);
-    const auto backend = test.backend(team, batch);
+    const auto backend = test.backend(pool, batch);
     const float factor = 1 / static_cast<float>(batch);
     const auto step_from = [&](const std::vector<float>& parameters, std::uint64_t key) {
       backend->write(Vector::parameters, parameters);
@@ -170,8 +170,8 @@ TEST_P(Backends, StepsDoNotDependOnThreadsAndDoNotAllocate) {
     const UpdateRule adam = update_rule(resolve({.model = ModelKind::mlp}, {}), 0.01, 1);
     std::vector<std::vector<float>> results;
     for (const std::size_t threads : {1, 2, 5}) {
-      Team team(threads);
-      const auto backend = test.backend(team, batch);
+      ThreadPool pool(threads);
+      const auto backend = test.backend(pool, batch);
       backend->step(test.data, {test.rows, adam});
       const std::function<void()> steps = [&] {
         backend->step(test.data, {test.rows, adam, 1, 2});
@@ -190,11 +190,11 @@ TEST_P(Backends, OptimizersFollowTheirPublishedRules) {
                                       {.optimizer = Optimizer::rmsprop, .momentum = 0.5},
                                       {.optimizer = Optimizer::adam, .epsilon = 0.01},
                                       {.optimizer = Optimizer::adamw, .weight_decay = 0.5}};
-  Team team(1);
+  ThreadPool pool(1);
   const Case test({11, 3}, Activation::linear, Targets::classes, 13);
   for (const Options& variant : variants) {
     const Options options = resolve(variant, {});
-    const auto backend = test.backend(team, 13);
+    const auto backend = test.backend(pool, 13);
     std::vector<double> w(test.parameters.begin(), test.parameters.end());
     std::vector<double> m(w.size());
     std::vector<double> v(w.size());
@@ -226,11 +226,11 @@ TEST_P(Backends, OptimizersFollowTheirPublishedRules) {
 }
 
 TEST_P(Backends, SecondMomentsMatchThePlainSum) {
-  Team team(2);
+  ThreadPool pool(2);
   const Case test({101, 2}, Activation::linear, Targets::classes, 300);
   const std::vector<float> scales = normal_values(102, 4);
   std::vector<float> out(std::size_t{102} * 102);
-  test.backend(team, 0)->second_moments(test.data, test.rows, test.weights, scales, out);
+  test.backend(pool, 0)->second_moments(test.data, test.rows, test.weights, scales, out);
   const auto u = [&](std::size_t r, std::size_t j) {
     return j == 101 ? 1 : double{test.x[std::size_t{test.rows[r]} * 101 + j]} * scales[j];
   };

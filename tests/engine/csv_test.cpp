@@ -14,9 +14,9 @@ struct Cells {
 };
 
 Cells read_all(const std::filesystem::path& path, const Selection& selection, std::size_t threads) {
-  Team team(threads);
+  ThreadPool pool(threads);
   Cells cells;
-  read_chunks(*open_reader(path, {}), selection, team, {}, [&](const Chunk& chunk, std::size_t) {
+  read_chunks(*open_reader(path, {}), selection, pool, {}, [&](const Chunk& chunk, std::size_t) {
     const double* numbers = std::get<const double*>(chunk.numbers.values);
     cells.numbers.insert(cells.numbers.end(), numbers,
                          numbers + chunk.rows * chunk.numbers.columns);

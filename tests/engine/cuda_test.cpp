@@ -31,9 +31,9 @@ TEST_P(Cuda, LossesAndGradientsMatchTheCpuForEveryTypeOfFeature) {
   const Network network =
       random_network({{3, 9, Activation::selu}, {9, 4}}, Initializer::glorot, 1);
   const auto rows = first_rows(17'000);
-  Team team(1);
-  const auto cpu = make_cpu_backend(network.layers, Head::softmax, 0, team);
-  const auto gpu = make_backend(device_options(), network.layers, Head::softmax, 0, team);
+  ThreadPool pool(1);
+  const auto cpu = make_cpu_backend(network.layers, Head::softmax, 0, pool);
+  const auto gpu = make_backend(device_options(), network.layers, Head::softmax, 0, pool);
   for (Dataset data : {Dataset{.features = {blobs.x.data(), 17'000, 3}, .scaling = &none},
                        Dataset{.features = {doubles.data(), 17'000, 3}, .scaling = &far},
                        Dataset{.features = {bytes.data(), 17'000, 3}, .scaling = &small}}) {
@@ -74,11 +74,11 @@ TEST_P(Cuda, ManyThreadsMayReadFeaturesAtOnce) {
   const Scaling scaling;
   const Dataset data{.features = blobs.arrays().features, .scaling = &scaling};
   const Layer layer{30, 1};
-  Team team(4);
-  const auto backend = make_backend(device_options(), {&layer, 1}, Head::sigmoid, 0, team);
+  ThreadPool pool(4);
+  const auto backend = make_backend(device_options(), {&layer, 1}, Head::sigmoid, 0, pool);
   const auto rows = first_rows(4'000);
   std::vector<float> out(blobs.x.size());
-  team.run(40, [&](std::size_t task, std::size_t /*worker*/) {
+  pool.run(40, [&](std::size_t task, std::size_t /*worker*/) {
     backend->features(data, Rows(rows).subspan(100 * task, 100),
                       std::span(out).subspan(3'000 * task));
   });
@@ -115,11 +115,11 @@ TEST_P(Cuda, WhatDoesNotFitIsStreamedOrRefused) {
   const std::string resident = train(blobs.arrays(), options).to_bytes();
   host_queue_memory = 400'000;
   EXPECT_EQ(train(blobs.arrays(), options).to_bytes(), resident);
-  Team team(1);
+  ThreadPool pool(1);
   const std::vector<Layer> huge{{1'000'000, 1'000'000}};
-  EXPECT_THAT(error_of([&] { make_backend(options, huge, {}, 1, team); }),
+  EXPECT_THAT(error_of([&] { make_backend(options, huge, {}, 1, pool); }),
               testing::HasSubstr("the GPU has no memory"));
-  EXPECT_THAT(error_of([&] { make_backend(options, huge, {}, 1, team, InputForm::sparse); }),
+  EXPECT_THAT(error_of([&] { make_backend(options, huge, {}, 1, pool, InputForm::sparse); }),
               testing::HasSubstr("needs dense features"));
 }
 

@@ -39,8 +39,8 @@ TEST_P(Gains, GainsAndWeightsDescendTheSlopeOfTheSmoothedLoss) {
                      .scaling = &scaling,
                      .labels = blobs.y,
                      .smoothing = 0.3F};
-  Team team(2);
-  const auto backend = make_backend(device_options(), network.layers, Head::softmax, 37, team,
+  ThreadPool pool(2);
+  const auto backend = make_backend(device_options(), network.layers, Head::softmax, 37, pool,
                                     InputForm::dense, network.embedding);
   backend->write(Backend::Vector::parameters, network.parameters);
   std::ranges::fill(backend->gains(), 0.5F);

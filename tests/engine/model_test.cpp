@@ -2,8 +2,8 @@
 
 #include <thread>
 
-#include "model/safetensors.hpp"
 #include "reference.hpp"
+#include "store/safetensors.hpp"
 #include "support.hpp"
 
 namespace polytome::test {

@@ -53,8 +53,8 @@ TEST_P(Sparse, MultiplyMatchesTheTripleLoopAndStaysInBounds) {
 
 std::vector<float> after_steps(const Twins& twins, const Network& network, InputForm form,
                                const UpdateRule& rule, std::size_t threads) {
-  Team team(threads);
-  const auto backend = make_cpu_backend(network.layers, Head::softmax, 50, team, form);
+  ThreadPool pool(threads);
+  const auto backend = make_cpu_backend(network.layers, Head::softmax, 50, pool, form);
   backend->write(Vector::parameters, network.parameters);
   const std::vector<std::uint32_t> rows = first_rows(twins.labels.size());
   const std::function<void()> epoch = [&] {
@@ -95,9 +95,9 @@ TEST_P(Sparse, AnIdleWeightOwesThePenaltyOfEveryStep) {
   rows.end_row();
   const std::vector<std::int32_t> labels{0, 1};
   const Dataset data{.sparse = rows.view(1), .labels = labels};
-  Team team(1);
+  ThreadPool pool(1);
   const std::vector<Layer> layers{{.inputs = 1, .units = 2, .l2 = 0.01}};
-  const auto backend = make_cpu_backend(layers, Head::softmax, 1, team, InputForm::lazy);
+  const auto backend = make_cpu_backend(layers, Head::softmax, 1, pool, InputForm::lazy);
   std::vector<float> parameters{1, 2, 0, 0};
   backend->write(Vector::parameters, parameters);
   for (const std::uint32_t row : {0, 0, 0, 1}) backend->step(data, {{&row, 1}, {.rate = 0.5F}});

@@ -16,8 +16,8 @@ struct Splittable {
   explicit Splittable(const Arrays& arrays) : rows(first_rows(arrays.features.rows)) {
     take_matrix(arrays, nullptr, examples);
     take_targets(arrays, nullptr, examples);
-    Team team(2);
-    clusters = Clusters(examples, rows, team);
+    ThreadPool pool(2);
+    clusters = Clusters(examples, rows, pool);
   }
 
   std::vector<std::uint32_t> rows;

@@ -9,7 +9,7 @@
 #include <map>
 #include <polytome/polytome.hpp>
 
-#include "model/safetensors.hpp"
+#include "store/safetensors.hpp"
 
 namespace polytome {
 namespace {

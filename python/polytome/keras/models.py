@@ -170,15 +170,9 @@ class Sequential(Stack):
         """The last layer's outputs: probabilities or, from a linear layer, logits."""
         refuse_others("predict", others, steps=None, callbacks=None)
         rows, model = engine_rows(self._rows(x)), self._engine()
-        threads = default_threads()
-        if self._output_layer().activation == "linear":
-            logits = np.empty((len(rows), model.logit_count), np.float32)
-            model.logits(rows, logits, threads)
-            return logits
-        binary = model.task is _native.Task.binary
-        out = np.empty((len(rows), 2 if binary else model.logit_count), np.float32)
-        model.probabilities(rows, out, threads)
-        return out[:, 1:].copy() if binary else out
+        result = "logits" if self._output_layer().activation == "linear" else "probabilities"
+        out: np.ndarray = _native.predict(model, result, rows, default_threads)
+        return out[:, -model.logit_count :].copy() if out.shape[1] > model.logit_count else out
 
     def activations(self, x: Any, layer: str | int) -> np.ndarray:
         """The outputs of the Dense layer with this name or index, as (rows, units)."""

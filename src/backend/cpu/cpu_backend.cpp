@@ -20,7 +20,7 @@
 #include "backend/cpu/sparse_update.hpp"
 #include "backend/cpu/tiles.hpp"
 #include "base/fail.hpp"
-#include "base/sharing_trial.hpp"
+#include "base/parallel_trial.hpp"
 
 namespace polytome::cpu {
 namespace {
@@ -43,20 +43,20 @@ Layout layout_for(std::span<const Layer> layers, std::size_t batch_size, InputFo
 
 class CpuBackend final : public Backend {
  public:
-  CpuBackend(std::span<const Layer> layers, Head head, std::size_t batch_size, Team& team,
+  CpuBackend(std::span<const Layer> layers, Head head, std::size_t batch_size, ThreadPool& pool,
              InputForm form, const Embedding& embedding)
       : kernels_(kernels()),
         layout_(layout_for(layers, batch_size, form, !embedding.empty(), kernels_.lanes)),
         head_(head),
-        team_(team),
+        pool_(pool),
         block_rows_(block_rows(layout_)),
         tiling_(layout_),
         tile_penalties_(tiling_.tiles.size()),
         shard_scores_(std::clamp<std::size_t>(most_shard_floats / layout_.size(), 4, 64)) {
     vector(Vector::parameters).resize(layout_.size());
     if (!embedding.empty()) gains_.emplace(kernels_, embedding, layers[0]);
-    workers_.reserve(team.size());
-    for (std::size_t w = 0; w < team.size(); ++w) {
+    workers_.reserve(pool.size());
+    for (std::size_t w = 0; w < pool.size(); ++w) {
       workers_.push_back({Pass(kernels_, layout_, head,
                                std::max(block_rows_, layout_.slices() == 1 ? 0 : batch_size),
                                gains_ ? &*gains_ : nullptr),
@@ -70,7 +70,7 @@ class CpuBackend final : public Backend {
     if (layout_.sparse()) {
       const SparseUpdate::Vectors vectors{vectors_[0].data(), vectors_[1].data(),
                                           vectors_[2].data()};
-      sparse_update_.emplace(kernels_, layout_, vectors, batch_size, form == InputForm::lazy, team);
+      sparse_update_.emplace(kernels_, layout_, vectors, batch_size, form == InputForm::lazy, pool);
     }
     if (layout_.sparse() || tape_floats <= std::max(most_tape_floats, 4 * layout_.size())) {
       by_row_ = are_few(batch_size, kernels_.lanes) && layout_.slices() == 1 && !layout_.sparse() &&
@@ -94,7 +94,7 @@ class CpuBackend final : public Backend {
     layout_.unpack<float>(vector(which).data(), values);
   }
 
-  void carry(Archive& archive) override {
+  void archive_state(Archive& archive) override {
     std::size_t count = 0;
     for (const Layer& layer : layout_.layers()) count += (layer.inputs + 1) * layer.units;
     std::vector<float> plain(count);
@@ -103,7 +103,7 @@ class CpuBackend final : public Backend {
       archive(vector_names.at(v), plain);
       if (archive.restores()) layout_.pack(plain, vectors_.at(v).data());
     }
-    if (sparse_update_) sparse_update_->carry(archive);
+    if (sparse_update_) sparse_update_->archive_state(archive);
   }
 
   std::span<float> gains() override { return gains_ ? gains_->values() : std::span<float>(); }
@@ -113,8 +113,8 @@ class CpuBackend final : public Backend {
     Score score;
     if (!batch_tape_ || step.batch.empty()) {
       score = step_from_shards(data, step);
-    } else if (team_.size() > 1 && worth_sharing(layout_, step.batch.size())) {
-      score = trial_.run([&](bool share) { return step_from_tape(data, step, share); });
+    } else if (pool_.size() > 1 && worth_parallelizing(layout_, step.batch.size())) {
+      score = trial_.run([&](bool parallel) { return step_from_tape(data, step, parallel); });
     } else {
       score = step_from_tape(data, step, false);
     }
@@ -129,7 +129,7 @@ class CpuBackend final : public Backend {
     shard_gradients_.resize(shard_scores_.size() * layout_.size());
     const Score score = run_shards(data, rows, true, 1, std::nullopt);
     const std::size_t piece = even_piece(layout_.size(), 16384);
-    team_.run(divide_up(layout_.size(), piece), [&](std::size_t task, std::size_t /*worker*/) {
+    pool_.run(divide_up(layout_.size(), piece), [&](std::size_t task, std::size_t /*worker*/) {
       const std::size_t first = task * piece;
       sum_shards(first, std::min(piece, layout_.size() - first), &gradient_sum_[first]);
     });
@@ -152,7 +152,7 @@ class CpuBackend final : public Backend {
 
   void second_moments(const Dataset& data, Rows rows, std::span<const float> weights,
                       std::span<const float> column_scales, std::span<float> out) override {
-    cpu::second_moments(kernels_, team_, data, rows, weights, column_scales, out);
+    cpu::second_moments(kernels_, pool_, data, rows, weights, column_scales, out);
   }
 
   void features(const Dataset& data, Rows rows, std::span<float> out) override {
@@ -179,7 +179,7 @@ class CpuBackend final : public Backend {
   }
 
   Score sparse_gradient(const Dataset& data, Rows rows, std::span<double> out) {
-    SparseLinear loss(data, rows, layout_.layers()[0], head_, team_);
+    SparseLinear loss(data, rows, layout_.layers()[0], head_, pool_);
     const Score score = loss.evaluate(parameters());
     loss.for_each_band([&](std::size_t /*band*/, Span lines, Block product) {
       std::copy_n(product.data, lines.count * loss.stride(),
@@ -198,10 +198,11 @@ class CpuBackend final : public Backend {
       mine.pass.forward(job);
       mine.pass.outputs(job, as_probabilities, &out[first * layout_.outputs()]);
     };
-    team_.run(divide_up(rows.size(), block_rows_), run_block, worth_sharing(layout_, rows.size()));
+    pool_.run(divide_up(rows.size(), block_rows_), run_block,
+              worth_parallelizing(layout_, rows.size()));
   }
 
-  Score step_from_tape(const Dataset& data, const Step& step, bool share) {
+  Score step_from_tape(const Dataset& data, const Step& step, bool parallel) {
     if (sparse_update_) sparse_update_->begin(data.sparse, step.batch);
     Tape& tape = *batch_tape_;
     const std::size_t rows = step.batch.size();
@@ -220,11 +221,11 @@ class CpuBackend final : public Backend {
       workers_[worker].pass.forward_slice(job_for(0, rows), s, slice_sums_[s].block());
     };
     const bool sliced = !slice_sums_.empty();
-    if (sliced) team_.run(slice_sums_.size(), run_slice, share);
+    if (sliced) pool_.run(slice_sums_.size(), run_slice, parallel);
 
-    const bool share_rows = share && !sliced;
+    const bool splits_rows = parallel && !sliced;
     const std::size_t block =
-        even_piece(share_rows ? divide_up(rows, team_.size()) : rows, block_rows_, line_floats);
+        even_piece(splits_rows ? divide_up(rows, pool_.size()) : rows, block_rows_, line_floats);
     const auto run_block = [&](std::size_t task, std::size_t worker) {
       const Pass::Job job = job_for(task * block, block);
       Pass& pass = workers_[worker].pass;
@@ -233,15 +234,15 @@ class CpuBackend final : public Backend {
       pass.loss(job);
       pass.backward(job);
     };
-    team_.run(divide_up(rows, block), run_block, share_rows);
+    pool_.run(divide_up(rows, block), run_block, splits_rows);
 
     Score score = tape.score(kernels_, rows);
-    descend(step, share, score, [&](const Tile& tile, Block weights, float* biases) {
+    descend(step, parallel, score, [&](const Tile& tile, Block weights, float* biases) {
       tile_gradient(tile, tape, rows, weights, biases, false);
     });
     if (sparse_update_) {
-      score.loss +=
-          sparse_update_->finish(step.rule_of(0), tape.deltas(0), rows, share) / step.loss_factor;
+      score.loss += sparse_update_->finish(step.rule_of(0), tape.deltas(0), rows, parallel) /
+                    step.loss_factor;
     }
     return score;
   }
@@ -298,8 +299,8 @@ class CpuBackend final : public Backend {
 
   /// update_tiles, after summing the gradient and the score over the step's group, if it has one.
   template <class FindGradient>
-  void descend(const Step& step, bool share, Score& score, const FindGradient& find_gradient) {
-    if (step.group == nullptr) return update_tiles(step, share, find_gradient);
+  void descend(const Step& step, bool parallel, Score& score, const FindGradient& find_gradient) {
+    if (step.group == nullptr) return update_tiles(step, parallel, find_gradient);
     group_sums_.resize(layout_.size() + 2);
     for (const PackedLayer& layer : layout_.layers())
       std::fill_n(&group_sums_[layer.biases], layer.units, 0.0F);
@@ -313,13 +314,13 @@ class CpuBackend final : public Backend {
       const Tile& tile = tiling_.tiles[index];
       find_gradient(tile, weights_of(tile), biases_of(tile));
     };
-    team_.run(tiling_.tiles.size(), find, share);
+    pool_.run(tiling_.tiles.size(), find, parallel);
     const std::span<float> scores = group_sums_.span().last(2);
     scores[0] = static_cast<float>(score.loss);
     scores[1] = static_cast<float>(score.right);
     step.group->sum(group_sums_.span());
     score = {scores[0], scores[1]};
-    update_tiles(step, share, [&](const Tile& tile, Block& weights, float* biases) {
+    update_tiles(step, parallel, [&](const Tile& tile, Block& weights, float* biases) {
       weights = weights_of(tile);
       if (tile.owns_biases) std::copy_n(biases_of(tile), tile.units.count, biases);
     });
@@ -328,7 +329,7 @@ class CpuBackend final : public Backend {
   /// Updates each tile with the gradient that find_gradient(tile, weights, biases) writes, or
   /// points `weights` to.
   template <class FindGradient>
-  void update_tiles(const Step& step, bool share, const FindGradient& find_gradient) {
+  void update_tiles(const Step& step, bool parallel, const FindGradient& find_gradient) {
     const auto update = [&](const UpdateRule& rule, std::size_t offset, std::size_t stride,
                             ConstBlock gradient, std::size_t lines, std::size_t columns,
                             double l2) {
@@ -361,7 +362,7 @@ class CpuBackend final : public Backend {
       const Span tiles = tiling_.tasks[task];
       for (std::size_t t = 0; t < tiles.count; ++t) update_tile(tiles.first + t, worker);
     };
-    team_.run(tiling_.tasks.size(), run_task, share);
+    pool_.run(tiling_.tasks.size(), run_task, parallel);
     if (gains_) gains_->update(step.rule, step.gain_rate);
   }
 
@@ -401,7 +402,7 @@ class CpuBackend final : public Backend {
       }
       shard_scores_[shard] = score;
     };
-    team_.run(shards_in_use_, run_shard, worth_sharing(layout_, rows.size()));
+    pool_.run(shards_in_use_, run_shard, worth_parallelizing(layout_, rows.size()));
     Score total;
     for (std::size_t shard = 0; shard < shards_in_use_; ++shard) total += shard_scores_[shard];
     return total;
@@ -419,7 +420,7 @@ class CpuBackend final : public Backend {
   const Kernels& kernels_;
   Layout layout_;
   Head head_;
-  Team& team_;
+  ThreadPool& pool_;
   std::size_t block_rows_;
   std::array<Buffer<float>, 3> vectors_;
   std::optional<Gains> gains_;
@@ -430,7 +431,7 @@ class CpuBackend final : public Backend {
   bool by_row_ = false;
   std::vector<OwnedBlock> slice_sums_;
   std::optional<SparseUpdate> sparse_update_;
-  SharingTrial trial_;
+  ParallelTrial trial_;
   std::vector<Score> shard_scores_;
   std::size_t shards_in_use_ = 0;
   Buffer<float> shard_gradients_;
@@ -443,7 +444,7 @@ class CpuBackend final : public Backend {
 
 std::unique_ptr<polytome::Backend> polytome::make_cpu_backend(std::span<const Layer> layers,
                                                               Head head, std::size_t batch_size,
-                                                              Team& team, InputForm form,
+                                                              ThreadPool& pool, InputForm form,
                                                               const Embedding& embedding) {
-  return std::make_unique<cpu::CpuBackend>(layers, head, batch_size, team, form, embedding);
+  return std::make_unique<cpu::CpuBackend>(layers, head, batch_size, pool, form, embedding);
 }

@@ -52,7 +52,7 @@ std::size_t block_rows(const Layout& layout) {
   return std::clamp<std::size_t>(rows / granule, 1, 4) * granule;
 }
 
-bool worth_sharing(const Layout& layout, std::size_t rows) {
+bool worth_parallelizing(const Layout& layout, std::size_t rows) {
   constexpr std::size_t least_multiplications = 400'000;
   constexpr std::size_t per_activation = 16;  // what a value costs outside the products
   return rows * (layout.work() + per_activation * layout.breadth()) >= least_multiplications;

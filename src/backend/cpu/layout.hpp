@@ -137,6 +137,6 @@ std::size_t block_rows(const Layout& layout);
 constexpr bool are_few(std::size_t rows, std::size_t lanes) { return 2 * rows <= lanes; }
 
 /// Whether multiplying `rows` rows through the network takes long enough to wake other threads.
-bool worth_sharing(const Layout& layout, std::size_t rows);
+bool worth_parallelizing(const Layout& layout, std::size_t rows);
 
 }  // namespace polytome::cpu

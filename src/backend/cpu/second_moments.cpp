@@ -7,7 +7,7 @@
 
 namespace polytome::cpu {
 
-void second_moments(const Kernels& kernels, Team& team, const Dataset& data, Rows rows,
+void second_moments(const Kernels& kernels, ThreadPool& pool, const Dataset& data, Rows rows,
                     std::span<const float> weights, std::span<const float> column_scales,
                     std::span<float> out) {
   constexpr std::size_t batch_rows = 256;
@@ -15,7 +15,7 @@ void second_moments(const Kernels& kernels, Team& team, const Dataset& data, Row
   constexpr std::size_t band_lines = 48;  // whole tiles, and whole vectors
   const std::size_t features = data.features.columns;
   const std::size_t size = features + 1;
-  const bool share = size > 2 * band_lines;
+  const bool parallel = size > 2 * band_lines;
   OwnedBlock batch_memory(batch_rows, size, kernels.lanes);
   OwnedBlock transposed_memory(size, batch_rows, kernels.lanes);
   OwnedBlock sum_memory(size, size, kernels.lanes);
@@ -37,7 +37,7 @@ void second_moments(const Kernels& kernels, Team& team, const Dataset& data, Row
       }
       kernels.transpose(batch.at(first, 0), some.size(), size, transposed.at(0, first));
     };
-    team.run(divide_up(count, gathered_rows), gather, share);
+    pool.run(divide_up(count, gathered_rows), gather, parallel);
 
     const auto add_band = [&](std::size_t band, std::size_t /*worker*/) {
       const std::size_t first = band * band_lines;
@@ -51,7 +51,7 @@ void second_moments(const Kernels& kernels, Team& team, const Dataset& data, Row
                         .depth = count,
                         .add = true});
     };
-    team.run(divide_up(size, band_lines), add_band, share);
+    pool.run(divide_up(size, band_lines), add_band, parallel);
   }
   for (std::size_t i = 0; i < size; ++i) std::copy(sums[i] + i, sums[i] + size, &out[i * size + i]);
 }

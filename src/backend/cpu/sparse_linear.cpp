@@ -15,12 +15,12 @@ Eigen::Map<Eigen::ArrayXf> array_at(float* values, std::size_t count) {
 }  // namespace
 
 SparseLinear::SparseLinear(const Dataset& data, Rows rows, const Layer& layer, Head head,
-                           Team& team)
+                           ThreadPool& pool)
     : kernels_(kernels()),
       data_(data),
       rows_(rows),
       head_(head),
-      team_(team),
+      pool_(pool),
       layout_({&layer, 1}, Layout::Order::compact, kernels_.lanes, 1, Layout::Input::sparse_tight),
       block_rows_(layer.units > 32 ? 64 : 256),
       block_scores_(divide_up(rows.size(), block_rows_)),
@@ -30,7 +30,7 @@ SparseLinear::SparseLinear(const Dataset& data, Rows rows, const Layer& layer, H
   transpose(data.sparse, rows, {}, layer.inputs, by_feature_);
   for (std::size_t r = 0; r < rows.size(); ++r) by_feature_.add(r, 1);
   by_feature_.end_row();
-  share_ = (by_feature_.values.size() + layer.inputs) * (layer.units + 8) > 200'000;
+  parallel_ = (by_feature_.values.size() + layer.inputs) * (layer.units + 8) > 200'000;
 
   // A band's work is its entries and its lines; a common feature may have one to itself.
   const std::size_t most_lines = divide_up(band_floats, stride());
@@ -42,8 +42,8 @@ SparseLinear::SparseLinear(const Dataset& data, Rows rows, const Layer& layer, H
     }
     ++bands_.back().count;
   }
-  workers_.reserve(team.size());
-  while (workers_.size() < team.size()) {
+  workers_.reserve(pool.size());
+  while (workers_.size() < pool.size()) {
     workers_.push_back({Pass(kernels_, layout_, head, block_rows_),
                         Tape(layout_, block_rows_, kernels_.lanes),
                         OwnedBlock(block_rows_, layer.units, kernels_.lanes),
@@ -73,7 +73,7 @@ Score SparseLinear::evaluate(const float* parameters) {
     mine.pass.outputs(job, true, &curvatures_[first * outputs]);
     record_curvatures(first, job.rows);
   };
-  team_.run(block_scores_.size(), run_block, share_);
+  pool_.run(block_scores_.size(), run_block, parallel_);
   Score total;
   for (const Score& score : block_scores_) total += score;
   return total;
@@ -125,7 +125,7 @@ double SparseLinear::curvature_along(const float* direction) {
     }
     block_scores_[index].loss = sum;
   };
-  team_.run(block_scores_.size(), run_block, share_);
+  pool_.run(block_scores_.size(), run_block, parallel_);
   double total = 0;
   for (const Score& score : block_scores_) total += score.loss;
   return total;
@@ -143,7 +143,7 @@ void SparseLinear::mean_diagonal(std::span<float> out) {
       out[line] = static_cast<float>(sum);
     }
   };
-  team_.run(bands_.size(), run_band, share_);
+  pool_.run(bands_.size(), run_band, parallel_);
 }
 
 void SparseLinear::for_each_band(const BandVisitor& visit) {
@@ -157,7 +157,7 @@ void SparseLinear::for_each_band(const BandVisitor& visit) {
                               .columns = layout_.outputs()});
     visit(band, lines, product);
   };
-  team_.run(bands_.size(), run_band, share_);
+  pool_.run(bands_.size(), run_band, parallel_);
 }
 
 }  // namespace polytome::cpu

@@ -17,7 +17,7 @@ class SparseLinear {
  public:
   using BandVisitor = std::function<void(std::size_t band, Span lines, Block product)>;
 
-  SparseLinear(const Dataset& data, Rows rows, const Layer& layer, Head head, Team& team);
+  SparseLinear(const Dataset& data, Rows rows, const Layer& layer, Head head, ThreadPool& pool);
 
   [[nodiscard]] const Layout& layout() const { return layout_; }
   [[nodiscard]] std::size_t stride() const { return layout_.panels()[0].stride; }
@@ -49,10 +49,10 @@ class SparseLinear {
   const Dataset& data_;
   Rows rows_;
   Head head_;
-  Team& team_;
+  ThreadPool& pool_;
   Layout layout_;
   std::size_t block_rows_;
-  bool share_;
+  bool parallel_;
   SparseRows by_feature_;  // [line][place in `rows_`]
   std::vector<Span> bands_;
   std::vector<Worker> workers_;

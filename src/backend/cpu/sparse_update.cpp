@@ -12,13 +12,13 @@ constexpr std::size_t band_lines = 32;
 }  // namespace
 
 SparseUpdate::SparseUpdate(const Kernels& kernels, const Layout& layout, Vectors vectors,
-                           std::size_t batch_size, bool lazy, Team& team)
+                           std::size_t batch_size, bool lazy, ThreadPool& pool)
     : kernels_(kernels),
       layer_(layout.layers()[0]),
       panel_(layout.panels()[0]),
       vectors_(vectors),
       lazy_(lazy),
-      team_(team),
+      pool_(pool),
       used_(layer_.inputs),
       places_(layer_.inputs),
       by_row_(batch_size, layer_.units, kernels.lanes),
@@ -27,7 +27,7 @@ SparseUpdate::SparseUpdate(const Kernels& kernels, const Layout& layout, Vectors
       log_kept_at_(layer_.inputs) {
   std::iota(used_.data(), used_.data() + used_.size(), 0);
   std::iota(places_.begin(), places_.end(), 0);
-  while (gradients_.size() < team.size())
+  while (gradients_.size() < pool.size())
     gradients_.emplace_back(band_lines, layer_.units, kernels.lanes);
 }
 
@@ -59,7 +59,7 @@ void SparseUpdate::settle() {
   for (std::size_t line = 0; log_kept_ != 0 && line < layer_.inputs; ++line) catch_up(line);
 }
 
-void SparseUpdate::carry(Archive& archive) {
+void SparseUpdate::archive_state(Archive& archive) {
   archive("lazy.step", step_);
   archive("lazy.log_kept", log_kept_);
   archive("lazy.updated_at", updated_at_);
@@ -67,7 +67,7 @@ void SparseUpdate::carry(Archive& archive) {
 }
 
 double SparseUpdate::finish(const UpdateRule& rule, ConstBlock deltas, std::size_t rows,
-                            bool share) {
+                            bool parallel) {
   ++step_;
   log_kept_ += std::log(std::max(1.0 - rule.decay, 1e-30));
   kernels_.transpose(deltas, layer_.units, rows, by_row_.block());
@@ -77,7 +77,7 @@ double SparseUpdate::finish(const UpdateRule& rule, ConstBlock deltas, std::size
     penalties_[band] = update_band(rule, {first, std::min(band_lines, used_.size() - first)},
                                    gradients_[worker].block());
   };
-  team_.run(penalties_.size(), run_band, share);
+  pool_.run(penalties_.size(), run_band, parallel);
 
   const FlushSubnormals flush;
   float* biases = gradients_[0].block().data;

@@ -21,15 +21,15 @@ class SparseUpdate {
   };
 
   SparseUpdate(const Kernels& kernels, const Layout& layout, Vectors vectors,
-               std::size_t batch_size, bool lazy, Team& team);
+               std::size_t batch_size, bool lazy, ThreadPool& pool);
 
   /// Before the forward pass: finds the lines in use, and brings them up to date.
   void begin(const SparseMatrix& features, Rows batch);
   /// `deltas` is the layer's, as [unit][row]. Returns an estimate of its penalty.
-  double finish(const UpdateRule& rule, ConstBlock deltas, std::size_t rows, bool share);
+  double finish(const UpdateRule& rule, ConstBlock deltas, std::size_t rows, bool parallel);
   /// Brings every line up to date.
   void settle();
-  void carry(Archive& archive);
+  void archive_state(Archive& archive);
 
  private:
   void catch_up(std::size_t line);
@@ -41,7 +41,7 @@ class SparseUpdate {
   const Panel& panel_;
   Vectors vectors_;
   bool lazy_;
-  Team& team_;
+  ThreadPool& pool_;
 
   Buffer<std::uint32_t> used_;         // The lines of this step,
   std::vector<std::uint32_t> places_;  // and for each of those its place among them.

@@ -48,7 +48,7 @@ std::size_t choose_slices(std::span<const Layer> layers, std::size_t batch_size,
                           std::size_t lanes) {
   const Layout whole(layers, Layout::Order::compact, lanes);
   const Layer& first = layers.front();
-  const bool suits = worth_sharing(whole, batch_size) && batch_size <= 64 &&
+  const bool suits = worth_parallelizing(whole, batch_size) && batch_size <= 64 &&
                      first.inputs >= std::max<std::size_t>(4 * batch_size, 64) &&
                      4 * first.units * first.inputs >= 3 * whole.size();
   // More slices occupy more cores, but each adds a block of partial sums to pass on.

@@ -43,7 +43,7 @@ class CudaBackend final : public Backend {
         features_(layers[0].inputs - embedding.sources.size()),
         outputs_(layers.back().units),
         batch_(queue_, {block_rows_, features_, layers.size(), outputs_}),
-        ramps_(queue_, embedding.sources.size()),
+        segments_(queue_, embedding.sources.size()),
         row_scores_(queue_, 2 * block_rows_),
         penalties_(queue_, AddSquares::width),
         device_results_(queue_, result_count),
@@ -59,10 +59,10 @@ class CudaBackend final : public Backend {
     }
     for (Array<float>& vector : vectors_) vector = {queue_, size};
     if (embedding.empty()) return;
-    std::vector<Ramp> ramps(ramps_.size());
+    std::vector<Segment> ramps(segments_.size());
     for (std::size_t k = 0; k < ramps.size(); ++k)
       ramps[k] = {embedding.sources[k], embedding.centers[k], embedding.slopes[k]};
-    ramps_.write(queue_, ramps);
+    segments_.write(queue_, ramps);
     host_gains_.assign(layers[0].inputs, 1);
     gains_ = {queue_, host_gains_.size()};
     gain_moments_ = {queue_, 2 * host_gains_.size()};
@@ -76,7 +76,7 @@ class CudaBackend final : public Backend {
 
   void read(Vector which, std::span<float> values) override { read_parts(vector(which), values); }
 
-  void carry(Archive& archive) override {
+  void archive_state(Archive& archive) override {
     std::vector<float> values(count_);
     for (std::size_t v = 0; v < vector_names.size(); ++v) {
       read(static_cast<Vector>(v), values);
@@ -279,7 +279,7 @@ class CudaBackend final : public Backend {
     const Batch::Orders& orders = batch_.device();
     const std::size_t inputs = parts_[0].layer.inputs;
     queue_.launch(
-        Gather{orders.batch, orders.layers, orders.rows, batch_.scaling(), ramps_.data(), gains,
+        Gather{orders.batch, orders.layers, orders.rows, batch_.scaling(), segments_.data(), gains,
                squash_, features_, inputs, parts_[0].inputs, on_device(out_of_range)},
         rows * inputs);
   }
@@ -356,7 +356,7 @@ class CudaBackend final : public Backend {
   std::size_t features_;
   std::size_t outputs_;
   Batch batch_;
-  Array<Ramp> ramps_;
+  Array<Segment> segments_;
   Array<double> row_scores_;
   Array<double> penalties_;
   Array<double> device_results_;

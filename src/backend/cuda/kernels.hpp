@@ -94,7 +94,7 @@ struct ColumnScaling {
   float high, low, scale, fill;
 };
 
-struct Ramp {
+struct Segment {
   std::uint32_t source;
   float center, slope;
 };
@@ -129,7 +129,7 @@ struct Gather {
   const LayerOrder* layer;
   const RowOrder* rows;
   const ColumnScaling* scaling;
-  const Ramp* ramps;
+  const Segment* ramps;
   const float* gains;  // or null
   bool squash;
   std::size_t features, inputs;

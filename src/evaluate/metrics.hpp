@@ -1,0 +1,65 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "evaluate/ranking.hpp"
+#include "evaluate/scored_rows.hpp"
+#include "polytome/evaluate.hpp"
+#include "polytome/predict.hpp"
+#include "store/json.hpp"
+
+namespace polytome {
+
+Json json_of(const Evaluation& result);
+
+/// Gathers predictions and the truth, some rows at a time.
+class Metrics {
+ public:
+  explicit Metrics(const Model& model);
+
+  [[nodiscard]] Wanted wanted() const {
+    return {.logits = task_ == Task::multilabel,
+            .probabilities = true,
+            .log_probabilities = true,
+            .decisions = true};
+  }
+
+  void add(const ScoredRows& rows);
+  /// Throws a DataError unless some row had one of the model's labels.
+  [[nodiscard]] Evaluation finish(const ScoredData& data);
+
+ private:
+  struct Counts {
+    std::size_t hits = 0;
+    std::size_t actual = 0;
+    std::size_t predicted = 0;
+  };
+
+  void add(const Predictions& predictions, std::span<const std::int32_t> labels);
+  void add(const Predictions& predictions, std::span<const float> indicators);
+  void add_probabilities(std::span<const float> row, std::size_t label);
+  void add_forecast(float probability, bool came_true);
+  void finish_probabilities();
+  void finish_single_label(const std::vector<std::string>& names);
+  void finish_multilabel(const std::vector<std::string>& names);
+  static ClassScores scores_of(const std::string& name, const Counts& counts);
+
+  Task task_;
+  std::size_t classes_;
+  Evaluation result_;
+  double loss_ = 0;
+  std::size_t scored_ = 0;  // rows of known classes, or known label cells
+  std::size_t right_rows_ = 0;
+  std::vector<Counts> label_counts_;
+  std::vector<Ranking> rankings_;
+  std::vector<std::size_t> rows_by_rank_;  // of the true class
+  double squared_errors_ = 0;
+  std::array<ReliabilityBin, 15> bin_sums_{};
+  std::size_t forecasts_ = 0;
+};
+
+}  // namespace polytome

@@ -1,0 +1,155 @@
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "base/arithmetic.hpp"
+#include "base/fail.hpp"
+#include "solve/minibatch.hpp"
+#include "train/problem.hpp"
+
+namespace polytome {
+namespace {
+
+constexpr std::size_t plateau_epochs = 3;
+/// An epoch whose loss is this many times the untrained network's has blown up.
+constexpr double blown_up = 100;
+
+class MinibatchFit {
+ public:
+  MinibatchFit(const Problem& problem, Member& member)
+      : problem_(problem),
+        options_(problem.options),
+        member_(member),
+        epochs_(static_cast<std::size_t>(*options_.epochs)),
+        patience_(static_cast<std::size_t>(*options_.patience)),
+        backend_(
+            make_backend(options_, member.network.layers, problem.head,
+                         most_batch_rows(*options_.batch_size, problem.training_rows, problem.feed),
+                         problem.pool, form_of(problem.training, *options_.lazy))),
+        batches_(*backend_, problem.training, problem.training_rows, options_, problem.seed,
+                 member.optimizer, problem.feed),
+        current_(member.network),
+        snapshot_([this] { return read_current(); }) {
+    backend_->write(Backend::Vector::parameters, member.network.parameters);
+    if (!member.optimizer.first_moments.empty()) {
+      backend_->write(Backend::Vector::first_moments, member.optimizer.first_moments);
+      backend_->write(Backend::Vector::second_moments, member.optimizer.second_moments);
+    }
+  }
+
+  void run() {
+    History& history = member_.history;
+    history.outcome = run_epochs();
+    if (patience_ == 0 || history.kept_epoch == 0) {
+      member_.network = read_current();
+      history.kept_epoch = history.epochs.size();
+    }
+    if (!all_finite(member_.network.parameters)) diverged();
+
+    member_.optimizer = {};
+    if (!problem_.context.keep_optimizer_state) return;
+    const std::vector<float> zeros(current_.parameters.size());
+    member_.optimizer = {batches_.steps(), batches_.epochs(), zeros, zeros};
+    backend_->read(Backend::Vector::first_moments, member_.optimizer.first_moments);
+    backend_->read(Backend::Vector::second_moments, member_.optimizer.second_moments);
+  }
+
+ private:
+  Outcome run_epochs() {
+    std::vector<Epoch>& epochs = member_.history.epochs;
+    const Minibatches::Tick tick = [&](double share, const Epoch& scores) {
+      return report(epochs.size() + 1, share, false, scores);
+    };
+    const Checkpoint::Carry archive_state = [&](Archive& archive) {
+      backend_->archive_state(archive);
+      batches_.archive_state(archive);
+      archive("best_loss", best_loss_);
+      archive("mark", mark_);
+      archive("stalled", stalled_);
+    };
+    Checkpoint* const checkpoint = problem_.checkpoint;
+    if (checkpoint != nullptr) checkpoint->restore(archive_state);
+    if (!tick(0, {})) return Outcome::interrupted;
+    while (epochs.size() < epochs_) {
+      std::optional<Epoch> epoch = batches_.run_epoch(tick);
+      if (!epoch) return Outcome::interrupted;
+      const bool fresh = !problem_.context.start;
+      if (!std::isfinite(epoch->loss) ||
+          (fresh && epoch->loss > blown_up * std::max(batches_.first_loss(), 1.0))) {
+        diverged();
+      }
+      validate(*epoch);
+      epochs.push_back(*epoch);
+      follow(epoch->validation_loss.value_or(epoch->loss));
+      if (!report(epochs.size(), 1, true, *epoch)) return Outcome::interrupted;
+      if (patience_ > 0 && stalled_ >= patience_) return Outcome::stopped_early;
+      if (checkpoint != nullptr) checkpoint->offer(problem_.member, archive_state);
+    }
+    return Outcome::completed;
+  }
+
+  void validate(Epoch& epoch) {
+    if (problem_.validation_rows.empty()) return;
+    const bool penalized =
+        std::ranges::any_of(current_.layers, [](const Layer& layer) { return layer.l2 > 0; });
+    problem_.validate(*backend_, penalized ? penalty_of(read_current()) : 0, epoch);
+    if (!std::isfinite(*epoch.validation_loss)) diverged();
+  }
+
+  /// Keeps the best weights, counts epochs without progress, and lowers the rate on a plateau.
+  void follow(double loss) {
+    if (loss < best_loss_ && patience_ > 0) {
+      best_loss_ = loss;
+      backend_->read(Backend::Vector::parameters, member_.network.parameters);
+      member_.history.kept_epoch = member_.history.epochs.size();
+    }
+    if (loss < mark_ - *options_.min_delta) {
+      mark_ = loss;
+      stalled_ = 0;
+    } else if (++stalled_ % plateau_epochs == 0 && options_.schedule == Schedule::plateau) {
+      batches_.scale_rate(0.5);
+    }
+  }
+
+  bool report(std::size_t epoch, double share, bool ended, const Epoch& scores) {
+    return problem_.report({.epoch = epoch,
+                            .epochs = epochs_,
+                            .may_stop_early = patience_ > 0,
+                            .epoch_ended = ended,
+                            .fraction = ratio(static_cast<double>(epoch - 1) + share, epochs_),
+                            .scores = scores},
+                           snapshot_);
+  }
+
+  const Network& read_current() {
+    backend_->read(Backend::Vector::parameters, current_.parameters);
+    return current_;
+  }
+
+  [[noreturn]] void diverged() const {
+    fail("training diverged in epoch {}: the loss blew up; lower `learning_rate` from {}{}",
+         member_.history.epochs.size() + 1, *options_.learning_rate,
+         options_.scale == Scale::automatic ? "" : ", or scale the features");
+  }
+
+  const Problem& problem_;
+  const Options& options_;
+  Member& member_;
+  std::size_t epochs_;
+  std::size_t patience_;
+  std::unique_ptr<Backend> backend_;
+  Minibatches batches_;
+  Network current_;
+  std::function<Network()> snapshot_;
+  double best_loss_ = std::numeric_limits<double>::infinity();
+  double mark_ = std::numeric_limits<double>::infinity();  // the loss at the last real progress
+  std::size_t stalled_ = 0;
+};
+
+}  // namespace
+
+void fit_in_minibatches(const Problem& problem, Member& member) {
+  MinibatchFit(problem, member).run();
+}
+
+}  // namespace polytome

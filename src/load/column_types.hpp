@@ -1,0 +1,34 @@
+// Finds what each column of a new model's table holds.
+#pragma once
+
+#include "base/notes.hpp"
+#include "base/thread_pool.hpp"
+#include "data/remarks.hpp"
+#include "data/table.hpp"
+
+namespace polytome {
+
+constexpr bool is_textual(ColumnType type) {
+  return type != ColumnType::number && type != ColumnType::boolean;
+}
+
+/// The columns that the first rows made look like numbers, but that must be read as text. `gaps`
+/// are by place in Table::columns.
+std::vector<std::size_t> misread_columns(const Table& table, const Remarks& gaps);
+
+/// Keeps the columns that have a type, in order, each in the kind of slot that its type needs.
+void arrange_columns(Table& table, Remarks& gaps);
+
+/// Gives every column a type, and takes out identifiers and blank columns. Afterwards numbers and
+/// booleans lie in order in the number slots, and all else in the text slots.
+void settle_types(Table& table, Remarks gaps, ThreadPool& pool, const Notes& notes);
+
+/// "3 numbers: 'a', 'b', 'c'", for each type that occurs.
+std::vector<std::string> describe_types(std::span<const std::string> names,
+                                        std::span<const ColumnType> types);
+
+/// Warns of columns that hold the label under another name. `labels` has a class or −1 per row.
+void flag_copies_of_label(const Table& table, std::span<const std::int32_t> labels,
+                          const Notes& notes);
+
+}  // namespace polytome

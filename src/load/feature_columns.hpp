@@ -1,0 +1,38 @@
+#pragma once
+
+#include "data/transformer.hpp"
+#include "load/columns.hpp"
+#include "readers/reader.hpp"
+
+namespace polytome {
+
+/// A reader's columns that hold features: what to select, and what to make of their gaps.
+class FeatureColumns {
+ public:
+  /// For a new model.
+  FeatureColumns(const Header& header, std::vector<TableColumn> planned);
+  /// For an existing one, with `features` from match_features.
+  FeatureColumns(const Header& header, std::span<const std::size_t> features,
+                 const ModelParts& model, const ReadOptions& options);
+
+  /// Counts the chunk's gaps. Throws a DataError for those that a model cannot bear.
+  void remark_on_gaps(const Chunk& chunk, Remarks& remarks) const;
+  /// Counts the rows that have a number far outside a model's training range.
+  void remark_on_ranges(const Chunk& chunk, Remarks& remarks) const;
+
+  [[nodiscard]] const std::vector<TableColumn>& columns() const { return columns_; }
+  [[nodiscard]] const Selection& selection() const { return selection_; }
+  [[nodiscard]] CellSource source(Remarks* remarks = nullptr) const {
+    return {header_.source, date_orders_, remarks};
+  }
+
+ private:
+  const Header& header_;
+  const Encoder* encoder_ = nullptr;
+  std::vector<TableColumn> columns_;
+  Selection selection_;
+  std::vector<std::size_t> number_features_;  // by slot
+  std::vector<std::optional<DateOrder>> date_orders_;
+};
+
+}  // namespace polytome

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+
+#include "data/labels.hpp"
+#include "load/columns.hpp"
+
+namespace polytome {
+
+/// Turns the target and weight cells of a file's chunks into numbers.
+class TargetParser {
+ public:
+  /// Adds the targets, then the weight, to the selection's text slots.
+  TargetParser(const Header& header, const Columns& columns, Selection& selection,
+               std::vector<std::string> known_classes, std::vector<std::string> missing_labels);
+
+  /// One index into names() per row, or no_label for a blank.
+  void labels(const Chunk& chunk, std::int32_t* out);
+  /// A row per row, whose indices are those of its labels in names().
+  void lists(const Chunk& chunk, std::string_view separator, SparseRows& out);
+  /// [rows][targets] of 0, 1 or NaN.
+  void indicators(const Chunk& chunk, float* out) const;
+  void weights(const Chunk& chunk, float* out) const;
+
+  [[nodiscard]] const std::vector<std::string>& names() const { return index_.names(); }
+
+ private:
+  std::int32_t label_of(const Chunk& chunk, std::size_t row, std::string_view cell);
+
+  const Header& header_;
+  const Columns& columns_;
+  std::size_t first_slot_;
+  LabelIndex index_;
+  std::vector<std::string> missing_labels_;
+};
+
+/// Writes [rows][labels] of 0 and 1, and leaves out the labels past those.
+void spread_lists(const SparseMatrix& lists, std::size_t labels, float* out);
+
+/// Throws the DataError for labelled rows of which none has a class of the model.
+[[noreturn]] void refuse_foreign_labels(std::string_view source, std::span<const std::string> found,
+                                        std::span<const std::string> known);
+
+}  // namespace polytome
