@@ -83,7 +83,7 @@ target_link_libraries(polytome PRIVATE
 if(POLYTOME_CUDA)
   target_sources(polytome PRIVATE $<TARGET_OBJECTS:polytome_gpu>)
   set_source_files_properties(src/backend/devices.cpp PROPERTIES COMPILE_DEFINITIONS POLYTOME_CUDA)
-  target_link_libraries(polytome PRIVATE CUDA::cudart_static CUDA::cublasLt)
+  target_link_libraries(polytome PRIVATE CUDA::cudart_static)
 endif()
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)

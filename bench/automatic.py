@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from catboost import CatBoostClassifier
-from common import SHARED, duration, line, seconds_of, table
+from common import SHARED, seconds_of
+from printing import duration, line, table
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.datasets import load_svmlight_files
 from sklearn.impute import SimpleImputer

@@ -6,17 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from common import (
-    COMMAND,
-    FASHION,
-    MODEL,
-    duration,
-    fashion,
-    fashion_csv,
-    line,
-    seconds_and_peak,
-    table,
-)
+from common import COMMAND, FASHION, MODEL, fashion, fashion_csv, seconds_and_peak
+from printing import duration, line, table
 
 
 def train(data: Path, options: str) -> tuple[float, float]:

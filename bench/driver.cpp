@@ -5,6 +5,8 @@
 //   polytome_bench predict FEATURES.f32 MODEL ROWS
 //   polytome_bench passes MODEL [OPTION=VALUE]... FILE...
 //   polytome_bench fit FEATURES.f32 LABELS.i32 MODEL [OPTION=VALUE]...
+//   polytome_bench refit FEATURES.f32 LABELS.i32 [OPTION=VALUE]...
+//   polytome_bench generate FEATURES.f32 LABELS.i32 ROWS COLUMNS CLASSES CLUSTERS RADIUS
 #include <fmt/format.h>
 
 #include <chrono>
@@ -15,6 +17,7 @@
 
 #include "base/buffer.hpp"
 #include "fma_peak.hpp"
+#include "generate.hpp"
 #include "load/load.hpp"
 
 namespace {
@@ -39,6 +42,12 @@ polytome::Options options_of(std::span<const std::string> settings) {
   return options;
 }
 
+double median_gap(std::vector<double> times) {
+  std::adjacent_difference(times.begin(), times.end(), times.begin());
+  std::ranges::sort(times);
+  return times.at((times.size() - 1) / 2);
+}
+
 /// The median time between the ends of epochs or iterations. Under mpirun, only one process speaks.
 nlohmann::json time_passes(const std::vector<std::string>& arguments) {
   const auto files =
@@ -58,22 +67,56 @@ nlohmann::json time_passes(const std::vector<std::string>& arguments) {
                       options_of({arguments.begin() + 2, files}), context);
   if (group && group->rank() > 0) return {};
   model.save(arguments.at(1));
-  std::adjacent_difference(times.begin(), times.end(), times.begin());
-  std::ranges::sort(times);
   return {{"seconds", seconds()},
-          {"pass", times.at((times.size() - 1) / 2)},
+          {"pass", median_gap(times)},
           {"loss", model.parts().members[0].history.epochs.back().loss}};
 }
 
-nlohmann::json time_fit(const std::vector<std::string>& arguments) {
-  const auto features = read_array<float>(arguments.at(1));
-  const auto labels = read_array<std::int32_t>(arguments.at(2));
-  const polytome::Arrays data{
+/// The rows in the two files that a job's arguments start with.
+struct RawRows {
+  explicit RawRows(const std::vector<std::string>& arguments)
+      : features(read_array<float>(arguments.at(1))),
+        labels(read_array<std::int32_t>(arguments.at(2))) {}
+
+  polytome::Buffer<float> features;
+  polytome::Buffer<std::int32_t> labels;
+  polytome::Arrays arrays{
       .features = {features.data(), labels.size(), features.size() / labels.size()},
       .labels = labels.span()};
+};
+
+/// Fits twice. The first time includes starting the device and loading its kernels.
+nlohmann::json time_refit(const std::vector<std::string>& arguments) {
+  const RawRows rows(arguments);
+  const polytome::Options options = options_of(std::span(arguments).subspan(3));
+  nlohmann::json result;
+  for (const char* name : {"first_seconds", "seconds"}) {
+    const Clock::time_point start = Clock::now();
+    const auto seconds = [&] {
+      return std::chrono::duration<double>(Clock::now() - start).count();
+    };
+    std::vector<double> times;
+    const polytome::Model model = polytome::train(
+        rows.arrays, options, {.on_progress = [&](const polytome::Progress& progress) {
+          if (progress.epoch_ended) times.push_back(seconds());
+          return true;
+        }});
+    result[name] = seconds();
+    const polytome::ModelParts& parts = model.parts();
+    const bool is_blend = !parts.validation.scores.empty();
+    result["loss"] = is_blend ? parts.validation.scores.back().value
+                              : parts.members[0].history.epochs.back().loss;
+    result["passes"] = times.size();
+    if (!times.empty()) result["pass"] = median_gap(times);
+  }
+  return result;
+}
+
+nlohmann::json time_fit(const std::vector<std::string>& arguments) {
+  const RawRows rows(arguments);
   const polytome::Options options = options_of(std::span(arguments).subspan(4));
   const Clock::time_point start = Clock::now();
-  const polytome::Model model = polytome::train(data, options);
+  const polytome::Model model = polytome::train(rows.arrays, options);
   const std::chrono::duration<double> seconds = Clock::now() - start;
   model.save(arguments.at(3));
   const polytome::History& history = model.parts().members[0].history;
@@ -117,6 +160,12 @@ int main(int argc, char** argv) try {
   nlohmann::json result;
   if (job == "read") result = time_reading(arguments.at(1));
   if (job == "fit") result = time_fit(arguments);
+  if (job == "refit") result = time_refit(arguments);
+  if (job == "generate") {
+    const auto number = [&](std::size_t i) { return std::stoul(arguments.at(i)); };
+    write_mixture({number(3), number(4), number(5), number(6), std::stof(arguments.at(7))},
+                  arguments[1], arguments[2]);
+  }
   if (job == "passes") result = time_passes(arguments);
   if (job == "predict") result = time_prediction(arguments);
   if (job == "peak") {

@@ -3,8 +3,9 @@
 import itertools
 import statistics
 
-from common import Rows, blobs, duration, fashion, fit_in_cpp, line, machine, median_seconds, table
+from common import Rows, blobs, fashion, fit_in_cpp, machine, median_seconds
 from peers import PEERS, Recipe
+from printing import duration, line, table
 
 from polytome import MLPClassifier, keras
 

@@ -1,119 +1,128 @@
-"""The CUDA back end against PyTorch and JAX on the same GPU. scripts/check-gpu runs it."""
+"""The CUDA back end against PyTorch and JAX on the same GPU, and against the machine's CPU.
 
-import itertools
-import os
+Usage: python3 gpu.py DRIVER [PART]...
 
-import numpy as np
-import torch
-from common import Rows, duration, line, median_seconds, seconds_of, table
-from epochs import fit_estimator
-from peers import Recipe, RunEpoch, jax_scan
+The parts are epochs, regression and automatic. A peer that is not installed is skipped, and
+Polytome's own figures need only the standard library.
+"""
 
-from polytome import SoftmaxRegression
+import json
+import subprocess
+import sys
+import tempfile
+from importlib.util import find_spec
+from typing import Any
 
-os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # JAX would take most of the GPU's memory.
+from printing import duration, line, table
 
-
-def embeddings(rows: int, features: int, classes: int) -> Rows:
-    torch.manual_seed(0)
-    y = torch.randint(classes, (rows,), device="cuda")
-    x = torch.randn(rows, features, device="cuda")
-    x += 0.15 * torch.randn(classes, features, device="cuda")[y]
-    return Rows("embeddings", x.cpu().numpy(), y.int().cpu().numpy())
-
-
-def pytorch_graph(rows: Rows, recipe: Recipe, precision: str) -> RunEpoch:
-    x, y = torch.from_numpy(rows.x).cuda(), torch.from_numpy(rows.y).long().cuda()
-    pairs = [(torch.nn.Linear(*s), torch.nn.ReLU()) for s in itertools.pairwise(recipe.widths)]
-    network = torch.nn.Sequential(*[*itertools.chain(*pairs)][:-1]).cuda()
-    optimizer = torch.optim.Adam(network.parameters(), 1e-3, eps=1e-7, fused=True, capturable=True)
-    indices = torch.zeros(recipe.batch, dtype=torch.long, device="cuda")
-
-    def step() -> torch.Tensor:
-        optimizer.zero_grad()
-        with torch.autocast("cuda", torch.bfloat16, precision == "bf16", cache_enabled=False):
-            loss = torch.nn.functional.cross_entropy(network(x[indices]), y[indices])
-        loss.backward()
-        optimizer.step()
-        return loss.detach()
-
-    torch.cuda.synchronize()
-    with torch.cuda.stream(torch.cuda.Stream()):  # A capture needs a few steps before it.
-        for _ in range(3):
-            step()
-    torch.cuda.synchronize()
-    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
-        loss = step()
-
-    def run() -> float:
-        for batch in torch.randperm(len(y), device="cuda").split(recipe.batch):
-            indices.copy_(batch)
-            graph.replay()
-        return float(loss)
-
-    return run
+HAS_PYTORCH = all(map(find_spec, ("numpy", "torch")))
+HAS_JAX = all(map(find_spec, ("numpy", "jax", "optax")))
+SCRATCH = tempfile.TemporaryDirectory(prefix="polytome-gpu-")
+FILES = [f"{SCRATCH.name}/features.f32", f"{SCRATCH.name}/labels.i32"]
 
 
-def compare_epochs(recipe: Recipe, steps: int, precision: str, target: float) -> None:
-    import jax
+def driver(job: str, *arguments: object) -> str:
+    return subprocess.check_output([sys.argv[1], job, *FILES, *map(str, arguments)], text=True)
 
-    rows = embeddings(steps * recipe.batch, recipe.widths[0], recipe.widths[-1])
 
-    def fit(epochs: int) -> float:
-        return median_seconds(
-            lambda: fit_estimator(rows, recipe, epochs, device="cuda", precision=precision), 0
-        )
+def fit(**options: object) -> dict[str, Any]:
+    settings = {"device": "cuda"} | options
+    return json.loads(driver("refit", *(f"{name}={value}" for name, value in settings.items())))
 
-    ours = (fit(11) - fit(1)) / 10  # As for the peers, without sending the data.
-    with jax.default_matmul_precision("BF16_BF16_F32" if precision == "bf16" else "highest"):
-        scan = median_seconds(jax_scan(rows, recipe))
-    graph = median_seconds(pytorch_graph(rows, recipe, precision))
+
+def ratio(peer_seconds: list[float], ours: float) -> str:
+    return f"**{min(peer_seconds) / ours:.2f}x**" if peer_seconds else "skipped"
+
+
+def compare_epochs(widths: list[int], batch: int, steps: int, precision: str, target: str) -> None:
+    epochs = 5
+    driver("generate", steps * batch, widths[0], widths[-1], 1, 2.5 if widths[-1] < 100 else 4.2)
+    ours = fit(
+        hidden=",".join(map(str, widths[1:-1])),
+        batch_size=batch,
+        epochs=epochs,
+        patience=0,
+        schedule="constant",
+        scale="none",
+        precision=precision,
+    )
+    results: list[tuple[float, float, str] | None] = [None, None]
+    if HAS_PYTORCH or HAS_JAX:
+        import gpu_peers
+
+        # Where Polytome is in float32, the peers may still round if that is faster.
+        precisions = ["float32", "tf32"] if precision == "float32" else [precision]
+        task = gpu_peers.load(FILES), gpu_peers.Recipe(widths, batch), precisions, epochs
+        results[0] = gpu_peers.pytorch_epoch(*task) if HAS_PYTORCH else None
+        results[1] = gpu_peers.jax_epoch(*task) if HAS_JAX else None
     line(
-        f"{'-'.join(map(str, recipe.widths))}, batch {recipe.batch:,}, {precision}",
-        *map(duration, (ours, graph, scan)),
-        f"**{min(graph, scan) / ours:.2f}x**",
-        f"{target:g}x",
+        f"{'-'.join(map(str, widths))}, {steps:,} batches of {batch:,}, {precision}",
+        duration(ours["pass"]),
+        *(f"{duration(peer[0])} ({peer[2]})" if peer else "skipped" for peer in results),
+        ratio([peer[0] for peer in results if peer], ours["pass"]),
+        target,
+        " / ".join(f"{loss:.3g}" for loss in [ours["loss"], *(p[1] for p in results if p)]),
     )
 
 
-def compare_regression(rows: Rows) -> None:
-    """PyTorch stops within 0.1% of the objective that Polytome reaches, or after 300 iterations."""
-    model = SoftmaxRegression(tol=1e-3, device="cuda")
-    ours = seconds_of(lambda: model.fit(rows.x, rows.y))
-    goal, losses = model.history_["loss"][-1], []
+def epochs() -> None:
+    table("Epoch", "Polytome", "PyTorch graphs", "JAX scan", "Ratio", "Target", "Last losses")
+    compare_epochs([784, 25, 15, 10], 32, 1875, "float32", "3x")
+    compare_epochs([784, 256, 128, 10], 256, 234, "float32", "2x")
+    compare_epochs([4096, 4096, 4096, 1000], 4096, 24, "bf16", "1.1x")
 
-    def solve() -> None:
-        x, y = torch.from_numpy(rows.x).cuda(), torch.from_numpy(rows.y).long().cuda()
-        layer = torch.nn.Linear(x.shape[1], rows.classes).cuda()
-        torch.nn.init.zeros_(layer.weight)
-        solver = torch.optim.LBFGS(
-            layer.parameters(), max_iter=5, history_size=10, line_search_fn="strong_wolfe"
+
+def regression() -> None:
+    """PyTorch runs until it is within the same tolerance of the lowest objective."""
+    driver("generate", 1_000_000, 768, 1000, 1, 4.2)
+    table(
+        "Softmax regression, 1,000,000 by 768, 1,000 classes",
+        *("Polytome", "PyTorch L-BFGS, float32", "The same, tf32", "Ratio", "Target", "Objectives"),
+    )
+    options = {"model": "linear", "scale": "none", "C": 1}
+    fits = {
+        "defaults": (1e-5, fit(**options)),
+        "tf32": (1e-5, fit(**options, precision="tf32")),
+        "tolerance 1e-3": (1e-3, fit(**options, tolerance=1e-3)),
+    }
+    lowest, traces = fits["defaults"][1]["loss"], []
+    if HAS_PYTORCH:
+        import gpu_peers
+
+        rows = gpu_peers.load(FILES)
+        for precision in ("float32", "tf32"):
+            gpu_peers.pytorch_lbfgs(rows, precision, lowest * 2)  # This loads its kernels.
+            traces.append(gpu_peers.pytorch_lbfgs(rows, precision, lowest * (1 + 1e-5)))
+    for name, (tolerance, ours) in fits.items():
+        ends = []
+        for trace in traces:
+            goal = max(lowest * (1 + tolerance), min(value for _, value in trace))
+            ends.append(next((n + 1, *end) for n, end in enumerate(trace) if end[1] <= goal))
+        line(
+            name,
+            f"{duration(ours['seconds'])} ({ours['passes']} iterations)",
+            *([f"{duration(end[1])} ({end[0]} passes)" for end in ends] or ["skipped"] * 2),
+            ratio([end[1] for end in ends], ours["seconds"]),
+            "5x",
+            " / ".join(f"{loss:.6f}" for loss in [ours["loss"], *(end[2] for end in ends)]),
         )
 
-        def objective() -> torch.Tensor:
-            solver.zero_grad()
-            total = torch.nn.functional.cross_entropy(layer(x), y, reduction="sum")
-            loss = (total + layer.weight.square().sum() / 2) / len(y)
-            loss.backward()
-            losses.append(float(loss.detach()))
-            return loss
 
-        for _ in range(60):
-            solver.step(objective)
-            if min(losses) <= goal * 1.001:
-                break
-
-    peer = seconds_of(solve)
-    table("Softmax regression", "Polytome", "PyTorch L-BFGS", "Ratio", "Target", "Objectives")
-    shape = f"{len(rows.y):,} by {rows.x.shape[1]}, {rows.classes:,} classes"
-    objectives = f"{goal:.5f} / {np.min(losses):.5f}"
-    line(shape, duration(ours), duration(peer), f"**{peer / ours:.2f}x**", "5x", objectives)
+def automatic() -> None:
+    table("Automatic model", "GPU", "Its first fit", "CPU", "Ratio", "Target", "Held-out losses")
+    for columns, classes in ((30, 5), (300, 10)):
+        driver("generate", 100_000, columns, classes, 8, 4)
+        gpu, cpu = fit(), fit(device="cpu")
+        line(
+            f"100,000 by {columns}, {classes} classes",
+            *map(duration, (gpu["seconds"], gpu["first_seconds"], cpu["seconds"])),
+            ratio([cpu["seconds"]], gpu["seconds"]),
+            "5x",
+            f"{gpu['loss']:.4f} / {cpu['loss']:.4f}",
+        )
 
 
 if __name__ == "__main__":
-    print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}.")
-    table("Epoch", "Polytome", "PyTorch with graphs", "JAX scan", "Ratio", "Target")
-    compare_epochs(Recipe([784, 256, 128, 10], 256), 234, "float32", 2)
-    compare_epochs(Recipe([768, 2048, 2048, 1000], 8192), 24, "float32", 1)
-    compare_epochs(Recipe([768, 2048, 2048, 1000], 8192), 24, "bf16", 1.2)
-    compare_regression(embeddings(2_000_000, 768, 1000))
+    parts = {part.__name__: part for part in (epochs, regression, automatic)}
+    for name in sys.argv[2:] or parts:
+        parts[name]()

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from common import COMMAND, MODEL, SCRATCH, duration, line, median_seconds, seconds_and_peak, table
+from common import COMMAND, MODEL, SCRATCH, median_seconds, seconds_and_peak
+from printing import duration, line, table
 
 PAGE = SCRATCH / "report.html"
 

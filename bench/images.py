@@ -13,20 +13,9 @@ import numpy as np
 import pandas as pd
 import timm
 import torch
-from common import (
-    COMMAND,
-    FASHION,
-    MODEL,
-    SCRATCH,
-    SHARED,
-    duration,
-    line,
-    machine,
-    median_seconds,
-    seconds_of,
-    table,
-)
+from common import COMMAND, FASHION, MODEL, SCRATCH, SHARED, machine, median_seconds, seconds_of
 from PIL import Image
+from printing import duration, line, table
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score
 from sklearn.multiclass import OneVsRestClassifier

@@ -24,7 +24,8 @@ class Recipe:
     sigmoid: bool = False  # Whether the outputs are independent.
 
 
-def jax_scan(rows: Rows, recipe: Recipe) -> RunEpoch:
+def jax_scan(rows: Rows, recipe: Recipe, dtype: str = "float32", unroll: int = 1) -> RunEpoch:
+    """`dtype` is that of the products and activations. The weights and the loss stay in float32."""
     import jax
     import jax.numpy as jnp
     import optax
@@ -43,6 +44,7 @@ def jax_scan(rows: Rows, recipe: Recipe) -> RunEpoch:
     activation = getattr(jax.nn, recipe.activation)
 
     def loss(parameters, key, x, y, weights):
+        parameters = jax.tree.map(lambda array: array.astype(dtype), parameters)
         for layer, (matrix, biases) in enumerate(parameters[:-1]):
             x = activation(x @ matrix + biases)
             if recipe.dropout:
@@ -50,7 +52,7 @@ def jax_scan(rows: Rows, recipe: Recipe) -> RunEpoch:
                     jax.random.fold_in(key, layer), 1 - recipe.dropout, x.shape
                 )
                 x = jnp.where(kept, x / (1 - recipe.dropout), 0)
-        logits = x @ parameters[-1][0] + parameters[-1][1]
+        logits = (x @ parameters[-1][0] + parameters[-1][1]).astype("float32")
         if recipe.sigmoid:
             losses = optax.sigmoid_binary_cross_entropy(logits, y.reshape(logits.shape)).mean(
                 axis=1
@@ -69,10 +71,10 @@ def jax_scan(rows: Rows, recipe: Recipe) -> RunEpoch:
             updates, moments = optimizer.update(gradient, moments, parameters)
             return (optax.apply_updates(parameters, updates), moments, key), value
 
-        state, losses = jax.lax.scan(step, state, order)
+        state, losses = jax.lax.scan(step, state, order, unroll=unroll)
         return state, losses.mean()
 
-    data = jax.tree.map(jnp.asarray, (rows.x.astype(np.float32), rows.y, rows.weights))
+    data = jax.tree.map(jnp.asarray, (jnp.asarray(rows.x, dtype), rows.y, rows.weights))
     state = (parameters, optimizer.init(parameters), jax.random.key(0, impl="rbg"))
     random, count = np.random.default_rng(0), len(rows.y)
 

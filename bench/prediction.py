@@ -11,8 +11,9 @@ import onnx
 import onnxruntime
 import polars as pl
 import torch
-from common import COMMAND, MODEL, SCRATCH, driver, duration, fashion, line, median_seconds, table
+from common import COMMAND, MODEL, SCRATCH, driver, fashion, median_seconds
 from onnx import helper, numpy_helper
+from printing import duration, line, table
 
 import polytome
 

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-from common import SCRATCH, driver, duration, fashion_csv, line, median_seconds, table
+from common import SCRATCH, driver, fashion_csv, median_seconds
+from printing import duration, line, table
 from pyarrow import csv
 
 

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from common import COMMAND, DRIVER, MODEL, SCRATCH, duration, line, seconds_of, table
+from common import COMMAND, DRIVER, MODEL, SCRATCH, seconds_of
+from printing import duration, line, table
 
 FEATURES, CLASSES = 768, 20
 NETWORK = "hidden=256 batch_size=256 epochs=3 patience=0 schedule=linear"

@@ -14,8 +14,9 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from common import COMMAND, MODEL, SCRATCH, line, table
+from common import COMMAND, MODEL, SCRATCH
 from growth import write_table
+from printing import line, table
 
 from polytome import AutoClassifier, MLPClassifier
 

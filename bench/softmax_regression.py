@@ -13,14 +13,12 @@ from common import (
     SCRATCH,
     SHARED,
     Rows,
-    duration,
     fashion,
     fit_in_cpp,
-    line,
     median_seconds,
     seconds_of,
-    table,
 )
+from printing import duration, line, table
 from scipy.special import log_softmax
 from sklearn.linear_model import LogisticRegression
 

@@ -6,7 +6,8 @@ import subprocess
 
 import numpy as np
 import pandas as pd
-from common import COMMAND, MODEL, SHARED, Rows, duration, line, median_seconds, seconds_of, table
+from common import COMMAND, MODEL, SHARED, Rows, median_seconds, seconds_of
+from printing import duration, line, table
 from sklearn.datasets import load_svmlight_file
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression

@@ -8,9 +8,10 @@ import os
 import statistics
 
 import numpy as np
-from common import Rows, duration, line, machine, median_seconds, table
+from common import Rows, machine, median_seconds
 from epochs import fit_estimator, flops
 from peers import Recipe, jax_scan, pytorch
+from printing import duration, line, table
 
 SHAPES = 40
 

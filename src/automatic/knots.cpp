@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <queue>
 
+#include "backend/cpu/second_moments.hpp"
 #include "base/arithmetic.hpp"
 #include "base/random.hpp"
 
@@ -58,9 +59,7 @@ KnotPlacer::KnotPlacer(const Material& material, const Plan& plan)
       std::min(rows.size(), std::clamp<std::size_t>(4'000'000 / plan.inputs, 1'000, 50'000));
   for (std::size_t i = 0; i < count; ++i) sample_.push_back(rows[i * rows.size() / count]);
   std::vector<float> values(count * plan.inputs);
-  const Layer layer{.inputs = plan.inputs, .units = 1};
-  make_cpu_backend({&layer, 1}, material.head(), 0, material.pool)
-      ->features(material.training.dataset(0), sample_, values);
+  cpu::scaled_features(material.training.dataset(0), sample_, values);
 
   columns_.resize(plan.inputs);
   material.pool.run(plan.inputs, [&](std::size_t input, std::size_t /*worker*/) {

@@ -52,7 +52,7 @@ class Runner {
     for (std::size_t step = 0; step < steps; ++step) {
       const double phase = std::lerp(from, to, ratio(static_cast<double>(step) + 0.5, steps));
       const double rise = std::sin(std::numbers::pi * std::pow(phase, 0.8));
-      cycle_ += batches_->step(rise * rise);
+      batches_->step(rise * rise);
     }
   }
 
@@ -60,10 +60,11 @@ class Runner {
   std::vector<float> measure() {
     const std::uint64_t rows = batches_->rows_taken() - rows_before_;
     rows_before_ += rows;
-    Epoch epoch{.loss = ratio(cycle_.loss, rows),
-                .accuracy = ratio(cycle_.right, rows),
+    const Score cycle = backend_->running_score();
+    Epoch epoch{.loss = ratio(cycle.loss, rows),
+                .accuracy = ratio(cycle.right, rows),
                 .learning_rate = options_.learning_rate};
-    cycle_ = {};
+    backend_->reset_running_score();
     if (!fold_.validation.empty()) {
       const Score score = backend_->score(held_data_, fold_.validation);
       epoch.validation_loss = ratio(score.loss, fold_.validation.size());
@@ -90,6 +91,8 @@ class Runner {
     history_.outcome = outcome;
     return {std::move(network_), std::move(history_)};
   }
+
+  [[nodiscard]] Backend* backend() const { return backend_.get(); }
 
   /// Roughly, the multiplications of a step.
   [[nodiscard]] std::size_t work() const {
@@ -133,7 +136,6 @@ class Runner {
   std::vector<float> rates_;
   std::unique_ptr<Backend> backend_;
   std::optional<Minibatches> batches_;
-  Score cycle_;
   std::uint64_t rows_before_ = 0;
   History history_;
 };
@@ -207,8 +209,12 @@ class Race {
         std::accumulate(lengths.begin(), lengths.begin() + static_cast<std::ptrdiff_t>(cycle), 0.0);
     const auto total = std::accumulate(lengths.begin(), lengths.end(), 0.0);
     std::size_t work = 0;
-    for (const std::size_t r : running_)
+    std::vector<Backend*> ensemble;
+    for (const std::size_t r : running_) {
       work += runner(r, 0).work() * plan_.folds.size() * plan_.recipes[r].cycles[cycle];
+      for (std::size_t f = 0; f < plan_.folds.size(); ++f)
+        ensemble.push_back(runner(r, f).backend());
+    }
     const std::size_t legs = divide_up(work, leg_work);
     double phase = 0;
     double leg_seconds = 0;
@@ -223,6 +229,7 @@ class Race {
         const std::size_t steps = plan_.recipes[r].cycles[cycle];
         runner(r, f).advance(phase, next, steps * (leg + 1) / legs - steps * leg / legs);
       });
+      ensemble[0]->start_together(ensemble);
       phase = next;
       leg_seconds = budget_.seconds() - start;
       budget_.report((before + phase * static_cast<double>(lengths[cycle])) / total);

@@ -69,9 +69,15 @@ class Backend {
   /// steps learn, so that useless columns can fade as a whole. They start at 1.
   virtual std::span<float> gains() = 0;
 
-  /// Forward pass with dropout, loss, backward pass and update, with no allocation. The score is
-  /// from before the update; its loss includes the penalty, divided by `loss_factor`.
-  virtual Score step(const Dataset& data, const Step& step) = 0;
+  /// Forward pass with dropout, loss, backward pass and update. A GPU may queue the step and take
+  /// it later, but it needs neither the batch's rows nor the step once this returns.
+  virtual void step(const Dataset& data, const Step& step) = 0;
+  /// Starts the steps that are queued in these back ends, of which this is one, side by side.
+  virtual void start_together(std::span<Backend* const> /*ensemble*/) {}
+  /// Waits for the steps, and returns the sum of their scores since the last reset. Each is from
+  /// before its update, and its loss includes the penalty, divided by `loss_factor`.
+  virtual Score running_score() = 0;
+  virtual void reset_running_score() = 0;
 
   /// The gradient of Score::loss, without dropout or penalty.
   virtual Score gradient(const Dataset& data, Rows rows, std::span<double> out) = 0;
@@ -87,12 +93,9 @@ class Backend {
   /// matrix, of which only the entries [i][j ≥ i] are set.
   virtual void second_moments(const Dataset& data, Rows rows, std::span<const float> weights,
                               std::span<const float> column_scales, std::span<float> out) = 0;
-
-  /// The scaled features, as [rows][features]. Unlike all other calls, these may overlap.
-  virtual void features(const Dataset& data, Rows rows, std::span<float> out) = 0;
 };
 
-/// With sparse inputs there is no `second_moments` or `features`, no step for a group, and a
+/// With sparse inputs there is no `second_moments`, no step for a group, and a
 /// `gradient` only for a linear model.
 enum class InputForm {
   dense,

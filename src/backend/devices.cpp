@@ -4,12 +4,12 @@
 namespace polytome {
 namespace {
 
-std::unique_ptr<cuda::Queue> open_queue(Precision precision) {
+std::unique_ptr<cuda::Queue> open_queue() {
   if (cuda::queue_opener() == nullptr) {
     fail<UsageError>(
         "`device` is cuda, but this build has no CUDA back end; build with -DPOLYTOME_CUDA=ON");
   }
-  return cuda::queue_opener()(precision);
+  return cuda::queue_opener()();
 }
 
 }  // namespace
@@ -24,7 +24,7 @@ cuda::OpenQueue& cuda::queue_opener() {
 }
 
 void require_device(Device device) {
-  if (device == Device::cuda) open_queue(Precision::float32);
+  if (device == Device::cuda) open_queue();
 }
 
 std::unique_ptr<Backend> make_backend(const Options& options, std::span<const Layer> layers,
@@ -37,8 +37,9 @@ std::unique_ptr<Backend> make_backend(const Options& options, std::span<const La
         "`device` cuda needs dense features, but these are sparse, as text and very many "
         "categories are; use cpu");
   }
-  return cuda::make_backend(open_queue(options.precision.value_or(Precision::float32)), layers,
-                            head, batch_size, embedding);
+  return cuda::make_backend(
+      open_queue(),
+      {layers, embedding, head, batch_size, options.precision.value_or(Precision::float32)}, pool);
 }
 
 }  // namespace polytome

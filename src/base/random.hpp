@@ -27,10 +27,10 @@ enum class Stream : std::uint64_t {
 /// implementations, which would tie a seed's model to one of them.
 class Random {
  public:
-  Random(std::uint64_t seed, Stream stream, std::uint64_t index = 0)
+  constexpr Random(std::uint64_t seed, Stream stream, std::uint64_t index = 0)
       : state_(mix(mix(mix(seed) + static_cast<std::uint64_t>(stream)) + index)) {}
 
-  std::uint64_t next() { return mix(state_ += 0x9e3779b97f4a7c15); }
+  constexpr std::uint64_t next() { return mix(state_ += 0x9e3779b97f4a7c15); }
 
   /// Uniform in [0, 1).
   double uniform() { return static_cast<double>(next() >> 11) * 0x1p-53; }
@@ -44,7 +44,7 @@ class Random {
   }
 
  private:
-  static std::uint64_t mix(std::uint64_t bits) {
+  static constexpr std::uint64_t mix(std::uint64_t bits) {
     bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
     bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
     return bits ^ (bits >> 31);

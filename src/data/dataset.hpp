@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "data/device_copies.hpp"
 #include "data/sparse.hpp"
 
 namespace polytome {
@@ -41,7 +42,8 @@ struct Dataset {
   std::span<const float> weights;           // Per row; empty means 1.
   std::span<const float> positive_weights;  // Per sigmoid output; empty means 1.
   float smoothing = 0;                      // The share of each target that is spread evenly.
-  bool is_passing = false;                  // Other rows will take these rows' place in memory.
+  /// Null where other rows will take these rows' place in memory, so that no copy would last.
+  DeviceCopies* device_copies = nullptr;
 
   [[nodiscard]] float weight(std::size_t row) const { return weights.empty() ? 1 : weights[row]; }
 

@@ -1,26 +1,30 @@
 // Losses on logits, with the output activation folded in. See activations.inc for how a device
 // includes this. A column is one row's values by class, with get(class) and set(class, value).
-// Where one row is spread over the lanes of V, its largest_in_row and sum_in_row combine them.
+//
+// One row may be spread over `lanes_in_row` lanes, each of which counts only its own classes. Then
+// largest_in_row and sum_in_row combine the lanes, and first_largest_in_row(value, j) gives j to
+// the lane whose class j is the row's first with the largest value, and −1 to the others.
 
 /// With m the largest logit: Σ exp(z − m) = 1 + rest. Leaving that 1 out keeps the digits of a
 /// tiny loss.
 template <class V>
 struct SoftmaxTerms {
+  V own_largest;  // This lane's largest logit,
+  V own_winner;   // and the first class that has it.
   V largest;
-  V winner;  // the first class with the largest logit
   V rest;
 };
 
 /// Also writes exp(z − m) to `exponentials`, which may be `logits` itself.
 template <class V, class In, class Out>
 POLYTOME_FORMULA SoftmaxTerms<V> softmax_terms(int classes, In logits, Out exponentials) {
-  SoftmaxTerms<V> terms{logits.get(0), V(0), V(0)};
+  SoftmaxTerms<V> terms{logits.get(0), V(0), V(0), V(0)};
   for (int j = 1; j < classes; ++j) {
     const V z = logits.get(j);
-    terms.winner = select(terms.largest < z, V(j), terms.winner);
-    terms.largest = max(terms.largest, z);
+    terms.own_winner = select(terms.own_largest < z, V(j), terms.own_winner);
+    terms.own_largest = max(terms.own_largest, z);
   }
-  terms.largest = In::largest_in_row(terms.largest);
+  terms.largest = In::largest_in_row(terms.own_largest);
   V ties(0);
   constexpr int run = 64;  // Summing in runs keeps the digits of a very long row.
   for (int first = 0; first < classes; first += run) {
@@ -79,6 +83,7 @@ template <class V, class In, class Targets, class Out>
 POLYTOME_FORMULA RowScore<V> softmax_cross_entropy(int classes, In logits, Targets targets,
                                                    V factor, Out deltas) {
   const SoftmaxTerms<V> terms = softmax_terms<V>(classes, logits, deltas);
+  const V winner = In::first_largest_in_row(terms.own_largest, terms.own_winner);
   V mass(0);
   V gap(0);
   V likeliest(0);
@@ -90,14 +95,17 @@ POLYTOME_FORMULA RowScore<V> softmax_cross_entropy(int classes, In logits, Targe
     likeliest = select(likeliest_target < y, V(j), likeliest);
     likeliest_target = max(likeliest_target, y);
   }
+  mass = In::sum_in_row(mass);
+  likeliest = In::first_largest_in_row(likeliest_target, likeliest);
   const V share = mass / (V(1) + terms.rest);
   for (int j = 0; j < classes; ++j) {
     const V y = targets.get(j);
     // The winner's p − y would cancel; written through `rest`, it does not.
-    deltas.set(j, factor * select(terms.winner == V(j), (mass - y) - share * terms.rest,
+    deltas.set(j, factor * select(winner == V(j), (mass - y) - share * terms.rest,
                                   share * deltas.get(j) - y));
   }
-  return {gap + mass * log1p(terms.rest), select(likeliest == terms.winner, V(1), V(0))};
+  const V right = select(likeliest < V(0), V(0), select(likeliest == winner, V(1), V(0)));
+  return {In::sum_in_row(gap) + mass * log1p(terms.rest), In::sum_in_row(right)};
 }
 
 /// loss = the mean over outputs of −y · log σ(z) − (1 − y) · log σ(−z), where a NaN target adds
@@ -107,7 +115,7 @@ template <class V, class In, class Targets, class Out>
 POLYTOME_FORMULA RowScore<V> sigmoid_cross_entropy(int outputs, In logits, Targets targets,
                                                    const float* positive_weights, V factor,
                                                    Out deltas) {
-  const V per_output = V(1) / V(outputs);
+  const V per_output = V(1) / In::sum_in_row(V(outputs));
   V loss(0);
   V right(0);
   V known(0);
@@ -117,7 +125,8 @@ POLYTOME_FORMULA RowScore<V> sigmoid_cross_entropy(int outputs, In logits, Targe
     const V is_known = select(V(0) <= target, V(1), V(0));
     const V y = select(V(0) <= target, target, V(0));
     V weight = is_known * per_output;
-    if (positive_weights != nullptr) weight = weight * (V(1) - y + V(positive_weights[j]) * y);
+    if (positive_weights != nullptr)
+      weight = weight * (V(1) - y + V(positive_weights[j * In::lanes_in_row]) * y);
 
     const V tail = exp(-abs(z));
     const V doubt = tail / (V(1) + tail);            // the less likely side's probability
@@ -127,5 +136,5 @@ POLYTOME_FORMULA RowScore<V> sigmoid_cross_entropy(int outputs, In logits, Targe
     right = right + select(missed < V(0.5), is_known, V(0));
     known = known + is_known;
   }
-  return {loss, right / max(known, V(1))};
+  return {In::sum_in_row(loss), In::sum_in_row(right) / max(In::sum_in_row(known), V(1))};
 }

@@ -6,11 +6,10 @@ namespace polytome {
 
 GpuMembers::GpuMembers(const ModelParts& model, Scaling scaling)
     : model_(model), scaling_(std::move(scaling)) {
-  ThreadPool pool(1);
   for (const Member& member : model.members) {
     const Network& network = member.network;
     backends_.push_back(make_backend(
-        {.device = Device::cuda}, network.layers, Head::softmax, 0, pool,
+        {.device = Device::cuda}, network.layers, Head::softmax, 0, pool_,
         model.encoder.sparse ? InputForm::sparse : InputForm::dense, network.embedding));
     backends_.back()->write(Backend::Vector::parameters, network.parameters);
   }
@@ -20,7 +19,7 @@ void GpuMembers::run(const Matrix& features, const cpu::Predictor& predictor,
                      const Outputs& outputs) {
   constexpr std::size_t piece = 16'384;
   const std::scoped_lock lock(mutex_);
-  const Dataset data{.features = features, .scaling = &scaling_, .is_passing = true};
+  const Dataset data{.features = features, .scaling = &scaling_};
   std::vector<std::vector<float>> logits(backends_.size());
   for (std::size_t first = 0; first < features.rows; first += piece) {
     std::vector<std::uint32_t> rows(std::min(piece, features.rows - first));

@@ -19,6 +19,7 @@ class GpuMembers {
   const ModelParts& model_;
   Scaling scaling_;
   std::mutex mutex_;
+  ThreadPool pool_{0};
   std::vector<std::unique_ptr<Backend>> backends_;
 };
 

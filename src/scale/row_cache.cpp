@@ -162,7 +162,7 @@ Dataset RowCache::view(const Held& held) const {
                .target_stride = form_.target_stride,
                .weights = values_in<const float>(arrays[weights]),
                .positive_weights = positive_weights_,
-               .is_passing = file_ != nullptr};
+               .device_copies = file_ ? nullptr : &device_copies_};
   if (is_given(form_.sparse)) {
     data.sparse = {held.starts.data(), values_in<const std::int32_t>(arrays[indices]).data(),
                    values_in<const float>(arrays[features]).data(), count, form_.sparse.columns};

@@ -91,6 +91,7 @@ class RowCache {
   std::vector<Block> blocks_;
   std::array<Held, 2> held_;  // The first is served, or gathers rows; the second is being read.
   std::future<void> reading_;
+  mutable DeviceCopies device_copies_;
 };
 
 }  // namespace polytome

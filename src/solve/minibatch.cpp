@@ -89,7 +89,7 @@ void Minibatches::open_window() {
   taken_ = 0;
 }
 
-Score Minibatches::step(double factor) {
+void Minibatches::step(double factor) {
   if (windows_opened_ == 0 || (taken_ == order_.size() && windows_opened_ < feed_.windows()))
     open_window();
   Group* const group = feed_.group;
@@ -113,7 +113,7 @@ Score Minibatches::step(double factor) {
   ++steps_;
   const float rows = group == nullptr ? static_cast<float>(batch.size())
                                       : static_cast<float>(ratio(feed_.rows, steps_per_epoch()));
-  return backend_.step(
+  backend_.step(
       data_,
       {.batch = batch,
        .rule = update_rule(options_, rate_ * factor, steps_),
@@ -134,25 +134,29 @@ std::optional<Epoch> Minibatches::run_epoch(const Tick& tick) {
   const auto batch_size = static_cast<std::size_t>(*options_.batch_size);
   const double planned_steps =
       static_cast<double>(steps_per_epoch()) * static_cast<double>(*options_.epochs);
-  Score sum;
   double factor = 0;
   const std::size_t rows = feed_.count(held_.rows);
   const auto rows_done = [&] { return steps_done_ == 0 ? rows : done_in_all(); };
   const auto scores = [&] {
+    const Score sum = backend_.running_score();
     return Epoch{.loss = ratio(sum.loss, rows_done()),
                  .accuracy = ratio(sum.right, rows_done()),
                  .learning_rate = rate_ * factor};
   };
+  backend_.reset_running_score();
   auto next_tick = Clock::now() + tick_interval;
   do {
     factor = schedule_factor(*options_.schedule, ratio(steps_ - first_step_, planned_steps));
-    sum += step(factor);
-    if (steps_ == first_step_ + 1) first_loss_ = scores().loss;
+    step(factor);
+    if (steps_ == 1) first_loss_ = scores().loss;
     if ((steps_ % steps_between_clocks == 0 || batch_size > 256) && Clock::now() >= next_tick) {
-      if (!tick(ratio(rows_done(), rows), scores())) return std::nullopt;
+      const Epoch so_far = scores();
+      // A group's processes reach a tick at different steps, so none may leave the others here.
+      if (!std::isfinite(so_far.loss) && feed_.group == nullptr) return so_far;
+      if (!tick(ratio(rows_done(), rows), so_far)) return std::nullopt;
       next_tick = Clock::now() + tick_interval;
     }
-  } while (steps_done_ > 0 && std::isfinite(sum.loss));
+  } while (steps_done_ > 0);
   return scores();
 }
 

@@ -31,12 +31,13 @@ class Minibatches {
   Minibatches(Backend& backend, const Dataset& data, Rows rows, const Options& options,
               std::uint64_t seed, const OptimizerState& state, const Feed& feed = {});
 
-  /// The mean scores of the batches, or nothing if `tick` stopped it. Ends early if the loss is no
-  /// longer finite.
+  /// The mean scores of the batches, or nothing if `tick` stopped it. A single process ends it
+  /// early if the loss is no longer finite.
   std::optional<Epoch> run_epoch(const Tick& tick);
 
-  /// Takes the next batch, of this epoch or the next, at `factor` times the learning rate.
-  Score step(double factor);
+  /// Takes the next batch, of this epoch or the next, at `factor` times the learning rate. Its
+  /// score joins the back end's running score.
+  void step(double factor);
 
   /// See Step. The span is borrowed.
   void set_rates(std::span<const float> layer_rates, float gain_rate) {
@@ -51,7 +52,7 @@ class Minibatches {
     return epochs_ * feed_.count(held_.rows) + done_in_all();
   }
   [[nodiscard]] std::uint64_t epochs() const { return epochs_; }
-  /// The mean loss of the first batch, before any update.
+  /// The mean loss of the network's very first batch, before any update.
   [[nodiscard]] double first_loss() const { return first_loss_; }
 
  private:

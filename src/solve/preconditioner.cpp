@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "backend/cpu/second_moments.hpp"
 #include "base/arithmetic.hpp"
 #include "base/random.hpp"
 
@@ -180,7 +181,7 @@ void Preconditioner::measure_rows() {
     const Rows rows =
         Rows(sampled_rows_).subspan(first, std::min(batch, row_sizes_.size() - first));
     Eigen::MatrixXf& block = scratch[worker];
-    objective_.backend().features(objective_.data(), rows, {block.data(), (size_ - 1) * batch});
+    cpu::scaled_features(objective_.data(), rows, {block.data(), (size_ - 1) * batch});
     for (std::size_t r = 0; r < rows.size(); ++r) {
       const auto row = block.col(static_cast<Eigen::Index>(r));
       row_sizes_[first + r] =
@@ -237,8 +238,7 @@ void Preconditioner::estimate_precisely(const Sample& sample, Factor& factor) co
     const Rows rows = Rows(sample.rows).subspan(first, std::min(batch, sample.rows.size() - first));
     const auto count = static_cast<Eigen::Index>(rows.size());
     Eigen::MatrixXf features(size - 1, count);
-    objective_.backend().features(objective_.data(), rows,
-                                  {features.data(), (size_ - 1) * rows.size()});
+    cpu::scaled_features(objective_.data(), rows, {features.data(), (size_ - 1) * rows.size()});
     Eigen::MatrixXd columns = Eigen::MatrixXd::Ones(size, count);
     columns.topRows(size - 1) = features.cast<double>();
     const Eigen::VectorXd roots =

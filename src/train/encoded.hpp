@@ -16,6 +16,7 @@ class Encoded {
   [[nodiscard]] const Inputs& inputs() const { return inputs_; }
   [[nodiscard]] const Scaling& scaling() const { return scaling_; }
   [[nodiscard]] bool is_copy() const { return copied_; }
+  [[nodiscard]] DeviceCopies* device_copies() const { return device_copies_.get(); }
 
  private:
   Inputs inputs_;
@@ -23,6 +24,7 @@ class Encoded {
   bool copied_ = false;
   Buffer<float> dense_;
   SparseRows sparse_;
+  std::unique_ptr<DeviceCopies> device_copies_ = std::make_unique<DeviceCopies>();
 };
 
 }  // namespace polytome

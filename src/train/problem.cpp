@@ -15,7 +15,8 @@ Dataset Subset::dataset(std::size_t first_output) const {
                       .targets = examples->targets.empty() ? nullptr : examples->targets.data(),
                       .target_stride = examples->outputs(),
                       .weights = weights,
-                      .positive_weights = positive_weights};
+                      .positive_weights = positive_weights,
+                      .device_copies = encoded->device_copies()};
   return whole.from_output(first_output);
 }
 

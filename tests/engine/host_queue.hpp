@@ -1,13 +1,23 @@
 #pragma once
 
+#include <atomic>
+
 #include "backend/cuda/queue.hpp"
 
 namespace polytome::test {
 
-/// What a host queue says is free, and the most that it gives at once.
+inline constexpr cuda::Queue::Limits host_queue_limits{.multiprocessors = 24,
+                                                       .shared_bytes = 99 << 10};
+/// What every host queue reports as its free memory.
 inline std::size_t host_queue_memory = 0;
 
-/// Runs the CUDA back end's own kernels in loops. Like a GPU, it starts late: only at `wait`.
-std::unique_ptr<cuda::Queue> open_host_queue(Precision precision);
+/// What all the host queues have been asked for.
+struct HostQueueCounts {
+  std::atomic<std::size_t> bytes_copied, waits, fused_launches;
+};
+inline HostQueueCounts host_queue_counts;
+
+/// Returns a queue that runs the GPU's kernels in plain loops on the host.
+std::unique_ptr<cuda::Queue> open_host_queue();
 
 }  // namespace polytome::test

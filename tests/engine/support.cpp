@@ -110,14 +110,19 @@ std::filesystem::path TemporaryFolder::write(const std::string& name, std::strin
 
 std::vector<std::int64_t> OnEveryTarget::targets() { return hwy::SupportedAndGeneratedTargets(); }
 
+std::vector<std::int64_t> OnEveryTarget::cuda_queues() {
+  return {on_host, layered_on_host, on_gpu, layered_on_gpu};
+}
+
 std::vector<std::int64_t> OnEveryTarget::devices() {
   std::vector<std::int64_t> all = targets();
-  all.insert(all.end(), {cuda_on_host, cuda_on_gpu});
+  std::ranges::copy(cuda_queues(), std::back_inserter(all));
   return all;
 }
 
 std::string OnEveryTarget::name(const testing::TestParamInfo<std::int64_t>& info) {
-  if (info.param < 0) return info.param == cuda_on_host ? "CudaOnHost" : "CudaOnGpu";
+  constexpr std::array queues{"CudaOnHost", "CudaLayeredOnHost", "CudaOnGpu", "CudaLayeredOnGpu"};
+  if (info.param < 0) return queues.at(info.param - on_host);
   return hwy::TargetName(info.param);
 }
 
@@ -125,13 +130,28 @@ Options device_options() {
   return {.device = OnEveryTarget::GetParam() < 0 ? Device::cuda : Device::cpu};
 }
 
+namespace {
+
+const cuda::OpenQueue built_in_opener = cuda::queue_opener();
+
+std::unique_ptr<cuda::Queue> open_test_queue() {
+  auto queue = OnEveryTarget::is_on_gpu() ? built_in_opener() : open_host_queue();
+  const std::int64_t kind = OnEveryTarget::GetParam();
+  if (kind == OnEveryTarget::layered_on_host || kind == OnEveryTarget::layered_on_gpu)
+    queue->limits.shared_bytes = 0;
+  return queue;
+}
+
+}  // namespace
+
 void OnEveryTarget::SetUp() {
-  if (GetParam() == cuda_on_host) {
-    cuda::queue_opener() = open_host_queue;
-    host_queue_memory = std::size_t{1} << 30;
-  } else if (GetParam() == cuda_on_gpu) {
+  if (is_on_gpu()) {
     const std::string error = error_of([] { require_device(Device::cuda); });
     if (error != "no error") GTEST_SKIP() << error;
+  }
+  if (GetParam() < 0) {
+    cuda::queue_opener() = open_test_queue;
+    host_queue_memory = std::size_t{1} << 30;
   } else {
     hwy::SetSupportedTargetsForTest(GetParam());
     ASSERT_EQ(simd_target(), hwy::TargetName(GetParam()));
@@ -140,7 +160,7 @@ void OnEveryTarget::SetUp() {
 
 void OnEveryTarget::TearDown() {
   hwy::SetSupportedTargetsForTest(0);
-  cuda::queue_opener() = opener_;
+  cuda::queue_opener() = built_in_opener;
 }
 
 }  // namespace polytome::test

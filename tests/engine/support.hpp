@@ -52,22 +52,23 @@ class TemporaryFolder {
 /// Those that choose the running test's device.
 Options device_options();
 
-/// A suite that runs once for each SIMD target that this machine has, and perhaps for CUDA.
+/// A suite that runs once for each SIMD target that this machine has, and perhaps for CUDA. The
+/// tests on a GPU are skipped without one.
 class OnEveryTarget : public testing::TestWithParam<std::int64_t> {
  public:
-  static constexpr std::int64_t cuda_on_host = -1;
-  static constexpr std::int64_t cuda_on_gpu = -2;  // Skipped without one.
+  /// With a `layered` queue, even a small network runs a layer at a time.
+  enum CudaQueue : std::int8_t { on_host = -4, layered_on_host, on_gpu, layered_on_gpu };
+
+  static std::vector<std::int64_t> cuda_queues();
 
   static std::vector<std::int64_t> targets();
   static std::vector<std::int64_t> devices();
+  static bool is_on_gpu() { return GetParam() == on_gpu || GetParam() == layered_on_gpu; }
   static std::string name(const testing::TestParamInfo<std::int64_t>& info);
 
  protected:
   void SetUp() override;
   void TearDown() override;
-
- private:
-  cuda::OpenQueue opener_ = cuda::queue_opener();
 };
 
 // NOLINTBEGIN(bugprone-macro-parentheses)

@@ -108,7 +108,7 @@ class CpuBackend final : public Backend {
 
   std::span<float> gains() override { return gains_ ? gains_->values() : std::span<float>(); }
 
-  Score step(const Dataset& data, const Step& step) override {
+  void step(const Dataset& data, const Step& step) override {
     const FlushSubnormals flush;
     Score score;
     if (!batch_tape_ || step.batch.empty()) {
@@ -120,8 +120,11 @@ class CpuBackend final : public Backend {
     }
     score.loss +=
         std::accumulate(tile_penalties_.begin(), tile_penalties_.end(), 0.0) / step.loss_factor;
-    return score;
+    running_score_ += score;
   }
+
+  Score running_score() override { return running_score_; }
+  void reset_running_score() override { running_score_ = {}; }
 
   Score gradient(const Dataset& data, Rows rows, std::span<double> out) override {
     gradient_sum_.resize(layout_.size());
@@ -153,11 +156,6 @@ class CpuBackend final : public Backend {
   void second_moments(const Dataset& data, Rows rows, std::span<const float> weights,
                       std::span<const float> column_scales, std::span<float> out) override {
     cpu::second_moments(kernels_, pool_, data, rows, weights, column_scales, out);
-  }
-
-  void features(const Dataset& data, Rows rows, std::span<float> out) override {
-    gather_rows(kernels_, data.features, *data.scaling, rows, {0, data.features.columns},
-                {out.data(), data.features.columns});
   }
 
  private:
@@ -432,6 +430,7 @@ class CpuBackend final : public Backend {
   std::vector<OwnedBlock> slice_sums_;
   std::optional<SparseUpdate> sparse_update_;
   ParallelTrial trial_;
+  Score running_score_;
   std::vector<Score> shard_scores_;
   std::size_t shards_in_use_ = 0;
   Buffer<float> shard_gradients_;

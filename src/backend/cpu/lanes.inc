@@ -89,7 +89,9 @@ struct Column {
 
   [[nodiscard]] HWY_INLINE Vector get(int j) const { return Vector::load(block[j]); }
   HWY_INLINE void set(int j, Vector value) const { value.store(block[j]); }
+  static constexpr int lanes_in_row = 1;
   static HWY_INLINE Vector largest_in_row(Vector value) { return value; }
+  static HWY_INLINE Vector first_largest_in_row(Vector /*value*/, Vector j) { return j; }
   static HWY_INLINE Vector sum_in_row(Vector value) { return value; }
 };
 

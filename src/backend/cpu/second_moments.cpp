@@ -7,6 +7,11 @@
 
 namespace polytome::cpu {
 
+void scaled_features(const Dataset& data, Rows rows, std::span<float> out) {
+  gather_rows(kernels(), data.features, *data.scaling, rows, {0, data.features.columns},
+              {out.data(), data.features.columns});
+}
+
 void second_moments(const Kernels& kernels, ThreadPool& pool, const Dataset& data, Rows rows,
                     std::span<const float> weights, std::span<const float> column_scales,
                     std::span<float> out) {

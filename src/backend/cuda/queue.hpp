@@ -1,74 +1,89 @@
+// Every call to CUDA is behind the interfaces in this file.
 #pragma once
 
-#include <algorithm>
 #include <functional>
 #include <memory>
 #include <span>
 
-#include "backend/cuda/kernels.hpp"
+#include "backend/cuda/fused_kernel.hpp"
+#include "backend/cuda/layer_kernels.hpp"
 #include "polytome/options.hpp"
 
 namespace polytome::cuda {
 
-/// c = a · b, or c += a · b, where a is [rows][depth] and b is [depth][columns].
+/// c = a · b, or c += a · b, where a is [rows][depth] and b is [depth][columns]. Each matrix is
+/// stored by row, from the start of an allocation.
 struct Product {
-  Grid a, b, c;
-  std::size_t rows, columns, depth;
-  bool add = false;
-};
-
-/// A product as BLAS takes it: on column-major matrices, of which c is never transposed.
-struct Gemm {
   struct Operand {
-    Operand(Grid grid, std::size_t rows, std::size_t columns)
-        : data(grid.data),
-          transposed(grid.row_step != 1 || (columns > 1 && grid.column_step < rows)),
-          height(transposed ? columns : rows),
-          width(transposed ? rows : columns),
-          stride(std::max(transposed ? grid.row_step : grid.column_step, height)) {}
-
-    float* data;
-    bool transposed;
-    std::size_t height, width, stride;  // as it is stored
+    void* values;
+    int stride;
+    bool transposed = false;
   };
 
-  explicit Gemm(const Product& p)
-      : a(p.a, p.rows, p.depth), b(p.b, p.depth, p.columns), c(p.c, p.rows, p.columns), add(p.add) {
-    if (!c.transposed) return;
-    std::swap(a, b);  // cᵀ = bᵀ · aᵀ
-    for (Operand* operand : {&a, &b, &c}) operand->transposed = !operand->transposed;
-  }
-
   Operand a, b, c;
-  bool add;
+  int rows, columns, depth;
+  Precision precision;  // With bf16, a and b hold BFloat16.
+  bool rounds = false;  // Whether c holds BFloat16 too.
+  bool adds = false;
 };
 
-/// Work for a GPU, which is done in order and is sure to be over only after `wait`. Every call to
-/// CUDA is behind this.
-class Queue {
+/// A point in a queue's work. An event that was never recorded counts as passed.
+class Event {
  public:
-  enum class Place { device, pinned };
-
-  virtual ~Queue() = default;
-
-  /// Zeroed. Throws an Error if there is no room.
-  virtual std::shared_ptr<std::byte> allocate(std::size_t bytes, Place place) = 0;
-  [[nodiscard]] virtual std::size_t free_bytes() = 0;
-  virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
-  virtual void launch(const Kernel& kernel, std::size_t threads) = 0;
-  virtual void multiply(const Gemm& gemm) = 0;
-  /// Keeps the launches and products of `work` as a graph, without running them.
-  virtual void record(const std::function<void()>& work) = 0;
-  virtual void replay() = 0;
+  virtual ~Event() = default;
   virtual void wait() = 0;
 };
 
-using OpenQueue = std::unique_ptr<Queue> (*)(Precision);
+/// Recorded kernels and products, which start with one call.
+class Graph {
+ public:
+  virtual ~Graph() = default;
+  virtual void replay() = 0;
+};
 
-/// Only in a build with CUDA. Throws a UsageError if there is no GPU.
-std::unique_ptr<Queue> open_gpu_queue(Precision precision);
+/// Work for a GPU, which is done in order and is sure to be over only after a wait.
+class Queue {
+ public:
+  enum class Place { device, pinned };
+  struct Limits {
+    int multiprocessors;
+    std::size_t shared_bytes;  // for one thread block
+  };
 
-/// Null in a build without CUDA. The tests point it at a queue that runs on the host.
+  virtual ~Queue() = default;
+
+  /// The device's memory is zeroed. The owner must wait for all work on the memory before releasing
+  /// it. Throws an Error if there is no room.
+  virtual std::shared_ptr<std::byte> allocate(std::size_t bytes, Place place) = 0;
+  [[nodiscard]] virtual std::size_t free_bytes() = 0;
+  virtual void clear(void* memory, std::size_t bytes) = 0;
+  virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
+  /// Copies from pinned memory beside the earlier work, which must not use `to`. Later work waits.
+  virtual void upload(void* to, const void* from, std::size_t bytes) = 0;
+
+  virtual void launch(const Kernel& kernel, std::size_t tasks) = 0;
+  /// It may have at most one thread block for each multiprocessor.
+  virtual void launch(const FusedLaunch& launch) = 0;
+  virtual void multiply(const Product& product) = 0;
+  /// Keeps the kernels and products of `work` without running them. They must have run before.
+  virtual std::unique_ptr<Graph> record(const std::function<void()>& work) = 0;
+
+  virtual std::unique_ptr<Event> make_event() = 0;
+  /// The event, which may be another queue's, now marks the end of the work so far.
+  virtual void mark(Event& event) = 0;
+  /// Later work waits for the event.
+  virtual void follow(Event& event) = 0;
+  virtual void wait() = 0;
+
+  Limits limits{};
+};
+
+using OpenQueue = std::unique_ptr<Queue> (*)();
+
+/// Exists only in a build with CUDA. Throws a UsageError that says what the machine lacks.
+std::unique_ptr<Queue> open_gpu_queue();
+
+/// It is null in a build without CUDA. The tests point it at a queue that runs on the host.
 OpenQueue& queue_opener();
 
 /// Owned memory that a queue's work may use.

@@ -1,0 +1,58 @@
+// What every queue on the GPU shares.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <memory>
+#include <string>
+
+#include "backend/cuda/queue.hpp"
+#include "polytome/error.hpp"
+
+namespace polytome::cuda {
+
+inline void check(cudaError_t status) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();  // This clears the error, which a later launch would otherwise report again.
+  throw Error(std::string("CUDA failed: ") + cudaGetErrorString(status));
+}
+
+/// A release cannot throw. It fails only once the GPU has, which the next call reports. None of
+/// these waits for the device, so none can disturb another thread's graph capture.
+struct Release {
+  void operator()(cudaStream_t stream) const { cudaStreamDestroy(stream); }
+  void operator()(cudaEvent_t event) const { cudaEventDestroy(event); }
+  void operator()(cudaGraph_t graph) const { cudaGraphDestroy(graph); }
+  void operator()(cudaGraphExec_t graph) const { cudaGraphExecDestroy(graph); }
+};
+template <class Handle>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Release>;
+
+inline Owned<cudaStream_t> new_stream() {
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+  return Owned<cudaStream_t>(stream);
+}
+
+/// These two are Queue::allocate.
+std::shared_ptr<std::byte> allocate_on_device(std::size_t bytes, cudaStream_t stream);
+std::shared_ptr<std::byte> allocate_pinned(std::size_t bytes);
+std::size_t free_device_bytes();
+
+/// Loads cuBLASLt, or throws a UsageError that says how to get it.
+void require_blas();
+
+/// The matrix products of one stream, by cuBLASLt.
+class Products {
+ public:
+  explicit Products(cudaStream_t stream);
+  ~Products();
+
+  void multiply(const Product& product);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace polytome::cuda

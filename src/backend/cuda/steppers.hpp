@@ -1,0 +1,43 @@
+// The two ways in which the device takes steps.
+#pragma once
+
+#include "backend/cuda/device_network.hpp"
+#include "backend/cuda/staging.hpp"
+
+namespace polytome::cuda {
+
+/// Starts the steps that wait in a network's Staging.
+class Stepper {
+ public:
+  struct Parts {
+    Queue& queue;
+    DeviceNetwork& network;
+    Staging& staging;
+    TallyView tally;
+    std::size_t batch_size;
+  };
+
+  explicit Stepper(const Parts& parts) : parts_(parts) {}
+  virtual ~Stepper() = default;
+
+  /// There must be some steps.
+  virtual void start() = 0;
+  /// Starts those of all the steppers, which have some and are of this one's kind.
+  virtual void start_together(std::span<Stepper* const> all) {
+    for (Stepper* stepper : all) stepper->start();
+  }
+
+ protected:
+  Parts parts_;
+};
+
+/// Takes one step at a time, by replaying a graph of the network's products and kernels.
+std::unique_ptr<Stepper> make_graph_stepper(const Stepper::Parts& parts);
+
+/// Whether the fused kernel can take this network's steps, and would be the faster way.
+bool suits_fused_kernel(const NetworkSpec& spec, const Queue::Limits& limits);
+
+/// Takes many steps, of one network or of an ensemble, in one launch of the fused kernel.
+std::unique_ptr<Stepper> make_fused_stepper(const Stepper::Parts& parts);
+
+}  // namespace polytome::cuda
