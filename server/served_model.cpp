@@ -108,7 +108,7 @@ std::string ServedModel::predict(std::string_view media_type, std::string_view b
     return predict_rows(*reader, features, warnings, tally);
   }
   if (media_type == "text/csv" && json_rows_) {
-    reader = open_for_model(CsvText{body}, model_.parts());
+    reader = open_for_model(CsvText{body}, model_.parts(), Device::cpu);
   } else if ((media_type.starts_with("image/") || media_type == "application/octet-stream") &&
              featurizer_) {
     reader = read_images(

@@ -26,6 +26,7 @@ from polytome._features import (
 from polytome._pictures import PathLike, is_pictures, picture_frame
 from polytome._scikit_learn import Estimator, NotFittedError, exception
 from polytome._targets import Classes, target_array
+from polytome._placement import Placed, place_on_gpu
 from polytome._training import StatusLine, default_threads, settings_of
 
 ClassWeight = Mapping[Any, float] | Literal["balanced"] | None
@@ -55,7 +56,7 @@ class Classifier(Estimator):
     label_names_: np.ndarray
     history_: dict[str, list[float]]
     _matrix_shape: tuple[int] | None = None  # Of a row, for a fitted model that reads only numbers.
-    _placed: tuple[_native.Model, _native.Model] | None = None  # A model, and its copy on a GPU.
+    _placed: Placed | None = None
 
     # The parameter behind each of the engine's options, where the names differ.
     _parameter_names: ClassVar[Mapping[str, str]]
@@ -280,9 +281,7 @@ class Classifier(Estimator):
             return self._model
         if self.device != "cuda":
             raise ValueError(f"device takes cpu or cuda, not {self.device!r}")
-        # Pickling takes a model off the GPU.
-        if not self._placed or self._placed[0] is not self._model or not self._placed[1].is_on_gpu:
-            self._placed = self._model, self._model.on_gpu()
+        self._placed = place_on_gpu(self._model, self._placed)
         return self._placed[1]
 
     def _warn(self, remarks: list[str], stacklevel: int = 4) -> None:

@@ -199,7 +199,7 @@ std::size_t predict_files(const Model& model, std::span<const std::filesystem::p
                           const std::function<void(std::string_view)>& write,
                           const PredictOptions& options) {
   const Notes notes{.on_warning = options.on_warning};
-  const auto reader = open_for_model(paths, model.parts(), options.read);
+  const auto reader = open_for_model(paths, model.parts(), options.read, model.device());
   const Header& header = reader->header();
   std::vector<std::size_t> kept = find_columns(header, options.keep);
   if (const auto column = header.picture_column; column && std::ranges::count(kept, *column) == 0)

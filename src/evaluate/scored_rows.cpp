@@ -16,7 +16,7 @@ ScoredData score_file(const Model& model, const Data& data, const EvaluateOption
                       Wanted wanted, const ScoredVisitor& visit) {
   const Notes notes{.on_warning = options.on_warning};
   const ModelParts& parts = model.parts();
-  const auto reader = open_for_model(data, parts, options.read);
+  const auto reader = open_for_model(data, parts, options.read, model.device());
   const Header& header = reader->header();
   const bool several = find_columns(header, options.target).size() > 1;
   const auto separator = label_separator(header, &parts, options.label_separator, several);
@@ -73,7 +73,7 @@ ScoredData score_frame(const Model& model, const Arrays& arrays, const EvaluateO
       arrays.labels.size() +
       (arrays.distributions.size() + arrays.indicators.size()) / model.logit_count();
   const ArrayTruth truth(model, arrays, rows);
-  const auto reader = open_for_model(*arrays.frame, model.parts());
+  const auto reader = open_for_model(*arrays.frame, model.parts(), model.device());
   ChunkPredictor predictor(model, *reader,
                            match_features(reader->header(), model.parts(), {}, notes), {},
                            options.threads);

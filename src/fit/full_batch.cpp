@@ -87,10 +87,10 @@ void fit_in_full_batches(const Problem& problem, const std::vector<double>& mean
   if (form == InputForm::dense || problem.feed.cache != nullptr) {
     backend->write(Backend::Vector::parameters, network.parameters);
     Objective objective(*backend, problem.training, problem.training_rows, network.layers[0],
-                        problem.feed);
+                        problem.pool, problem.feed);
     Preconditioner preconditioner(
         objective, problem.head,
-        form == InputForm::dense ? mean_squares : sparse_mean_squares(problem), problem.pool);
+        form == InputForm::dense ? mean_squares : sparse_mean_squares(problem));
     history.outcome = minimize(objective, preconditioner, network.parameters, *options.tolerance,
                                most_iterations, on_iteration, resumption);
     if (history.outcome == Outcome::converged && logit_rounding(network, mean_squares) > 0.003) {

@@ -35,14 +35,14 @@ void check_backbone_is_given(const ImageEncoding& encoding,
       "the model was trained on a backbone's features; give the same file as `backbone`");
 }
 
-std::shared_ptr<const Backbone> Backbone::open(const BackboneFile& file) {
+std::shared_ptr<const Backbone> Backbone::open(const BackboneFile& file, Device device) {
   static std::mutex mutex;
   static auto& last =
       *new std::shared_ptr<const Backbone>;  // It must outlive ONNX Runtime's own exit.
   const std::lock_guard lock(mutex);
   try {
-    if (!last || last->encoding_.backbone != file.hash)
-      last = std::make_shared<Backbone>(file.bytes, file.hash);
+    if (!last || last->encoding_.backbone != file.hash || last->device_ != device)
+      last = std::make_shared<Backbone>(file.bytes, file.hash, device);
   } catch (const DataError& error) {
     fail("cannot use {} as a backbone: {}", file.name(), error.what());
   } catch (const nlohmann::json::exception&) {
@@ -52,7 +52,8 @@ std::shared_ptr<const Backbone> Backbone::open(const BackboneFile& file) {
   return last;
 }
 
-Backbone::Backbone(std::string_view bytes, std::string hash) : session_(OnnxSession::open(bytes)) {
+Backbone::Backbone(std::string_view bytes, std::string hash, Device device)
+    : session_(OnnxSession::open(bytes, device)), device_(device) {
   const std::vector<std::int64_t> shape = session_->input_shape();
   if (shape.size() != 4 || shape[0] > 1 || shape[1] > 3)
     fail("its input must be [pictures, 3 channels, height, width]");

@@ -30,9 +30,9 @@ void check_backbone_is_given(const ImageEncoding& encoding,
 class Backbone {
  public:
   /// The last one opened stays loaded, so that each prediction need not load it again.
-  static std::shared_ptr<const Backbone> open(const BackboneFile& file);
+  static std::shared_ptr<const Backbone> open(const BackboneFile& file, Device device);
 
-  Backbone(std::string_view bytes, std::string hash);
+  Backbone(std::string_view bytes, std::string hash, Device device);
 
   /// Its hash, and the preprocessing that it states or else ImageNet's.
   [[nodiscard]] const ImageEncoding& encoding() const { return encoding_; }
@@ -42,6 +42,7 @@ class Backbone {
 
  private:
   std::unique_ptr<OnnxSession> session_;
+  Device device_;
   ImageEncoding encoding_;
 };
 

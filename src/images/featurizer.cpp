@@ -44,13 +44,14 @@ std::string describe_image_encoding(const ImageEncoding& encoding) {
                      filter_count(encoding), encoding.grid);
 }
 
-Featurizer::Featurizer(ImageEncoding encoding, const std::optional<std::string>& backbone)
+Featurizer::Featurizer(ImageEncoding encoding, const std::optional<std::string>& backbone,
+                       Device device)
     : encoding_(std::move(encoding)), features_(count_image_features(encoding_)) {
   check_backbone_is_given(encoding_, backbone);
   if (!backbone) return;
   const BackboneFile file(*backbone);
   file.require_hash(encoding_.backbone);
-  backbone_ = Backbone::open(file);
+  backbone_ = Backbone::open(file, device);
 }
 
 Matrix Featurizer::view(const char* bytes, std::size_t rows, std::size_t copies) const {

@@ -15,8 +15,10 @@ std::string describe_image_encoding(const ImageEncoding& encoding);
 /// Turns pictures of an encoding's size into rows of features, in training and in prediction.
 class Featurizer {
  public:
-  /// Throws unless `backbone` is the file that the encoding needs, if it needs one.
-  Featurizer(ImageEncoding encoding, const std::optional<std::string>& backbone);
+  /// Throws unless `backbone` is the file that the encoding needs, if it needs one. Only a
+  /// backbone uses the device.
+  Featurizer(ImageEncoding encoding, const std::optional<std::string>& backbone,
+             Device device = Device::cpu);
 
   [[nodiscard]] const ImageEncoding& encoding() const { return encoding_; }
   /// A backbone's features are floats, and all others are bytes.

@@ -196,7 +196,8 @@ ImageEncoding choose_patches(const PictureSample& sample, std::span<const Pictur
 ImageEncoding fit_image_encoding(const ImageList& image_list, const Examples& labelled,
                                  ImageFeatures features, const Options& options, ThreadPool& pool) {
   if (features == ImageFeatures::backbone)
-    return Backbone::open(BackboneFile(*options.backbone))->encoding();
+    return Backbone::open(BackboneFile(*options.backbone), options.device.value_or(Device::cpu))
+        ->encoding();
   std::vector<std::size_t> sides = features == ImageFeatures::pixels
                                        ? std::vector<std::size_t>{32}
                                        : std::vector<std::size_t>{48, 96, 144};

@@ -28,7 +28,12 @@ std::string library_path() {
   return path;
 }
 
-Ort::Env* start_runtime() {
+struct Runtime {
+  Ort::Env environment;
+  bool has_cuda;
+};
+
+Runtime* start_runtime() {
   constexpr std::uint32_t oldest_version = 10;
   void* library = dlopen(library_path().c_str(), RTLD_NOW | RTLD_LOCAL);
   const auto entry = reinterpret_cast<decltype(&OrtGetApiBase)>(
@@ -40,9 +45,32 @@ Ort::Env* start_runtime() {
         "Polytome, or set POLYTOME_ONNXRUNTIME to the path of libonnxruntime.so");
   }
   Ort::InitApi(api);
-  auto* environment = new Ort::Env(ORT_LOGGING_LEVEL_FATAL, "polytome");
-  environment->DisableTelemetryEvents();
-  return environment;
+  // Before version 18, the CUDA provider cannot be kept from rounding its products.
+  const bool has_cuda =
+      std::ranges::count(Ort::GetAvailableProviders(), "CUDAExecutionProvider") > 0 &&
+      entry()->GetApi(18) != nullptr;
+  auto* runtime = new Runtime{{ORT_LOGGING_LEVEL_FATAL, "polytome"}, has_cuda};
+  runtime->environment.DisableTelemetryEvents();
+  return runtime;
+}
+
+const Runtime& runtime() {
+  static const Runtime* const only = start_runtime();
+  return *only;
+}
+
+/// The products stay in float32, and their kernels are chosen without timing. So the features are
+/// the CPU's within rounding, and the same in every run.
+void add_cuda_provider(Ort::SessionOptions& options) {
+  const OrtApi& api = Ort::GetApi();
+  OrtCUDAProviderOptionsV2* settings = nullptr;
+  Ort::ThrowOnError(api.CreateCUDAProviderOptions(&settings));
+  const std::shared_ptr<OrtCUDAProviderOptionsV2> owned(settings, api.ReleaseCUDAProviderOptions);
+  constexpr std::array names{"use_tf32", "cudnn_conv_algo_search"};
+  constexpr std::array values{"0", "HEURISTIC"};
+  Ort::ThrowOnError(
+      api.UpdateCUDAProviderOptions(settings, names.data(), values.data(), names.size()));
+  options.AppendExecutionProvider_CUDA_V2(*settings);
 }
 
 template <class Work>
@@ -99,18 +127,24 @@ class Session final : public OnnxSession {
 
 }  // namespace
 
-std::unique_ptr<OnnxSession> OnnxSession::open(std::string_view model) {
-  static const Ort::Env* const environment = start_runtime();
+bool OnnxSession::can_use_gpu() { return runtime().has_cuda; }
+
+std::unique_ptr<OnnxSession> OnnxSession::open(std::string_view model, Device device) {
+  const Ort::Env& environment = runtime().environment;
   return with_our_errors([&] {
     Ort::SessionOptions options;
     options.SetIntraOpNumThreads(1);
-    return std::make_unique<Session>(*environment, model, options);
+    if (device == Device::cuda && can_use_gpu()) add_cuda_provider(options);
+    return std::make_unique<Session>(environment, model, options);
   });
 }
 
 }  // namespace polytome
 #else
-std::unique_ptr<polytome::OnnxSession> polytome::OnnxSession::open(std::string_view /*model*/) {
+bool polytome::OnnxSession::can_use_gpu() { return false; }
+
+std::unique_ptr<polytome::OnnxSession> polytome::OnnxSession::open(std::string_view /*model*/,
+                                                                   Device /*device*/) {
   fail<Error>(
       "a backbone needs ONNX Runtime, and this Polytome was built without its headers; build it "
       "with -DPOLYTOME_ONNXRUNTIME_HEADERS=FOLDER");

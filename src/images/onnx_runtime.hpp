@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "polytome/options.hpp"
+
 namespace polytome {
 
 /// An ONNX model with one float32 input, run by ONNX Runtime, which is loaded at first use. Its
@@ -18,7 +20,10 @@ class OnnxSession {
     std::vector<float> values;
   };
 
-  static std::unique_ptr<OnnxSession> open(std::string_view model);
+  /// Whether this ONNX Runtime is a build for CUDA.
+  static bool can_use_gpu();
+  /// The model runs on the GPU if that is asked for and can be used.
+  static std::unique_ptr<OnnxSession> open(std::string_view model, Device device);
   virtual ~OnnxSession() = default;
 
   /// An axis of any length is −1.

@@ -181,7 +181,8 @@ void keep_model_columns(const ModelParts& model, Examples& examples) {
 }
 
 OpenedData open_source(const Data& data, const Options& options, const ModelParts* model) {
-  if (model != nullptr) return {.table = open_for_model(data, *model, options)};
+  if (model != nullptr)
+    return {.table = open_for_model(data, *model, options, options.device.value_or(Device::cpu))};
   const ReadRequest request{options, options.target};
   if (const auto paths = paths_of(data); !paths.empty()) {
     const bool wants_pictures =

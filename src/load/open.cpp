@@ -22,10 +22,10 @@ std::size_t find_picture_column(const Header& header, const std::string& name, b
 
 std::unique_ptr<Reader> read_for_model(std::shared_ptr<const ImageList> image_list,
                                        const ModelParts& model,
-                                       const std::optional<std::string>& backbone) {
+                                       const std::optional<std::string>& backbone, Device device) {
   const auto encoding = image_encoding_of(model);
   if (!encoding) fail("{}: the model reads a table, not pictures", image_list->header.source);
-  return read_images(std::move(image_list), Featurizer(*encoding, backbone));
+  return read_images(std::move(image_list), Featurizer(*encoding, backbone, device));
 }
 
 }  // namespace
@@ -54,11 +54,12 @@ OpenedData open_data(std::span<const std::filesystem::path> paths, const ReadReq
 }
 
 std::unique_ptr<Reader> open_for_model(std::span<const std::filesystem::path> paths,
-                                       const ModelParts& model, const ReadOptions& options) {
+                                       const ModelParts& model, const ReadOptions& options,
+                                       Device device) {
   const auto& image = model.encoder.image;
   const auto column = options.image_column || !image ? options.image_column : image->column;
   OpenedData data = open_data(paths, request_for(model.schema, options), image.has_value(), column);
-  if (data.image_list) return read_for_model(data.image_list, model, options.backbone);
+  if (data.image_list) return read_for_model(data.image_list, model, options.backbone, device);
   if (options.backbone) fail<UsageError>("`backbone` applies only to pictures");
   return std::move(data.table);
 }
@@ -71,18 +72,19 @@ std::span<const std::filesystem::path> paths_of(const Data& data) {
 }
 
 std::unique_ptr<Reader> open_for_model(const Data& data, const ModelParts& model,
-                                       const ReadOptions& options) {
-  if (const auto* arrays = std::get_if<Arrays>(&data)) return open_for_model(*arrays->frame, model);
+                                       const ReadOptions& options, Device device) {
+  if (const auto* arrays = std::get_if<Arrays>(&data))
+    return open_for_model(*arrays->frame, model, device);
   const auto* source = std::get_if<ArrowSource>(&data);
-  if (source == nullptr) return open_for_model(paths_of(data), model, options);
+  if (source == nullptr) return open_for_model(paths_of(data), model, options, device);
   if (model.encoder.image) fail("the model reads pictures, not a table");
   return open_arrow(source->open, "the data", options);
 }
 
-std::unique_ptr<Reader> open_for_model(const Frame& frame, const ModelParts& model) {
+std::unique_ptr<Reader> open_for_model(const Frame& frame, const ModelParts& model, Device device) {
   if (const auto* images = std::get_if<Images>(&frame)) {
     return read_for_model(std::make_shared<const ImageList>(ImageList::of_images(*images)), model,
-                          images->backbone);
+                          images->backbone, device);
   }
   if (model.encoder.image) fail("the model reads pictures, not a table");
   return open_frame(frame, request_for(model.schema, {}));

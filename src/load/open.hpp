@@ -22,11 +22,12 @@ OpenedData open_data(std::span<const std::filesystem::path> paths, const ReadReq
 
 /// Rows of the numbers or cells that the model's encoder reads.
 std::unique_ptr<Reader> open_for_model(std::span<const std::filesystem::path> paths,
-                                       const ModelParts& model, const ReadOptions& options);
-std::unique_ptr<Reader> open_for_model(const Frame& frame, const ModelParts& model);
+                                       const ModelParts& model, const ReadOptions& options,
+                                       Device device);
+std::unique_ptr<Reader> open_for_model(const Frame& frame, const ModelParts& model, Device device);
 /// Arrays must have a frame.
 std::unique_ptr<Reader> open_for_model(const Data& data, const ModelParts& model,
-                                       const ReadOptions& options);
+                                       const ReadOptions& options, Device device);
 
 /// None unless the data is in files.
 std::span<const std::filesystem::path> paths_of(const Data& data);

@@ -52,11 +52,14 @@ Examples load_pictures(const std::shared_ptr<const ImageList>& image_list, const
   if (column) encoding.column = image_list->header.columns[*column];
   notes.tell("Reading {}: {}", count_of(image_list->rows, "picture"),
              describe_image_encoding(encoding));
+  const Device device = options.device.value_or(Device::cpu);
+  if (options.backbone && device == Device::cuda && !OnnxSession::can_use_gpu())
+    notes.tell("The backbone runs on the CPU; for the GPU, install onnxruntime-gpu");
 
   const Alterations alterations{options.flip.value_or(false), options.shift.value_or(0),
                                 static_cast<std::uint64_t>(options.seed.value_or(0))};
-  Examples examples =
-      read(read_images(image_list, Featurizer(encoding, options.backbone), alterations), notes);
+  Examples examples = read(
+      read_images(image_list, Featurizer(encoding, options.backbone, device), alterations), notes);
   if (arrays != nullptr) take_targets(*arrays, nullptr, examples);
   unfold_copies(alterations.copies(), examples);
   examples.schema.shape = {examples.table.numbers.columns};

@@ -55,7 +55,7 @@ Remarks ChunkPredictor::run(Wanted wanted, const Visitor& process, const Visitor
 Predictions predict_frame(const Model& model, const Frame& frame, Wanted wanted,
                           std::size_t threads, const OnNote& on_warning) {
   const Notes notes{.on_warning = on_warning};
-  const auto reader = open_for_model(frame, model.parts());
+  const auto reader = open_for_model(frame, model.parts(), model.device());
   ChunkPredictor predictor(model, *reader,
                            match_features(reader->header(), model.parts(), {}, notes), {}, threads);
   Predictions all;

@@ -7,6 +7,8 @@
 #include <numeric>
 #include <optional>
 
+#include "solve/pieces.hpp"
+
 namespace polytome {
 namespace {
 
@@ -14,6 +16,18 @@ using Vector = Eigen::VectorXd;
 
 std::span<double> span_of(Vector& vector) {
   return {vector.data(), static_cast<std::size_t>(vector.size())};
+}
+
+double dot(ThreadPool& pool, const Vector& a, const Vector& b) {
+  return sum_over_pieces(pool, a.size(), [&](Piece piece) { return piece(a).dot(piece(b)); });
+}
+
+/// Evaluates an Eigen expression of vectors.
+template <class Expression>
+auto computed(ThreadPool& pool, const Expression& expression) {
+  typename Expression::PlainObject result(expression.size());
+  for_each_piece(pool, result.size(), [&](Piece piece) { piece(result) = piece(expression); });
+  return result;
 }
 
 struct Point {
@@ -31,13 +45,14 @@ struct Point {
 /// The recent steps and their changes of gradient, which correct the preconditioner.
 class Corrections {
  public:
-  explicit Corrections(Preconditioner& preconditioner) : preconditioner_(preconditioner) {}
+  Corrections(Preconditioner& preconditioner, ThreadPool& pool)
+      : preconditioner_(preconditioner), pool_(pool) {}
 
   void clear() { pairs_.clear(); }
   [[nodiscard]] bool empty() const { return pairs_.empty(); }
 
   void add(Vector step, Vector change) {
-    const double curvature = step.dot(change);
+    const double curvature = dot(pool_, step, change);
     if (!(curvature > 0)) return;
     if (pairs_.size() == depth) pairs_.pop_front();
     pairs_.push_back({std::move(step), std::move(change), curvature});
@@ -61,21 +76,26 @@ class Corrections {
 
   /// The two-loop recursion.
   [[nodiscard]] Vector direction(const Vector& gradient) const {
-    Vector direction = -gradient;
+    Vector direction = computed(pool_, -gradient);
+    const auto assign = [&](const auto& expression) {
+      for_each_piece(pool_, direction.size(),
+                     [&](Piece piece) { piece(direction) = piece(expression); });
+    };
     std::vector<double> shares(pairs_.size());
     for (std::size_t i = pairs_.size(); i-- > 0;) {
-      shares[i] = pairs_[i].step.dot(direction) / pairs_[i].curvature;
-      direction -= shares[i] * pairs_[i].change;
+      shares[i] = dot(pool_, pairs_[i].step, direction) / pairs_[i].curvature;
+      assign(direction - shares[i] * pairs_[i].change);
     }
     preconditioner_.apply(span_of(direction));
     if (!pairs_.empty()) {
-      Vector solved = pairs_.back().change;
+      Vector solved = computed(pool_, pairs_.back().change);
       preconditioner_.apply(span_of(solved));
-      direction *= pairs_.back().curvature / solved.dot(pairs_.back().change);
+      assign(direction * (pairs_.back().curvature / dot(pool_, solved, pairs_.back().change)));
     }
     for (std::size_t i = 0; i < pairs_.size(); ++i) {
       const Pair& pair = pairs_[i];
-      direction += (shares[i] - pair.change.dot(direction) / pair.curvature) * pair.step;
+      assign(direction +
+             (shares[i] - dot(pool_, pair.change, direction) / pair.curvature) * pair.step);
     }
     return direction;
   }
@@ -90,20 +110,23 @@ class Corrections {
   };
 
   Preconditioner& preconditioner_;
+  ThreadPool& pool_;
   std::deque<Pair> pairs_;
 };
 
 /// Backtracks from a full step. Where rounding hides the fall in value, the slope decides: a convex
 /// function that still slopes down has fallen.
 std::optional<Point> search_line(Objective& objective, const Point& from, const Vector& direction) {
-  const double slope = from.gradient.dot(direction);
+  ThreadPool& pool = objective.pool();
+  const double slope = dot(pool, from.gradient, direction);
   double length = 1;
   for (int tries = 0; slope < 0 && tries < 30; ++tries) {
-    Point to(objective, (from.parameters.cast<double>() + length * direction).cast<float>());
+    Point to(objective,
+             computed(pool, (from.parameters.cast<double>() + length * direction).cast<float>()));
     if (to.parameters == from.parameters) break;
     const double rise = to.value - from.value;
     const bool hidden = std::abs(rise) <= objective_noise * from.value;
-    const double end_slope = to.gradient.dot(direction);
+    const double end_slope = dot(pool, to.gradient, direction);
     if (end_slope <= (hidden ? -0.8 * slope : 0) || rise <= 1e-4 * length * slope) return to;
     // Go to the lowest point of the parabola through what is known.
     const double share =
@@ -128,7 +151,8 @@ Outcome minimize(Objective& objective, Preconditioner& preconditioner, std::span
                  const Resumption& resumption) {
   Eigen::Map<Eigen::VectorXf> result(parameters.data(),
                                      static_cast<Eigen::Index>(parameters.size()));
-  Corrections memory(preconditioner);
+  ThreadPool& pool = objective.pool();
+  Corrections memory(preconditioner, pool);
   std::vector<double> falls;
   double smallest_gap = 1;
   std::size_t smallest_gap_at = 0;
@@ -143,7 +167,7 @@ Outcome minimize(Objective& objective, Preconditioner& preconditioner, std::span
   Point point(objective, result);
   Vector direction = memory.direction(point.gradient);
   const auto relative = [&](double fall) { return fall / std::max(point.value, least_objective); };
-  const auto expected_fall = [&] { return -point.gradient.dot(direction) / 2; };
+  const auto expected_fall = [&] { return -dot(pool, point.gradient, direction) / 2; };
 
   while (falls.size() < max_iterations) {
     std::optional<Point> next = search_line(objective, point, direction);
@@ -160,10 +184,11 @@ Outcome minimize(Objective& objective, Preconditioner& preconditioner, std::span
       return gap <= std::max(tolerance, objective_noise) ? Outcome::converged
                                                          : Outcome::not_converged;
     }
-    Vector step = next->parameters.cast<double>() - point.parameters.cast<double>();
+    Vector step = computed(pool, next->parameters.cast<double>() - point.parameters.cast<double>());
     // From the gradients, which stay precise after differences of values have turned to noise.
-    falls.push_back(std::abs((point.gradient + next->gradient).dot(step)) / 2);
-    memory.add(std::move(step), next->gradient - point.gradient);
+    falls.push_back(std::abs(dot(pool, point.gradient, step) + dot(pool, next->gradient, step)) /
+                    2);
+    memory.add(std::move(step), computed(pool, next->gradient - point.gradient));
     point = std::move(*next);
     result = point.parameters;
 

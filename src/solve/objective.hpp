@@ -12,9 +12,9 @@ namespace polytome {
 /// [features][outputs], then the biases. Weights average 1.
 class Objective {
  public:
-  Objective(Backend& backend, const Dataset& data, Rows rows, const Layer& layer,
+  Objective(Backend& backend, const Dataset& data, Rows rows, const Layer& layer, ThreadPool& pool,
             const Feed& feed = {})
-      : backend_(backend), data_(data), rows_(rows), layer_(layer), feed_(feed) {}
+      : backend_(backend), data_(data), rows_(rows), layer_(layer), pool_(pool), feed_(feed) {}
 
   /// Also leaves the parameters in the back end.
   double evaluate(std::span<const float> parameters, std::span<double> gradient);
@@ -23,6 +23,7 @@ class Objective {
   [[nodiscard]] double accuracy() const { return accuracy_; }
 
   [[nodiscard]] Backend& backend() const { return backend_; }
+  [[nodiscard]] ThreadPool& pool() const { return pool_; }
   /// Of the whole objective. With a feed, `data` and `rows` are a sample of them.
   [[nodiscard]] std::size_t row_count() const { return feed_.count(rows_); }
   [[nodiscard]] const Dataset& data() const { return data_; }
@@ -34,8 +35,9 @@ class Objective {
   const Dataset& data_;
   Rows rows_;
   Layer layer_;
+  ThreadPool& pool_;
   Feed feed_;
-  std::vector<double> part_;  // one window's gradient
+  std::vector<double> part_;  // It holds the gradient of each window after the first.
   double accuracy_ = 0;
 };
 

@@ -9,6 +9,7 @@
 #include "backend/cpu/second_moments.hpp"
 #include "base/arithmetic.hpp"
 #include "base/random.hpp"
+#include "solve/pieces.hpp"
 
 namespace polytome {
 namespace {
@@ -51,10 +52,10 @@ struct Preconditioner::Sample {
 };
 
 Preconditioner::Preconditioner(const Objective& objective, Head head,
-                               std::span<const double> mean_squares, ThreadPool& pool)
+                               std::span<const double> mean_squares)
     : objective_(objective),
       head_(head),
-      pool_(pool),
+      pool_(objective.pool()),
       size_(objective.layer().inputs + 1),
       outputs_(objective.layer().units),
       sampled_rows_(objective.rows().begin(), objective.rows().end()) {
@@ -254,29 +255,43 @@ void Preconditioner::estimate_precisely(const Sample& sample, Factor& factor) co
 
 void Preconditioner::center_across_outputs(std::span<double> vector) const {
   if (head_ != Head::softmax) return;
-  for (std::size_t j = 0; j < size_; ++j) {
-    const auto line = vector.subspan(j * outputs_, outputs_);
-    const double mean = ratio(std::accumulate(line.begin(), line.end(), 0.0), outputs_);
-    for (double& value : line) value -= mean;
-  }
+  const std::size_t piece = divide_up(Piece::length, outputs_);
+  pool_.run(divide_up(size_, piece), [&](std::size_t task, std::size_t /*worker*/) {
+    for (std::size_t j = task * piece; j < std::min((task + 1) * piece, size_); ++j) {
+      const auto line = vector.subspan(j * outputs_, outputs_);
+      const double mean = ratio(std::accumulate(line.begin(), line.end(), 0.0), outputs_);
+      for (double& value : line) value -= mean;
+    }
+  });
+}
+
+void Preconditioner::solve(const Factor& factor, std::size_t first_output, std::size_t outputs,
+                           std::span<double> vector) const {
+  const auto size = static_cast<Eigen::Index>(size_);
+  using ByRow = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+  auto part = ByRow::Map(vector.data(), size, outputs_).middleCols(first_output, outputs);
+  const Eigen::VectorXd scales = Eigen::VectorXf::Map(column_scales_.data(), size).cast<double>();
+  Eigen::MatrixXf x = (scales.asDiagonal() * part / factor.curvature).cast<float>();
+  const auto solve_in_place = [&](auto&& values) {
+    const auto lower = factor.lower.triangularView<Eigen::Lower>();
+    lower.solveInPlace(values);
+    lower.transpose().solveInPlace(values);
+  };
+  // Eigen's solver for matrices first packs the factor, which one column would not repay.
+  outputs == 1 ? solve_in_place(x.col(0)) : solve_in_place(x);
+  part = scales.asDiagonal() * x.cast<double>();
 }
 
 // Adding one vector to every class changes no softmax, so steps stay out of those directions.
 void Preconditioner::apply(std::span<double> vector) const {
   center_across_outputs(vector);
-  const auto solve_output = [&](std::size_t c, std::size_t /*worker*/) {
-    const auto entry = [&](std::size_t j) -> double& { return vector[j * outputs_ + c]; };
-    const Factor& factor = factors_[form_ == Form::shared ? 0 : c];
-    Eigen::VectorXf x(size_);
-    for (std::size_t j = 0; j < size_; ++j) {
-      x.data()[j] = static_cast<float>(entry(j) * column_scales_[j] / factor.curvature);
-    }
-    const auto lower = factor.lower.triangularView<Eigen::Lower>();
-    lower.solveInPlace(x);
-    lower.transpose().solveInPlace(x);
-    for (std::size_t j = 0; j < size_; ++j) entry(j) = double{x.data()[j]} * column_scales_[j];
+  // Many outputs that share a matrix are solved together, so that it is read less often.
+  const std::size_t piece = form_ == Form::shared && outputs_ > 32 ? 32 : 1;
+  const auto solve_piece = [&](std::size_t task, std::size_t /*worker*/) {
+    solve(factors_[form_ == Form::shared ? 0 : task], task * piece,
+          std::min(piece, outputs_ - task * piece), vector);
   };
-  if (form_ != Form::diagonal) pool_.run(outputs_, solve_output, size_ > 100);
+  if (form_ != Form::diagonal) pool_.run(divide_up(outputs_, piece), solve_piece, size_ > 100);
   for (std::size_t j = 0; j < size_ && form_ == Form::diagonal; ++j) {
     const double square = 1 / (double{column_scales_[j]} * column_scales_[j]);
     const double penalty = j + 1 < size_ ? objective_.layer().l2 : 0;

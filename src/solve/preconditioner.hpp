@@ -15,8 +15,7 @@ namespace polytome {
 class Preconditioner {
  public:
   /// `mean_squares` are those of the scaled features.
-  Preconditioner(const Objective& objective, Head head, std::span<const double> mean_squares,
-                 ThreadPool& pool);
+  Preconditioner(const Objective& objective, Head head, std::span<const double> mean_squares);
   ~Preconditioner();
 
   /// Rebuilds at the back end's parameters if the iterations since the last time have cost as much
@@ -43,6 +42,9 @@ class Preconditioner {
   /// In double, and factorized.
   void estimate_precisely(const Sample& sample, Factor& factor) const;
   [[nodiscard]] double cost_in_passes(std::size_t matrices) const;
+  /// Multiplies some outputs' parts of the vector by the inverse of their one matrix.
+  void solve(const Factor& factor, std::size_t first_output, std::size_t outputs,
+             std::span<double> vector) const;
   void center_across_outputs(std::span<double> vector) const;
 
   const Objective& objective_;

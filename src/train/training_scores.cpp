@@ -24,8 +24,8 @@ Epoch training_scores(const Model& model, const Arrays& arrays, std::size_t thre
   std::size_t first_output = 0;
   for (const Member& member : parts.members) {
     const Network& network = member.network;
-    const auto backend =
-        make_cpu_backend(network.layers, head_of(parts.task), 0, pool, form_of(all.dataset(0)));
+    const auto backend = make_backend({.device = model.device()}, network.layers,
+                                      head_of(parts.task), 0, pool, form_of(all.dataset(0)));
     backend->write(Backend::Vector::parameters, network.parameters);
     const Score score = backend->score(all.dataset(first_output), all.rows);
     const double share = ratio(network.layers.back().units, model.logit_count());

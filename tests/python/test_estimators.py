@@ -22,7 +22,7 @@ from sklearn.preprocessing import StandardScaler, scale
 from sklearn.utils.estimator_checks import check_estimator
 
 import polytome
-from polytome import AutoClassifier, MLPClassifier, SoftmaxRegression
+from polytome import AutoClassifier, MLPClassifier, SoftmaxRegression, keras
 
 each_estimator = pytest.mark.parametrize("kind", [SoftmaxRegression, MLPClassifier])
 
@@ -266,6 +266,12 @@ def test_a_missing_gpu_is_never_replaced_by_the_cpu(cli):
     model = SoftmaxRegression().fit(x, y).set_params(device="cuda")
     with pytest.raises(ValueError, match="is cuda, but"):
         model.predict(x)
+    network = keras.Sequential([keras.Input([4]), keras.layers.Dense(2, "softmax")])
+    network.compile("adam", "sparse_categorical_crossentropy")
+    for use in (network.fit, network.evaluate, lambda x, _: network.predict(x)):
+        with keras.device("gpu:0"), pytest.raises(ValueError, match="is cuda, but"):
+            use(x, y)
+    assert network.predict(x).shape == (4, 2)
     model.save("model")
     assert list(polytome.load("model").predict(x)) == y
     np.save("x.npy", x)

@@ -11,6 +11,7 @@ from polytome.keras import (
     regularizers,
     utils,
 )
+from polytome.keras._device import device
 from polytome.keras._support import lacking
 from polytome.keras.layers import Input
 from polytome.keras.models import Sequential
@@ -20,6 +21,7 @@ __all__ = [
     "Sequential",
     "activations",
     "callbacks",
+    "device",
     "layers",
     "losses",
     "models",

@@ -9,8 +9,10 @@ from numpy.typing import ArrayLike
 
 from polytome import _native
 from polytome._arrays import is_sparse
+from polytome._placement import Placed, place_on_gpu
 from polytome._training import default_threads, settings_of
 from polytome.keras import losses, optimizers
+from polytome.keras._device import current_device
 from polytome.keras._fitting import EpochLog, Examples, engine_rows, scores_text
 from polytome.keras._stack import Stack
 from polytome.keras._support import lacking, look_up, refuse_others
@@ -33,6 +35,8 @@ _ACCURACIES = {
 
 class Sequential(Stack):
     """A dense classifier, made of layers in a row."""
+
+    _placed: Placed | None = None
 
     def __init__(
         self, layers: Iterable[Layer] | None = None, *, name: str | None = None, **others: Any
@@ -153,7 +157,7 @@ class Sequential(Stack):
         """The loss or, with metrics, a list of the loss and them."""
         refuse_others("evaluate", others, steps=None, callbacks=None)
         data = self._examples(x, y, sample_weight).arrays()
-        logs = self._logs(_native.training_scores(self._engine(), data))
+        logs = self._logs(_native.training_scores(self._placed_engine(), data))
         if verbose:
             print(scores_text(logs))
         if return_dict:
@@ -169,7 +173,7 @@ class Sequential(Stack):
     ) -> np.ndarray:
         """The last layer's outputs: probabilities or, from a linear layer, logits."""
         refuse_others("predict", others, steps=None, callbacks=None)
-        rows, model = engine_rows(self._rows(x)), self._engine()
+        rows, model = engine_rows(self._rows(x)), self._placed_engine()
         result = "logits" if self._output_layer().activation == "linear" else "probabilities"
         out: np.ndarray = _native.predict(model, result, rows, default_threads)
         return out[:, -model.logit_count :].copy() if out.shape[1] > model.logit_count else out
@@ -266,6 +270,13 @@ class Sequential(Stack):
         self._cached = state, model
         return model
 
+    def _placed_engine(self) -> _native.Model:
+        model = self._engine()
+        if current_device.get() == "cpu":
+            return model
+        self._placed = place_on_gpu(model, self._placed)
+        return self._placed[1]
+
     def _logs(self, scores: _native.Epoch) -> dict[str, float]:
         logs = dict.fromkeys(self._metrics, scores.accuracy) | {"loss": scores.loss}
         if scores.val_loss is not None and scores.val_accuracy is not None:
@@ -292,6 +303,7 @@ class Sequential(Stack):
             "normalize_weights": False,
             "seed": self._seed,
             "threads": default_threads(),
+            "device": current_device.get(),
         }
 
         def show(progress: _native.Progress) -> None:
