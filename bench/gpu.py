@@ -77,12 +77,11 @@ def regression() -> None:
     driver("generate", 1_000_000, 768, 1000, 1, 4.2)
     table(
         "Softmax regression, 1,000,000 by 768, 1,000 classes",
-        *("Polytome", "PyTorch L-BFGS, float32", "The same, tf32", "Ratio", "Target", "Objectives"),
+        *("Polytome", "PyTorch L-BFGS, float32", "The same, tf32", "Ratio", "Target", "Objective"),
     )
     options = {"model": "linear", "scale": "none", "C": 1}
     fits = {
         "defaults": (1e-5, fit(**options)),
-        "tf32": (1e-5, fit(**options, precision="tf32")),
         "tolerance 1e-3": (1e-3, fit(**options, tolerance=1e-3)),
     }
     lowest, traces = fits["defaults"][1]["loss"], []
@@ -94,17 +93,22 @@ def regression() -> None:
             gpu_peers.pytorch_lbfgs(rows, precision, lowest * 2)  # This loads its kernels.
             traces.append(gpu_peers.pytorch_lbfgs(rows, precision, lowest * (1 + 1e-5)))
     for name, (tolerance, ours) in fits.items():
-        ends = []
+        goal = lowest * (1 + tolerance)
+        cells, times = [], []
         for trace in traces:
-            goal = max(lowest * (1 + tolerance), min(value for _, value in trace))
-            ends.append(next((n + 1, *end) for n, end in enumerate(trace) if end[1] <= goal))
+            passes = next((n for n, (_, value) in enumerate(trace, 1) if value <= goal), None)
+            if passes:
+                times.append(trace[passes - 1][0])
+                cells.append(f"{duration(times[-1])} ({passes} passes)")
+            else:
+                cells.append(f"not reached in {duration(trace[-1][0])}")
         line(
             name,
             f"{duration(ours['seconds'])} ({ours['passes']} iterations)",
-            *([f"{duration(end[1])} ({end[0]} passes)" for end in ends] or ["skipped"] * 2),
-            ratio([end[1] for end in ends], ours["seconds"]),
+            *(cells or ["skipped"] * 2),
+            ratio(times, ours["seconds"]) if ours["loss"] <= goal else "not reached",
             "5x",
-            " / ".join(f"{loss:.6f}" for loss in [ours["loss"], *(end[2] for end in ends)]),
+            f"{ours['loss']:.6f}",
         )
 
 

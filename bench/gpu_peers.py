@@ -1,4 +1,4 @@
-"""PyTorch and JAX on a GPU, each at the fastest of the settings that an expert would try."""
+"""PyTorch and JAX on a GPU, each at the fastest of its precisions and ways of looping."""
 
 import contextlib
 import itertools
@@ -108,7 +108,7 @@ def pytorch_lbfgs(rows: Rows, precision: str, goal: float) -> list[tuple[float, 
         torch.nn.init.zeros_(values)
     solver = torch.optim.LBFGS(
         layer.parameters(),
-        max_iter=150,
+        max_iter=200,
         tolerance_grad=0,
         tolerance_change=0,
         history_size=10,

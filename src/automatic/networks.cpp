@@ -215,6 +215,7 @@ class Race {
       for (std::size_t f = 0; f < plan_.folds.size(); ++f)
         ensemble.push_back(runner(r, f).backend());
     }
+    for (Backend* member : ensemble) member->share_device(ensemble.size());
     const std::size_t legs = divide_up(work, leg_work);
     double phase = 0;
     double leg_seconds = 0;
@@ -229,7 +230,7 @@ class Race {
         const std::size_t steps = plan_.recipes[r].cycles[cycle];
         runner(r, f).advance(phase, next, steps * (leg + 1) / legs - steps * leg / legs);
       });
-      ensemble[0]->start_together(ensemble);
+      ensemble[0]->start_together(ensemble, next < 1);
       phase = next;
       leg_seconds = budget_.seconds() - start;
       budget_.report((before + phase * static_cast<double>(lengths[cycle])) / total);

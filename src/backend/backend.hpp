@@ -31,6 +31,14 @@ struct Score {
   }
 };
 
+enum class Derivative {
+  gradient,
+  rough_gradient,  // Its products may round their inputs.
+  /// This is for a linear model on dense inputs: Σ weight · p(1 − p) · u for each output, where
+  /// u = (features, 1). Its products may round too, and its score means nothing.
+  curvature
+};
+
 struct Step {
   Rows batch;
   UpdateRule rule;
@@ -70,17 +78,24 @@ class Backend {
   virtual std::span<float> gains() = 0;
 
   /// Forward pass with dropout, loss, backward pass and update. A GPU may queue the step and take
-  /// it later, but it needs neither the batch's rows nor the step once this returns.
+  /// it later, but it needs neither the batch's rows nor the step once this returns. The
+  /// data's scaling and device copies must outlive the back end.
   virtual void step(const Dataset& data, const Step& step) = 0;
-  /// Starts the steps that are queued in these back ends, of which this is one, side by side.
-  virtual void start_together(std::span<Backend* const> /*ensemble*/) {}
+  /// Says that later steps are taken side by side with those of others, `members` in all.
+  virtual void share_device(std::size_t /*members*/) {}
+  /// Starts the steps that are queued in those back ends, of which this is one, in one launch.
+  /// While `more_follow`, it may wait until they are many.
+  virtual void start_together(std::span<Backend* const> /*ensemble*/, bool /*more_follow*/) {}
   /// Waits for the steps, and returns the sum of their scores since the last reset. Each is from
   /// before its update, and its loss includes the penalty, divided by `loss_factor`.
   virtual Score running_score() = 0;
   virtual void reset_running_score() = 0;
 
-  /// The gradient of Score::loss, without dropout or penalty.
-  virtual Score gradient(const Dataset& data, Rows rows, std::span<double> out) = 0;
+  /// Sums a derivative of Score::loss over the rows, without dropout or penalty.
+  virtual Score differentiate(const Dataset& data, Rows rows, Derivative derivative,
+                              std::span<double> out) = 0;
+  /// Whether a rough gradient is much cheaper here than an exact one.
+  [[nodiscard]] virtual bool gains_from_rounding() const { return false; }
 
   /// Without dropout or penalty.
   virtual Score score(const Dataset& data, Rows rows) = 0;
@@ -96,7 +111,7 @@ class Backend {
 };
 
 /// With sparse inputs there is no `second_moments`, no step for a group, and a
-/// `gradient` only for a linear model.
+/// gradient only for a linear model.
 enum class InputForm {
   dense,
   sparse,

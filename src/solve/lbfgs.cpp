@@ -164,13 +164,29 @@ Outcome minimize(Objective& objective, Preconditioner& preconditioner, std::span
     preconditioner.archive_state(archive);
   };
   if (resumption.restore) resumption.restore(archive_state);
+  // Where they are cheaper, rough gradients serve until the gap is this small. The rest of the way,
+  // and the decision to stop, rest on exact ones.
+  const bool starts_rough =
+      objective.backend().gains_from_rounding() && !preconditioner.is_precise();
+  const double rough_gap = starts_rough ? std::max(tolerance, 10 * objective_noise) : 1;
+  objective.set_rough(smallest_gap > rough_gap);
   Point point(objective, result);
   Vector direction = memory.direction(point.gradient);
   const auto relative = [&](double fall) { return fall / std::max(point.value, least_objective); };
   const auto expected_fall = [&] { return -dot(pool, point.gradient, direction) / 2; };
+  const auto make_exact = [&] {
+    objective.set_rough(false);
+    smallest_gap = std::min(smallest_gap, rough_gap);  // A resumed run then goes on exactly too.
+    point = Point(objective, result);
+    direction = memory.direction(point.gradient);
+  };
 
   while (falls.size() < max_iterations) {
     std::optional<Point> next = search_line(objective, point, direction);
+    if (!next && objective.is_rough()) {
+      make_exact();
+      continue;
+    }
     if (!next && !memory.empty()) {
       memory.clear();
       direction = memory.direction(point.gradient);
@@ -197,6 +213,10 @@ Outcome minimize(Objective& objective, Preconditioner& preconditioner, std::span
     if (preconditioner.refresh_if_due(falls.size(), gap <= tolerance)) {
       memory.clear();
       direction = memory.direction(point.gradient);
+      gap = std::max(gap, relative(expected_fall()));
+    }
+    if (objective.is_rough() && (gap <= rough_gap || falls.size() > smallest_gap_at + 10)) {
+      make_exact();
       gap = std::max(gap, relative(expected_fall()));
     }
     if (!on_iteration({point.value, objective.accuracy(), gap})) return Outcome::interrupted;

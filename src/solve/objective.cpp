@@ -6,28 +6,39 @@
 
 namespace polytome {
 
-double Objective::evaluate(std::span<const float> parameters, std::span<double> gradient) {
-  backend_.write(Backend::Vector::parameters, parameters);
+Score Objective::sum(Derivative derivative, std::span<double> out) const {
   Score score;
+  std::vector<double> part;
   bool is_first = true;
   for (std::size_t index = 0; index < feed_.windows(); ++index) {
     const auto [data, rows] = feed_.window({data_, rows_}, std::nullopt, index);
     if (rows.empty()) continue;
     if (std::exchange(is_first, false)) {
-      score = backend_.gradient(data, rows, gradient);
+      score = backend_.differentiate(data, rows, derivative, out);
       continue;
     }
-    part_.resize(gradient.size());
-    score += backend_.gradient(data, rows, part_);
-    std::ranges::transform(gradient, part_, gradient.begin(), std::plus());
+    part.resize(out.size());
+    score += backend_.differentiate(data, rows, derivative, part);
+    std::ranges::transform(out, part, out.begin(), std::plus());
   }
-  if (is_first) std::ranges::fill(gradient, 0.0);
-  if (feed_.group != nullptr) {
-    std::array sums{score.loss, score.right};
-    feed_.group->sum(gradient);
-    feed_.group->sum(sums);
-    score = {sums[0], sums[1]};
-  }
+  if (is_first) std::ranges::fill(out, 0.0);
+  if (feed_.group == nullptr) return score;
+  std::array sums{score.loss, score.right};
+  feed_.group->sum(out);
+  feed_.group->sum(sums);
+  return {sums[0], sums[1]};
+}
+
+std::vector<double> Objective::mean_curvatures() const {
+  std::vector<double> means((layer_.inputs + 1) * layer_.units);
+  sum(Derivative::curvature, means);
+  for (double& mean : means) mean /= static_cast<double>(row_count());
+  return means;
+}
+
+double Objective::evaluate(std::span<const float> parameters, std::span<double> gradient) {
+  backend_.write(Backend::Vector::parameters, parameters);
+  const Score score = sum(is_rough_ ? Derivative::rough_gradient : Derivative::gradient, gradient);
   const double per_row = 1 / static_cast<double>(row_count());
   const std::size_t weights = layer_.inputs * layer_.units;
   const double squares = sum_over_pieces(pool_, gradient.size(), [&](Piece piece) {

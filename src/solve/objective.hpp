@@ -19,6 +19,13 @@ class Objective {
   /// Also leaves the parameters in the back end.
   double evaluate(std::span<const float> parameters, std::span<double> gradient);
 
+  /// Returns Derivative::curvature's mean over the rows, at the back end's parameters.
+  [[nodiscard]] std::vector<double> mean_curvatures() const;
+
+  /// Whether later evaluations use Derivative::rough_gradient.
+  void set_rough(bool is_rough) { is_rough_ = is_rough; }
+  [[nodiscard]] bool is_rough() const { return is_rough_; }
+
   /// At the last evaluation.
   [[nodiscard]] double accuracy() const { return accuracy_; }
 
@@ -31,13 +38,16 @@ class Objective {
   [[nodiscard]] const Layer& layer() const { return layer_; }
 
  private:
+  /// Sums over every window of the feed, and every process.
+  Score sum(Derivative derivative, std::span<double> out) const;
+
   Backend& backend_;
   const Dataset& data_;
   Rows rows_;
   Layer layer_;
   ThreadPool& pool_;
   Feed feed_;
-  std::vector<double> part_;  // It holds the gradient of each window after the first.
+  bool is_rough_ = false;
   double accuracy_ = 0;
 };
 

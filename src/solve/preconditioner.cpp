@@ -14,6 +14,8 @@
 namespace polytome {
 namespace {
 
+using ByRow = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
 constexpr std::size_t most_curvatures = std::size_t{2} << 20;
 constexpr std::size_t spare_floats = std::size_t{8} << 20;
 constexpr double least_curvature = 1e-10;
@@ -93,8 +95,11 @@ double Preconditioner::cost_in_passes(std::size_t matrices) const {
 bool Preconditioner::refresh_if_due(std::size_t iteration, bool to_confirm) {
   const std::size_t data_floats = objective_.rows().size() * size_;
   const bool each_fits = outputs_ * size_ * size_ <= std::max(spare_floats, data_floats / 6);
-  const Form form = form_ != Form::diagonal && each_fits ? Form::per_output : form_;
-  const double cost = form == Form::diagonal ? 0 : cost_in_passes(each_fits ? outputs_ : 1);
+  const Form form = form_ == Form::diagonal ? form_ : each_fits ? Form::per_output : Form::centered;
+  // The centers take one pass.
+  const double cost = form == Form::diagonal ? 0
+                      : each_fits            ? cost_in_passes(outputs_)
+                                             : cost_in_passes(1) + 1;
   // Curvature changes quickly at first and then settles, so each wait is longer than the last.
   const auto waited = static_cast<double>(iteration - rebuilt_at_);
   const bool due = to_confirm ? waited > 3 && 4 * cost <= static_cast<double>(iteration) + 40
@@ -118,8 +123,7 @@ void Preconditioner::archive_state(Archive& archive) {
 std::vector<float> Preconditioner::curvatures() {
   std::vector<float> values(sampled_rows_.size() * outputs_);
   objective_.backend().probabilities(objective_.data(), sampled_rows_, values);
-  // The sigmoid loss is a mean over the outputs.
-  const float share = head_ == Head::sigmoid ? 1 / static_cast<float>(outputs_) : 1;
+  const float share = 1 / outputs_per_loss();
   mean_curvatures_.assign(outputs_, 0);
   for (std::size_t r = 0; r < sampled_rows_.size(); ++r) {
     const float weight = share * objective_.data().weight(sampled_rows_[r]);
@@ -135,13 +139,25 @@ std::vector<float> Preconditioner::curvatures() {
   return values;
 }
 
+// A sample would have too few rows of each class, so this takes them all.
+void Preconditioner::find_centers() {
+  centers_ = objective_.mean_curvatures();
+  const std::size_t weights = centers_.size() - outputs_;
+  for (std::size_t c = 0; c < outputs_; ++c)
+    centers_[weights + c] = std::max(centers_[weights + c], least_curvature);
+  for (std::size_t i = 0; i < weights; i += outputs_) {
+    for (std::size_t c = 0; c < outputs_; ++c) centers_[i + c] /= centers_[weights + c];
+  }
+}
+
 void Preconditioner::rebuild(Form form) {
   form_ = form;
   rebuilt_from_.resize(size_ * outputs_);
   objective_.backend().read(Backend::Vector::parameters, rebuilt_from_);
   const std::vector<float> values = curvatures();
   if (form == Form::diagonal) return;
-  factors_.resize(form == Form::shared ? 1 : outputs_);
+  if (form == Form::centered) find_centers();
+  factors_.resize(form == Form::per_output ? outputs_ : 1);
   const std::size_t pooled = outputs_ / factors_.size();
   std::vector<double> of_rows(sampled_rows_.size());
   for (std::size_t f = 0; f < factors_.size(); ++f) {
@@ -268,7 +284,6 @@ void Preconditioner::center_across_outputs(std::span<double> vector) const {
 void Preconditioner::solve(const Factor& factor, std::size_t first_output, std::size_t outputs,
                            std::span<double> vector) const {
   const auto size = static_cast<Eigen::Index>(size_);
-  using ByRow = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
   auto part = ByRow::Map(vector.data(), size, outputs_).middleCols(first_output, outputs);
   const Eigen::VectorXd scales = Eigen::VectorXf::Map(column_scales_.data(), size).cast<double>();
   Eigen::MatrixXf x = (scales.asDiagonal() * part / factor.curvature).cast<float>();
@@ -282,14 +297,34 @@ void Preconditioner::solve(const Factor& factor, std::size_t first_output, std::
   part = scales.asDiagonal() * x.cast<double>();
 }
 
+// With an output's mean curvature h, its center μ and the covariance Σ, the block's inverse takes
+// (v, b) to (w, b / h − μ · w), where w = Σ⁻¹ (v − b μ). Where its last entry is 0, the second
+// moments' inverse acts on a vector as Σ⁻¹ does.
+void Preconditioner::solve_around_centers(std::size_t first_output, std::size_t outputs,
+                                          std::span<double> vector) const {
+  const auto features = static_cast<Eigen::Index>(size_ - 1);
+  auto part = ByRow::Map(vector.data(), features + 1, outputs_).middleCols(first_output, outputs);
+  const auto centers =
+      ByRow::Map(centers_.data(), features + 1, outputs_).middleCols(first_output, outputs);
+  const Eigen::RowVectorXd biases = part.row(features);
+  part.topRows(features) -= centers.topRows(features) * biases.asDiagonal();
+  part.row(features).setZero();
+  solve(factors_[0], first_output, outputs, vector);
+  part.row(features) =
+      biases.cwiseQuotient(centers.row(features)) * outputs_per_loss() -
+      centers.topRows(features).cwiseProduct(part.topRows(features)).colwise().sum();
+}
+
 // Adding one vector to every class changes no softmax, so steps stay out of those directions.
 void Preconditioner::apply(std::span<double> vector) const {
   center_across_outputs(vector);
   // Many outputs that share a matrix are solved together, so that it is read less often.
-  const std::size_t piece = form_ == Form::shared && outputs_ > 32 ? 32 : 1;
+  const std::size_t piece = form_ != Form::per_output && outputs_ > 32 ? 32 : 1;
   const auto solve_piece = [&](std::size_t task, std::size_t /*worker*/) {
-    solve(factors_[form_ == Form::shared ? 0 : task], task * piece,
-          std::min(piece, outputs_ - task * piece), vector);
+    const std::size_t first = task * piece;
+    const std::size_t count = std::min(piece, outputs_ - first);
+    if (form_ == Form::centered) return solve_around_centers(first, count, vector);
+    solve(factors_[form_ == Form::shared ? 0 : task], first, count, vector);
   };
   if (form_ != Form::diagonal) pool_.run(divide_up(outputs_, piece), solve_piece, size_ > 100);
   for (std::size_t j = 0; j < size_ && form_ == Form::diagonal; ++j) {

@@ -91,7 +91,8 @@ TEST_P(Backends, GradientsMatchFiniteDifferences) {
           linear ? std::vector<std::size_t>{9, 3} : std::vector<std::size_t>{5, 7, 2, 3},
           activation, kind, 19);
       std::vector<double> gradient(test.parameters.size());
-      const Score score = test.backend(pool, 0)->gradient(test.data, test.rows, gradient);
+      const Score score = test.backend(pool, 0)->differentiate(test.data, test.rows,
+                                                               Derivative::gradient, gradient);
       std::vector<Exact> point(test.parameters.begin(), test.parameters.end());
       const auto loss = [&] {
         return exact_loss(test.layers, point, test.head, test.data, test.rows);
@@ -204,7 +205,7 @@ TEST_P(Backends, OptimizersFollowTheirPublishedRules) {
     std::vector<double> g(w.size());
     constexpr double rate = 0.02;
     for (int t = 1; t <= 5; ++t) {
-      backend->gradient(test.data, test.rows, g);
+      backend->differentiate(test.data, test.rows, Derivative::gradient, g);
       backend->step(test.data, {test.rows, update_rule(options, rate, t)});
       for (std::size_t i = 0; i < w.size(); ++i) {
         w[i] *= 1 - rate * *options.weight_decay;
@@ -225,6 +226,30 @@ TEST_P(Backends, OptimizersFollowTheirPublishedRules) {
     }
     const std::vector<float> result = test.read(*backend);
     for (std::size_t i = 0; i < w.size(); ++i) ASSERT_NEAR(result[i], w[i], 1e-6);
+  }
+}
+
+TEST_P(Backends, CurvaturesMatchThePlainSum) {
+  ThreadPool pool(2);
+  for (const Targets kind : {Targets::classes, Targets::multilabel}) {
+    const Case test({21, 37}, Activation::linear, kind, 301);
+    std::vector<double> found(test.parameters.size());
+    test.backend(pool, 0)->differentiate(test.data, test.rows, Derivative::curvature, found);
+    std::vector<Exact> expected(found.size());
+    for (std::size_t r = 0; r < 301; ++r) {
+      const float* x = &test.x[21 * r];
+      const auto z = exact_logits(test.layers, test.parameters, x);
+      Exact total = 0;
+      for (const Exact logit : z) total += std::exp(logit);
+      for (std::size_t c = 0; c < 37; ++c) {
+        const Exact p = std::exp(z[c]) / (kind == Targets::classes ? total : 1 + std::exp(z[c]));
+        for (std::size_t j = 0; j <= 21; ++j)
+          expected[j * 37 + c] += test.weights[r] * p * (1 - p) * (j < 21 ? x[j] : 1);
+      }
+    }
+    const double tolerance = GetParam() < 0 ? 0.05 : 1e-4;  // A GPU rounds here.
+    for (std::size_t i = 0; i < found.size(); ++i)
+      ASSERT_NEAR(found[i], expected[i], tolerance) << i;
   }
 }
 

@@ -44,7 +44,7 @@ TEST_P(Cuda, LossesAndGradientsMatchTheCpuForEveryTypeOfFeature) {
     const auto results = [&](Backend& backend) {
       backend.write(Backend::Vector::parameters, network.parameters);
       std::vector<double> values(network.parameters.size());
-      const Score score = backend.gradient(data, rows, values);
+      const Score score = backend.differentiate(data, rows, Derivative::gradient, values);
       values.insert(values.end(), {score.loss, score.right});
       return values;
     };
@@ -180,32 +180,35 @@ TEST_P(Cuda, StepsOfRandomNetworksMatchTheCpu) {
   }
 }
 
-TEST_P(Cuda, MembersThatStepTogetherMatchTheCpu) {
+TEST_P(Cuda, MembersThatStepTogetherMatchTheCpuAndThemselvesAlone) {
   constexpr std::size_t batch = 40;
   ThreadPool pool(1);
   const auto rows = first_rows(batch);
   std::deque<Workload> works;
   for (unsigned m = 0; m < 35; ++m)  // They are too many for one launch.
     works.emplace_back(std::vector<std::size_t>{3, 5 + m, 3}, batch, Head::softmax, true, m);
-  const auto results_on = [&](Device device) {
+  const auto results_on = [&](Device device, bool together) {
     std::vector<std::unique_ptr<Backend>> backends;
     std::vector<Backend*> ensemble;
     for (const Workload& work : works)
       ensemble.push_back(
           backends.emplace_back(work.backend({.device = device}, batch, pool)).get());
+    for (Backend* member : ensemble) member->share_device(ensemble.size());
     for (std::size_t leg = 0; leg < 6; ++leg) {
       for (std::size_t m = 0; m < works.size(); ++m) {
         for (std::size_t s = 0; s < (m + leg) % 3; ++s) works[m].step(*ensemble[m], rows, leg);
         if (leg == m % 6) ensemble[m]->reset_running_score();
       }
-      ensemble[0]->start_together(ensemble);
+      if (together) ensemble[0]->start_together(ensemble, leg % 3 == 1);
     }
     std::vector<float> all;
     for (std::size_t m = works.size(); m-- > 0;)
       std::ranges::copy(works[m].results(*ensemble[m], 6 * batch), std::back_inserter(all));
     return all;
   };
-  EXPECT_THAT(results_on(Device::cuda), is_near(results_on(Device::cpu), 1e-4F));
+  const std::vector<float> found = results_on(Device::cuda, true);
+  EXPECT_THAT(found, is_near(results_on(Device::cpu, true), 1e-4F));
+  EXPECT_TRUE(found == results_on(Device::cuda, false));
 }
 
 TEST_P(Cuda, BackEndsMayComeAndGoWhileOthersRecordTheirSteps) {

@@ -55,9 +55,12 @@ void run(const cuda::FusedLaunch& launch) {
 
 template <class In, class Out>
 void multiply(const cuda::Product& product) {
-  const auto at = [](cuda::Product::Operand matrix, std::size_t i, std::size_t j) -> double {
+  // TF32 keeps the first 19 bits of a float.
+  const std::uint32_t kept = product.precision == Precision::tf32 ? ~0U << 13 : ~0U;
+  const auto at = [&](cuda::Product::Operand matrix, std::size_t i, std::size_t j) -> double {
     if (matrix.transposed) std::swap(i, j);
-    return static_cast<const In*>(matrix.values)[i * matrix.stride + j];
+    const float value = static_cast<const In*>(matrix.values)[i * matrix.stride + j];
+    return std::bit_cast<float>(std::bit_cast<std::uint32_t>(value) & kept);
   };
   for (int i = 0; i < product.rows; ++i) {
     Out* row = static_cast<Out*>(product.c.values) + static_cast<std::size_t>(i) * product.c.stride;

@@ -139,6 +139,7 @@ std::unique_ptr<cuda::Queue> open_test_queue() {
   const std::int64_t kind = OnEveryTarget::GetParam();
   if (kind == OnEveryTarget::layered_on_host || kind == OnEveryTarget::layered_on_gpu)
     queue->limits.shared_bytes = 0;
+  queue->limits.tf32_intensity = 0;  // Even small tests then start with rough gradients.
   return queue;
 }
 

@@ -126,11 +126,12 @@ class CpuBackend final : public Backend {
   Score running_score() override { return running_score_; }
   void reset_running_score() override { running_score_ = {}; }
 
-  Score gradient(const Dataset& data, Rows rows, std::span<double> out) override {
+  Score differentiate(const Dataset& data, Rows rows, Derivative derivative,
+                      std::span<double> out) override {
     gradient_sum_.resize(layout_.size());
     if (layout_.sparse()) return sparse_gradient(data, rows, out);
     shard_gradients_.resize(shard_scores_.size() * layout_.size());
-    const Score score = run_shards(data, rows, true, 1, std::nullopt);
+    const Score score = run_shards(data, rows, derivative, 1, std::nullopt);
     const std::size_t piece = even_piece(layout_.size(), 16384);
     pool_.run(divide_up(layout_.size(), piece), [&](std::size_t task, std::size_t /*worker*/) {
       const std::size_t first = task * piece;
@@ -142,7 +143,7 @@ class CpuBackend final : public Backend {
 
   Score score(const Dataset& data, Rows rows) override {
     settle();
-    return run_shards(data, rows, false, 1, std::nullopt);
+    return run_shards(data, rows, std::nullopt, 1, std::nullopt);
   }
 
   void logits(const Dataset& data, Rows rows, std::span<float> out) override {
@@ -246,7 +247,8 @@ class CpuBackend final : public Backend {
   }
 
   Score step_from_shards(const Dataset& data, const Step& step) {
-    Score score = run_shards(data, step.batch, true, step.loss_factor, step.dropout_key);
+    Score score =
+        run_shards(data, step.batch, Derivative::gradient, step.loss_factor, step.dropout_key);
     descend(step, true, score, [&](const Tile& tile, Block weights, float* biases) {
       const PackedLayer& layer = layer_of(tile);
       for (std::size_t i = 0; i < tile.lines; ++i) {
@@ -364,16 +366,16 @@ class CpuBackend final : public Backend {
     if (gains_) gains_->update(step.rule, step.gain_rate);
   }
 
-  /// Scores `rows` and, if asked, leaves each shard's gradient for sum_shards.
-  Score run_shards(const Dataset& data, Rows rows, bool with_gradient, float loss_factor,
-                   std::optional<std::uint64_t> dropout_key) {
+  /// Scores `rows` and, if asked, leaves each shard's derivative for sum_shards.
+  Score run_shards(const Dataset& data, Rows rows, std::optional<Derivative> derivative,
+                   float loss_factor, std::optional<std::uint64_t> dropout_key) {
     const std::size_t shard_rows = round_up(
         std::max(divide_up(rows.size(), shard_scores_.size()), 2 * block_rows_), block_rows_);
     shards_in_use_ = divide_up(rows.size(), shard_rows);
     const auto run_shard = [&](std::size_t shard, std::size_t worker) {
       Worker& mine = workers_[worker];
-      float* sum = with_gradient ? &shard_gradients_[shard * layout_.size()] : nullptr;
-      if (with_gradient) std::fill_n(sum, layout_.size(), 0.0F);
+      float* sum = derivative ? &shard_gradients_[shard * layout_.size()] : nullptr;
+      if (derivative) std::fill_n(sum, layout_.size(), 0.0F);
       Score score;
       const std::size_t end = std::min((shard + 1) * shard_rows, rows.size());
       for (std::size_t first = shard * shard_rows; first < end; first += block_rows_) {
@@ -389,7 +391,8 @@ class CpuBackend final : public Backend {
         mine.pass.forward(job);
         mine.pass.loss(job);
         score += mine.tape.score(kernels_, job.rows.size());
-        if (!with_gradient) continue;
+        if (!derivative) continue;
+        if (derivative == Derivative::curvature) mine.pass.curvatures(job);
         mine.pass.backward(job);
         for (const Tile& tile : tiling_.tiles) {
           const PackedLayer& layer = layer_of(tile);

@@ -149,6 +149,16 @@ void Pass::loss(const Job& job) {
        .accuracy = job.tape.accuracy() + job.tape_row});
 }
 
+void Pass::curvatures(const Job& job) {
+  const Block values = job.tape.deltas(layout_.layers().size() - 1).at(0, job.tape_row);
+  kernels_.normalize(head_, false, activations_.back().block(), values, layout_.outputs(),
+                     job.rows.size());
+  for (std::size_t j = 0; j < layout_.outputs(); ++j) {
+    for (std::size_t r = 0; r < job.rows.size(); ++r)
+      values[j][r] *= weights_[r] * (1 - values[j][r]);
+  }
+}
+
 void Pass::backward(const Job& job) {
   const std::size_t rows = job.rows.size();
   for (std::size_t l = layout_.layers().size() - 1; l > 0; --l) {

@@ -58,6 +58,8 @@ class Pass {
   void forward_from_slices(const Job& job, std::span<OwnedBlock> sums);
   /// After forward: puts each row's loss, and the last layer's deltas, on the tape.
   void loss(const Job& job);
+  /// Replaces the deltas that `loss` left by weight · p(1 − p).
+  void curvatures(const Job& job);
   /// After loss: completes the tape.
   void backward(const Job& job);
   /// Forward, loss and backward for a few dense rows, with units across the lanes.

@@ -2,7 +2,6 @@
 #include "backend/cuda/cuda_backend.hpp"
 
 #include <algorithm>
-#include <typeindex>
 #include <utility>
 
 #include "backend/cuda/steppers.hpp"
@@ -14,6 +13,8 @@ namespace {
 
 /// This many steps of the fused kernel take some milliseconds, which hides its launch.
 constexpr std::size_t fused_steps_per_launch = 256;
+/// An idle device starts on this many, so that it works while the host queues the rest.
+constexpr std::size_t few_steps = 16;
 
 /// The rows that a pass takes at once: a batch, or else enough to fill a GPU in at most 256 MB.
 /// Back ends that take steps may be many, so they take less.
@@ -25,6 +26,10 @@ std::size_t block_rows_for(const NetworkSpec& spec) {
                   128);
 }
 
+bool suits_tf32(const Layer& layer, const Queue::Limits& limits) {
+  return layer.inputs * layer.units > limits.tf32_intensity * (layer.inputs + layer.units);
+}
+
 class CudaBackend final : public Backend {
  public:
   CudaBackend(std::unique_ptr<Queue> queue, const NetworkSpec& spec, bool is_fused,
@@ -32,6 +37,8 @@ class CudaBackend final : public Backend {
       : queue_(std::move(queue)),
         block_rows_(block_rows_for(spec)),
         batches_per_slot_(is_fused ? fused_steps_per_launch : 1),
+        gains_from_rounding_(spec.precision == Precision::float32 &&
+                             suits_tf32(spec.layers[0], queue_->limits)),
         step_tally_(*queue_, spec.batch_size, spec.batch_size > 0 ? penalty_parts(spec.layers) : 0),
         pass_tally_(*queue_, block_rows_, 0),
         network_(*queue_, spec, block_rows_, step_tally_.penalties()),
@@ -78,17 +85,26 @@ class CudaBackend final : public Backend {
     send_gains();
     while (!staging_.make_room(data, step.batch.size())) stepper_->start();
     staging_.add(step, true);
-    if (staging_.batch_count() == batches_per_slot_) stepper_->start();
+    if (staging_.batch_count() < std::min(launch_size_, batches_per_slot_)) return;
+    stepper_->start();
+    launch_size_ = std::min(4 * launch_size_, batches_per_slot_);
   }
 
-  void start_together(std::span<Backend* const> ensemble) override {
-    std::map<std::type_index, std::vector<Stepper*>> kinds;
+  void share_device(std::size_t members) override {
+    catch_up();
+    stepper_->share_device(members);
+    launch_size_ = first_launch_size_ = members > 1 ? batches_per_slot_ : few_steps;
+  }
+
+  void start_together(std::span<Backend* const> ensemble, bool more_follow) override {
+    std::vector<Stepper*> waiting;  // Only the fused kernel leaves steps waiting.
+    std::size_t most_steps = 0;
     for (Backend* backend : ensemble) {
       const auto& member = dynamic_cast<CudaBackend&>(*backend);
-      Stepper& stepper = *member.stepper_;
-      if (member.staging_.batch_count() > 0) kinds[typeid(stepper)].push_back(&stepper);
+      if (member.staging_.batch_count() > 0) waiting.push_back(member.stepper_.get());
+      most_steps = std::max(most_steps, member.staging_.batch_count());
     }
-    for (const auto& [kind, steppers] : kinds) steppers[0]->start_together(steppers);
+    if (most_steps > (more_follow ? 2 * few_steps : 0)) waiting[0]->start_together(waiting);
   }
 
   Score running_score() override {
@@ -103,18 +119,21 @@ class CudaBackend final : public Backend {
     staging_.finish(*queue_);
   }
 
-  Score gradient(const Dataset& data, Rows rows, std::span<double> out) override {
+  Score differentiate(const Dataset& data, Rows rows, Derivative derivative,
+                      std::span<double> out) override {
     if (gradient_.size() == 0) gradient_ = {*queue_, network_.parameter_count()};
     queue_->clear(gradient_.data(), out.size_bytes());
-    const Score score =
-        for_each_block(data, rows, {}, [&](const Pass& pass, std::size_t /*first*/) {
-          network_.forward(pass);
-          network_.score(pass);
-          network_.add_gradient(pass, gradient_.data());
-        });
+    const Score score = for_each_block(data, rows, {}, [&](Pass pass, std::size_t /*first*/) {
+      pass.is_rough = derivative != Derivative::gradient && gains_from_rounding_;
+      network_.forward(pass);
+      derivative == Derivative::curvature ? network_.find_curvatures(pass) : network_.score(pass);
+      network_.add_gradient(pass, gradient_.data());
+    });
     gradient_.read(*queue_, out);
     return score;
   }
+
+  [[nodiscard]] bool gains_from_rounding() const override { return gains_from_rounding_; }
 
   Score score(const Dataset& data, Rows rows) override {
     return for_each_block(data, rows, {}, [&](const Pass& pass, std::size_t /*first*/) {
@@ -147,15 +166,14 @@ class CudaBackend final : public Backend {
       queue_->launch(Gather<float>{pass.batch, scaled, layer, pass.tally},
                      divide_up(pass.rows, Gather<float>::rows_per_task) * layer.inputs);
       queue_->launch(WeighInputs{pass.batch, layer}, static_cast<std::size_t>(pass.rows) * side);
-      queue_->multiply({{inputs.data(), layer.input_stride, true},
-                        {inputs.data(), layer.input_stride},
-                        {sums.data(), side},
-                        side,
-                        side,
-                        pass.rows,
-                        Precision::float32,
-                        false,
-                        true});
+      queue_->multiply({.a = {inputs.data(), layer.input_stride, true},
+                        .b = {inputs.data(), layer.input_stride},
+                        .c = {sums.data(), side},
+                        .rows = side,
+                        .columns = side,
+                        .depth = pass.rows,
+                        .precision = Precision::float32,
+                        .adds = true});
     });
     sums.read(*queue_, out.first(sums.size()));
   }
@@ -167,6 +185,7 @@ class CudaBackend final : public Backend {
   void catch_up() {
     if (staging_.batch_count() > 0) stepper_->start();
     staging_.rejoin();
+    launch_size_ = first_launch_size_;
   }
 
   void copy_gains(float* to, const float* from) {
@@ -218,6 +237,9 @@ class CudaBackend final : public Backend {
   std::unique_ptr<Queue> queue_;
   std::size_t block_rows_;
   std::size_t batches_per_slot_;
+  std::size_t first_launch_size_ = few_steps;
+  std::size_t launch_size_ = few_steps;
+  bool gains_from_rounding_;
   Tally step_tally_;
   Tally pass_tally_;
   DeviceNetwork network_;

@@ -130,14 +130,14 @@ void DeviceNetwork::read(Backend::Vector which, std::span<float> values) {
 
 void DeviceNetwork::forward(const Pass& pass) {
   const auto weigh = [&](const LayerView& layer, Product::Operand sums, bool rounds) {
-    queue_.multiply({{layer.input_values, layer.input_stride},
-                     {layer.product_weights, layer.stride},
-                     sums,
-                     pass.rows,
-                     layer.width,
-                     layer.height,
-                     precision_,
-                     rounds});
+    queue_.multiply({.a = {layer.input_values, layer.input_stride},
+                     .b = {layer.product_weights, layer.stride},
+                     .c = sums,
+                     .rows = pass.rows,
+                     .columns = layer.width,
+                     .depth = layer.height,
+                     .precision = precision_of(pass),
+                     .rounds = rounds});
   };
   with_product_type([&]<class T>(T /*type*/) {
     queue_.launch(Gather<T>{pass.batch, embedding_, layers_[0], pass.tally},
@@ -163,6 +163,13 @@ void DeviceNetwork::normalize(const Pass& pass) {
                 pass.rows);
 }
 
+void DeviceNetwork::find_curvatures(const Pass& pass) {
+  normalize(pass);
+  with_product_type([&]<class T>(T /*type*/) {
+    queue_.launch(Curvatures<T>{pass.batch, layers_.back(), logits_}, pass.rows);
+  });
+}
+
 void DeviceNetwork::read_outputs(const Pass& pass, float* out) {
   const LayerView& last = layers_.back();
   if (outputs_ == nullptr) outputs_ = allocate<float>(rows_ * last.units);
@@ -179,26 +186,26 @@ void DeviceNetwork::backward(const Pass& pass, const Use& use) {
     const Product::Operand deltas{layer.deltas, layer.stride};
     if (l > 0) {
       const LayerView& earlier = layers_[l - 1];
-      queue_.multiply({deltas,
-                       {layer.product_weights, layer.stride, true},
-                       {earlier.deltas, earlier.stride},
-                       pass.rows,
-                       earlier.width,
-                       layer.width,
-                       precision_,
-                       precision_ == Precision::bf16});
+      queue_.multiply({.a = deltas,
+                       .b = {layer.product_weights, layer.stride, true},
+                       .c = {earlier.deltas, earlier.stride},
+                       .rows = pass.rows,
+                       .columns = earlier.width,
+                       .depth = layer.width,
+                       .precision = precision_of(pass),
+                       .rounds = precision_ == Precision::bf16});
       with_product_type([&]<class T>(T /*type*/) {
         queue_.launch(ApplySlope<T>{pass.batch, earlier, layer},
                       cells(pass.rows, earlier.width / ApplySlope<T>::packet));
       });
     }
-    queue_.multiply({{layer.input_values, layer.input_stride, true},
-                     deltas,
-                     {gradient_, layer.stride},
-                     layer.height,
-                     layer.width,
-                     pass.rows,
-                     precision_});
+    queue_.multiply({.a = {layer.input_values, layer.input_stride, true},
+                     .b = deltas,
+                     .c = {gradient_, layer.stride},
+                     .rows = layer.height,
+                     .columns = layer.width,
+                     .depth = pass.rows,
+                     .precision = precision_of(pass)});
     use(layer);
   }
 }

@@ -42,6 +42,7 @@ class DeviceNetwork {
     const Batch* batch;
     int rows;
     TallyView tally;
+    bool is_rough = false;  // Whether float32 products may be in TF32.
   };
 
   void forward(const Pass& pass);
@@ -49,6 +50,8 @@ class DeviceNetwork {
   void score(const Pass& pass);
   void normalize(const Pass& pass);
   void read_outputs(const Pass& pass, float* out);
+  /// This follows `forward`, and takes the place of `score` for Derivative::curvature.
+  void find_curvatures(const Pass& pass);
   /// These two follow `score`. The sums are on the device, laid out like Network::parameters.
   void update(const Pass& pass);
   void add_gradient(const Pass& pass, double* sums);
@@ -56,6 +59,9 @@ class DeviceNetwork {
  private:
   template <class T>
   T* allocate(std::size_t count);
+  [[nodiscard]] Precision precision_of(const Pass& pass) const {
+    return pass.is_rough && precision_ == Precision::float32 ? Precision::tf32 : precision_;
+  }
   /// Calls use(T()), where T is the type that the products read.
   template <class Use>
   void with_product_type(const Use& use) const;

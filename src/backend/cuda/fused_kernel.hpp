@@ -16,6 +16,23 @@ struct alignas(16) FusedJob {
   static constexpr int most_layers = 8;
   static constexpr int tile = 32;  // The side of a tile of weights.
 
+  static constexpr int tiles_for(int count) { return (count + tile - 1) / tile; }
+
+  [[nodiscard]] constexpr bool has_gains(const LayerView& layer) const {
+    return layer.index == 0 && embedding.gains != nullptr;
+  }
+
+  /// A task of the second phase is one tile or, since a gain's slope is a sum over all units, a
+  /// whole row of tiles.
+  [[nodiscard]] constexpr int tile_tasks(const LayerView& layer) const {
+    return tiles_for(layer.inputs + 1) * (has_gains(layer) ? 1 : tiles_for(layer.units));
+  }
+  [[nodiscard]] constexpr int tile_tasks() const {
+    int count = 0;
+    for (int l = 0; l < layer_count; ++l) count += tile_tasks(layers[l]);
+    return count;
+  }
+
   std::array<LayerView, most_layers> layers;
   int layer_count;
   bool is_softmax;
@@ -60,8 +77,7 @@ class FusedSteps {
   POLYTOME_FORMULA void run(const FusedJob& job, BlockGroup& group) {
     copy(job, shared_.job);
     fill_ones();
-    int tile_tasks = 0;
-    for (int l = 0; l < job_.layer_count; ++l) tile_tasks += tasks_of(job_.layers[l]);
+    const int tile_tasks = job_.tile_tasks();
     const int row_bits = bits_for(job_.rows_per_block);
     for (int step = 0; step < job_.steps; ++step) {
       copy(job_.batches[step], shared_.batch);
@@ -223,24 +239,13 @@ class FusedSteps {
     }
   }
 
-  static constexpr int tiles_for(int count) { return (count + tile - 1) / tile; }
-
-  [[nodiscard]] POLYTOME_FORMULA bool has_gains(const LayerView& layer) const {
-    return layer.index == 0 && job_.embedding.gains != nullptr;
-  }
-
-  /// A task is one tile or, since a gain's slope is a sum over all units, a whole row of tiles.
-  [[nodiscard]] POLYTOME_FORMULA int tasks_of(const LayerView& layer) const {
-    return tiles_for(layer.inputs + 1) * (has_gains(layer) ? 1 : tiles_for(layer.units));
-  }
-
   /// One task of the second phase.
   POLYTOME_FORMULA void run_tiles(int task, int rows) const {
     int l = 0;
-    while (task >= tasks_of(job_.layers[l])) task -= tasks_of(job_.layers[l++]);
+    while (task >= job_.tile_tasks(job_.layers[l])) task -= job_.tile_tasks(job_.layers[l++]);
     const LayerView& layer = job_.layers[l];
-    const int across = tiles_for(layer.units);
-    const int tiles = has_gains(layer) ? across : 1;
+    const int across = FusedJob::tiles_for(layer.units);
+    const int tiles = job_.has_gains(layer) ? across : 1;
     for (int index = task * tiles; index < (task + 1) * tiles; ++index) {
       const int down = index / across;
       update_tile(layer, index, down * tile, (index - down * across) * tile, rows);
@@ -259,10 +264,10 @@ class FusedSteps {
       const UpdatedWeights updated = update_weights(
           batch_, layer, first_input + i, first_unit + 4 * quad, gradient.quad_at(i, 4 * quad));
       float& slope = shared_.gain_slopes[i][quad];
-      slope = updated.gain_slope + (first_unit > 0 && has_gains(layer) ? slope : 0);
+      slope = updated.gain_slope + (first_unit > 0 && job_.has_gains(layer) ? slope : 0);
       shared_.squares[i][quad] = updated.squares;
     });
-    const bool ends_gains = has_gains(layer) && first_unit + tile >= layer.units;
+    const bool ends_gains = job_.has_gains(layer) && first_unit + tile >= layer.units;
     if (layer.penalties == nullptr && !ends_gains) return;
     block_.for_each(height, [&](int i) {
       const auto sum_of = [](const auto& terms, int count) {

@@ -11,6 +11,7 @@ int tune(const char* name, int usual) {
   return v ? atoi(v) : usual;
 }  // TUNE
 const int fused_threads = tune("T_THREADS", 512);
+const int blocks_per_multiprocessor = 512 / fused_threads;
 
 FusedJob job_for(std::span<const LayerView> layers) {
   FusedJob job{.layer_count = static_cast<int>(layers.size()), .rows_per_block = 4};
@@ -18,71 +19,78 @@ FusedJob job_for(std::span<const LayerView> layers) {
   return job;
 }
 
+bool fits(const FusedJob& job, const Queue::Limits& limits) {
+  return FusedSteps::shared_bytes(job, fused_threads) + 1024 <=
+         limits.shared_bytes / blocks_per_multiprocessor;
+}
+
 class FusedStepper final : public Stepper {
  public:
-  using Stepper::Stepper;
+  explicit FusedStepper(const Parts& parts)
+      : Stepper(parts), job_(job_for(parts.network.layers())) {
+    job_.is_softmax = parts.network.is_softmax();
+    job_.embedding = parts.network.embedding();
+    job_.tally = parts.tally;
+    FusedStepper::share_device(1);
+  }
+
+  /// The rows per block decide the order of the sums, so they depend on nothing but the network's
+  /// shape and `members`.
+  void share_device(std::size_t members) override {
+    const Queue::Limits& limits = parts_.queue.limits;
+    // Each network needs a few blocks to be worth its place in a launch.
+    per_launch_ =
+        even_piece(members, std::clamp(limits.multiprocessors / 4, 1, FusedLaunch::most_jobs));
+    const std::size_t most_blocks =
+        limits.multiprocessors * blocks_per_multiprocessor / per_launch_;
+    // Every block reads all the weights, so each takes its rows at once if they fit.
+    job_.rows_per_block = static_cast<int>(std::clamp<std::size_t>(
+        std::bit_ceil(divide_up(parts_.batch_size, most_blocks)), tune("T_ROWS", 4), 64));
+    while (job_.rows_per_block > 4 && !fits(job_, limits)) job_.rows_per_block /= 2;
+    const std::size_t tasks =
+        std::max<std::size_t>(job_.tile_tasks(), divide_up(parts_.batch_size, job_.rows_per_block));
+    blocks_ = static_cast<int>(std::min(tasks, most_blocks));
+  }
 
   void start() override { launch(std::array<Stepper*, 1>{this}); }
 
   void start_together(std::span<Stepper* const> all) override {
-    // Each network needs a few blocks to be worth its place in a launch.
-    const auto most = static_cast<std::size_t>(
-        std::clamp(parts_.queue.limits.multiprocessors / 4, 1, FusedLaunch::most_jobs));
-    const std::size_t piece = even_piece(all.size(), most);
-    for (std::size_t first = 0; first < all.size(); first += piece)
-      launch(all.subspan(first, std::min(piece, all.size() - first)));
+    for (std::size_t first = 0; first < all.size(); first += per_launch_)
+      launch(all.subspan(first, std::min(per_launch_, all.size() - first)));
   }
 
  private:
-  static const Parts& parts_of(Stepper* stepper) {
-    return static_cast<FusedStepper*>(stepper)->parts_;
-  }
-
-  /// Writes a network's job to its slot, and returns how many of `most_blocks` it can keep busy.
-  int plan(const Parts& member, int most_blocks) const {
-    const Staging& staging = member.staging;
-    FusedJob job = job_for(member.network.layers());
-    job.is_softmax = member.network.is_softmax();
-    job.embedding = member.network.embedding();
-    job.tally = member.tally;
-    job.batches = staging.batches_on_device(staging.slot());
-    job.steps = static_cast<int>(staging.batch_count());
-    // Every block reads all the weights, so each takes its rows at once if they fit.
-    job.rows_per_block = static_cast<int>(std::clamp<std::size_t>(
-        std::bit_ceil(divide_up(member.batch_size, most_blocks)), tune("T_ROWS", 4), 64));
-    while (FusedSteps::shared_bytes(job, fused_threads) >
-           parts_.queue.limits.shared_bytes / (512 / fused_threads) - 1024)
-      job.rows_per_block /= 2;
-    staging.job_on_host() = job;
-    std::size_t tiles = 0;
-    for (const LayerView& layer : member.network.layers())
-      tiles += divide_up(layer.inputs + 1, FusedJob::tile) * divide_up(layer.units, FusedJob::tile);
-    return static_cast<int>(std::min<std::size_t>(
-        std::max(tiles, divide_up(member.batch_size, job.rows_per_block)), most_blocks));
-  }
-
   void launch(std::span<Stepper* const> members) const {
     Queue& queue = parts_.queue;
     FusedLaunch launch{.job_count = static_cast<int>(members.size()), .threads = fused_threads};
     for (std::size_t m = 0; m < members.size(); ++m) {
-      const Parts& member = parts_of(members[m]);
-      const int blocks =
-          plan(member, queue.limits.multiprocessors * (512 / fused_threads) / launch.job_count);
-      launch.jobs.at(m) = member.staging.job_on_device();
-      launch.first_blocks.at(m + 1) = launch.first_blocks.at(m) + blocks;
+      const auto& member = dynamic_cast<FusedStepper&>(*members[m]);
+      Staging& staging = member.parts_.staging;
+      FusedJob& job = staging.job_on_host() = member.job_;
+      job.batches = staging.batches_on_device(staging.slot());
+      job.steps = static_cast<int>(staging.batch_count());
+      launch.jobs.at(m) = staging.job_on_device();
+      launch.first_blocks.at(m + 1) = launch.first_blocks.at(m) + member.blocks_;
       launch.shared_bytes =
-          std::max(launch.shared_bytes,
-                   FusedSteps::shared_bytes(member.staging.job_on_host(), fused_threads));
-      member.staging.send(queue);
+          std::max(launch.shared_bytes, FusedSteps::shared_bytes(job, fused_threads));
+      staging.send(queue);
     }
     queue.launch(launch);
-    for (Stepper* member : members) parts_of(member).staging.finish(queue);
+    for (Stepper* member : members)
+      dynamic_cast<FusedStepper&>(*member).parts_.staging.finish(queue);
   }
+
+  FusedJob job_;
+  std::size_t per_launch_ = 1;
+  int blocks_ = 1;
 };
 
 }  // namespace
 
 bool suits_fused_kernel(const NetworkSpec& spec, const Queue::Limits& limits) {
+  // Past this many multiplications in a forward pass, the library's products repay their launches.
+  // A smaller batch than 256 saves little, as each block still reads every weight.
+  constexpr std::size_t most_multiplications = 160'000'000;
   if (spec.batch_size == 0 || spec.layers.size() > FusedJob::most_layers) return false;
   std::vector<LayerView> layers;
   std::size_t weights = 0;
@@ -90,9 +98,10 @@ bool suits_fused_kernel(const NetworkSpec& spec, const Queue::Limits& limits) {
     layers.push_back(shape_of(layer, layers.size()));
     weights += static_cast<std::size_t>(layers.back().height) * layers.back().width;
   }
-  if (FusedSteps::shared_bytes(job_for(layers), fused_threads) > limits.shared_bytes) return false;
-  if (tune("T_FUSED", -1) >= 0) return tune("T_FUSED", -1);
-  return weights * std::max<std::size_t>(spec.batch_size, 256) <= 160'000'000;
+  if (tune("T_FUSED", -1) >= 0)
+    return tune("T_FUSED", -1) && fits(job_for(layers), limits);  // TUNE
+  return fits(job_for(layers), limits) &&
+         weights * std::max<std::size_t>(spec.batch_size, 256) <= most_multiplications;
 }
 
 std::unique_ptr<Stepper> make_fused_stepper(const Stepper::Parts& parts) {

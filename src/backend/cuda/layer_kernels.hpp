@@ -120,6 +120,21 @@ struct Normalize {
   }
 };
 
+/// A task turns one row's probabilities into deltas of weight · p(1 − p).
+template <class T>
+struct Curvatures {
+  const Batch* batch;
+  LayerView last;
+  const float* probabilities;
+
+  POLYTOME_FORMULA void operator()(std::size_t r, Warp /*warp*/) const {
+    const WarpRow<const float> p(probabilities + r * last.stride, last.units);
+    const WarpRow<T> deltas(static_cast<T*>(last.deltas) + r * last.stride, last.units);
+    const float weight = batch->rows[r].weight;
+    for (int j = 0; j < p.count; ++j) deltas.set(j, weight * p.get(j) * (1 - p.get(j)));
+  }
+};
+
 /// A task updates the weights from one input to a few units.
 template <class T>
 struct Update {
@@ -226,9 +241,10 @@ struct SumParts {
 using Kernel =
     std::variant<Gather<float>, Gather<BFloat16>, Activate<float>, Activate<BFloat16>,
                  ApplySlope<float>, ApplySlope<BFloat16>, Loss<float>, Loss<BFloat16>,
-                 Update<float>, Update<BFloat16>, FillOnes<float>, FillOnes<BFloat16>,
-                 CopyMatrix<float, float>, CopyMatrix<float, double>, CopyMatrix<float, BFloat16>,
-                 Normalize, UpdateGains, WeighInputs, SumParts>;
+                 Curvatures<float>, Curvatures<BFloat16>, Update<float>, Update<BFloat16>,
+                 FillOnes<float>, FillOnes<BFloat16>, CopyMatrix<float, float>,
+                 CopyMatrix<float, double>, CopyMatrix<float, BFloat16>, Normalize, UpdateGains,
+                 WeighInputs, SumParts>;
 
 template <class Work>
 inline constexpr bool runs_by_warp = std::is_invocable_v<Work, std::size_t, Warp>;

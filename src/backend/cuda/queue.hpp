@@ -48,6 +48,9 @@ class Queue {
   struct Limits {
     int multiprocessors;
     std::size_t shared_bytes;  // for one thread block
+    /// TF32 pays in a layer that has this many weights for each of its inputs and units. A smaller
+    /// one spends its time on moving them.
+    std::size_t tf32_intensity = 128;
   };
 
   virtual ~Queue() = default;

@@ -10,6 +10,9 @@ namespace polytome::cuda {
 
 /// Brings batches to the device. They are collected in one slot of pinned memory, which is sent
 /// while the device works on an earlier slot. Features that last and fit are sent once instead.
+///
+/// A slot goes through `make_room` and `add` for each batch, then `send`, the work on it, and
+/// `finish`.
 class Staging {
  public:
   static constexpr std::size_t slot_count = 3;

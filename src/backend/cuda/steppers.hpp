@@ -20,6 +20,8 @@ class Stepper {
   explicit Stepper(const Parts& parts) : parts_(parts) {}
   virtual ~Stepper() = default;
 
+  /// See Backend::share_device.
+  virtual void share_device(std::size_t /*members*/) {}
   /// There must be some steps.
   virtual void start() = 0;
   /// Starts those of all the steppers, which have some and are of this one's kind.

@@ -24,8 +24,7 @@ class DevicePool {
  public:
   DevicePool() {
     cudaMemPoolProps properties{.allocType = cudaMemAllocationTypePinned,
-                                .location = {cudaMemLocationTypeDevice}};
-    check(cudaGetDevice(&properties.location.id));
+                                .location = {cudaMemLocationTypeDevice, 0}};
     check(cudaMemPoolCreate(&pool_, &properties));
     auto everything = std::numeric_limits<std::uint64_t>::max();
     check(cudaMemPoolSetAttribute(pool_, cudaMemPoolAttrReleaseThreshold, &everything));

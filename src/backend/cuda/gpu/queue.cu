@@ -56,11 +56,15 @@ class GpuQueue final : public Queue {
   ~GpuQueue() override { cudaStreamSynchronize(stream()); }
 
   std::shared_ptr<std::byte> allocate(std::size_t bytes, Place place) override {
+    const OnOurGpu on_gpu;
     return place == Place::pinned ? allocate_pinned(bytes)
                                   : allocate_on_device(bytes, uploads_.get());
   }
 
-  std::size_t free_bytes() override { return free_device_bytes(); }
+  std::size_t free_bytes() override {
+    const OnOurGpu on_gpu;
+    return free_device_bytes();
+  }
 
   void clear(void* memory, std::size_t bytes) override {
     check(cudaMemsetAsync(memory, 0, bytes, stream()));
@@ -77,22 +81,26 @@ class GpuQueue final : public Queue {
   }
 
   void launch(const Kernel& kernel, std::size_t tasks) override {
+    const OnOurGpu on_gpu;
     std::visit([&](const auto& work) { start(work, tasks); }, kernel);
   }
 
   /// A cooperative launch makes every block resident at once, so that they can wait for each other.
   void launch(const FusedLaunch& launch) override {
+    const OnOurGpu on_gpu;
     void* arguments[] = {const_cast<FusedLaunch*>(&launch)};
     check(cudaLaunchCooperativeKernel(run_fused, launch.first_blocks[launch.job_count],
                                       launch.threads, arguments, launch.shared_bytes, stream()));
   }
 
   void multiply(const Product& product) override {
+    const OnOurGpu on_gpu;
     if (!products_) products_.emplace(stream());
     products_->multiply(product);
   }
 
   std::unique_ptr<Graph> record(const std::function<void()>& work) override {
+    const OnOurGpu on_gpu;
     // In this mode, other threads may go on with any call that does not wait for the whole device.
     check(cudaStreamBeginCapture(stream(), cudaStreamCaptureModeThreadLocal));
     std::exception_ptr failure;
@@ -109,7 +117,10 @@ class GpuQueue final : public Queue {
     return std::make_unique<GpuGraph>(graph, stream());
   }
 
-  std::unique_ptr<Event> make_event() override { return std::make_unique<GpuEvent>(); }
+  std::unique_ptr<Event> make_event() override {
+    const OnOurGpu on_gpu;
+    return std::make_unique<GpuEvent>();
+  }
   void mark(Event& event) override { check(cudaEventRecord(of(event), stream())); }
   void follow(Event& event) override { check(cudaStreamWaitEvent(stream(), of(event))); }
   void wait() override { check(cudaStreamSynchronize(stream())); }
@@ -140,12 +151,13 @@ Queue::Limits open_gpu() {
   int driver = 0;
   cudaDriverGetVersion(&driver);
   if (driver == 0) throw UsageError(refusal + "NVIDIA's driver is not installed");
-  int device = 0;
-  if (const cudaError_t status = cudaGetDevice(&device); status != cudaSuccess)
+  int count = 0;
+  if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess)
     throw UsageError(refusal + cudaGetErrorString(status));
-  const auto attribute = [&](cudaDeviceAttr which) {
+  const OnOurGpu on_gpu;
+  const auto attribute = [](cudaDeviceAttr which) {
     int value = 0;
-    check(cudaDeviceGetAttribute(&value, which, device));
+    check(cudaDeviceGetAttribute(&value, which, 0));
     return value;
   };
   if (attribute(cudaDevAttrComputeCapabilityMajor) < 8)
@@ -160,6 +172,7 @@ Queue::Limits open_gpu() {
 
 std::unique_ptr<Queue> open_gpu_queue() {
   static const Queue::Limits limits = open_gpu();
+  const OnOurGpu on_gpu;
   return std::make_unique<GpuQueue>(limits);
 }
 

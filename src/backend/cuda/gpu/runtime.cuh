@@ -28,6 +28,23 @@ struct Release {
 template <class Handle>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Release>;
 
+/// Makes the first visible GPU the calling thread's while it lives. Another library, such as
+/// PyTorch, may have chosen a different one there.
+class OnOurGpu {
+ public:
+  OnOurGpu() {
+    check(cudaGetDevice(&earlier_));
+    if (earlier_ != 0) check(cudaSetDevice(0));
+  }
+  OnOurGpu(const OnOurGpu&) = delete;
+  ~OnOurGpu() {
+    if (earlier_ != 0) cudaSetDevice(earlier_);
+  }
+
+ private:
+  int earlier_ = 0;
+};
+
 inline Owned<cudaStream_t> new_stream() {
   cudaStream_t stream = nullptr;
   check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
