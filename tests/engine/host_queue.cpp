@@ -151,7 +151,6 @@ class HostQueue final : public cuda::Queue {
   void launch(const cuda::FusedLaunch& launch) override {
     EXPECT_LE(launch.first_blocks.at(launch.job_count), limits.multiprocessors);
     EXPECT_LE(launch.shared_bytes, limits.shared_bytes);
-    ++host_queue_counts.fused_launches;
     add(launch);
   }
   void multiply(const cuda::Product& product) override { add(product); }

@@ -13,7 +13,7 @@ inline std::size_t host_queue_memory = 0;
 
 /// What all the host queues have been asked for.
 struct HostQueueCounts {
-  std::atomic<std::size_t> bytes_copied, waits, fused_launches;
+  std::atomic<std::size_t> bytes_copied, waits;
 };
 inline HostQueueCounts host_queue_counts;
 

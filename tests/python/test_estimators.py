@@ -278,3 +278,23 @@ def test_a_missing_gpu_is_never_replaced_by_the_cpu(cli):
     assert "--device is cuda, but" in cli.fails(
         "predict", "model", "x.npy", "--device", "cuda", status=2
     )
+
+
+@pytest.mark.parametrize("sizes", ["equal", "skewed"])
+def test_hundreds_of_classes_reach_the_optimum_in_few_iterations(sizes):
+    """They are too many for a preconditioning matrix each."""
+    random, classes = np.random.default_rng(0), 220
+    shares = np.arange(1.0, classes + 1) ** {"equal": 0, "skewed": -1}[sizes]
+    y = np.r_[np.arange(classes), random.choice(classes, 8000, p=shares / shares.sum())]
+    x = 0.25 * random.normal(size=(classes, 200))[y] + random.normal(size=(len(y), 200)) + 1
+    weights = random.integers(1, 4, len(y))
+    centered = x - x.mean(axis=0)  # The peer is far faster so, and its optimum is as low.
+    peer = LogisticRegression(C=0.01, tol=1e-6, max_iter=1000).fit(centered, y, weights)
+
+    def objective(model, rows):
+        loss = log_loss(y, model.predict_proba(rows), sample_weight=weights, normalize=False)
+        return 0.01 * loss + (model.coef_**2).sum() / 2
+
+    ours = SoftmaxRegression(C=0.01).fit(x, y, weights)
+    assert objective(ours, x) == pytest.approx(objective(peer, centered), rel=3e-5)
+    assert ours.n_iter_ < 60
