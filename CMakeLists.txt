@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 file(STRINGS pyproject.toml version_line REGEX "^version = ")
 string(REGEX MATCH "[0-9.]+" version "${version_line}")
 project(polytome VERSION ${version} LANGUAGES CXX
@@ -12,9 +12,14 @@ set(POLYTOME_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
-set(CMAKE_CXX_STANDARD 20)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "Polytome needs GCC 16 or later, but this is ${CMAKE_CXX_COMPILER_VERSION}. "
+                      "Set CXX to a newer g++, and configure in an empty folder.")
+endif()
+set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
@@ -25,9 +30,6 @@ include(cmake/dependencies.cmake)
 # Without contraction, a result does not depend on which loop the compiler put it in.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off -fno-math-errno
                     -fno-trapping-math)
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-  add_compile_options(-Wno-restrict)  # A false alarm on "text" + std::string.
-endif()
 if(POLYTOME_SANITIZE)
   add_compile_options(-fsanitize=${POLYTOME_SANITIZE} -fno-sanitize-recover=all)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
@@ -67,7 +69,7 @@ set_source_files_properties(src/report/page.cpp PROPERTIES SKIP_UNITY_BUILD_INCL
   OBJECT_DEPENDS "${web_files};${POLYTOME_CHART_JS}"
   COMPILE_DEFINITIONS "POLYTOME_SOURCE=\"${PROJECT_SOURCE_DIR}\";POLYTOME_CHART_JS=\"${POLYTOME_CHART_JS}\"")
 add_library(polytome::polytome ALIAS polytome)
-target_compile_features(polytome PUBLIC cxx_std_20)
+target_compile_features(polytome PUBLIC cxx_std_23)
 target_compile_definitions(polytome PRIVATE POLYTOME_VERSION="${PROJECT_VERSION}"
                                             EIGEN_DONT_PARALLELIZE)
 target_include_directories(polytome

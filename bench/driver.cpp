@@ -50,9 +50,8 @@ double median_gap(std::vector<double> times) {
 
 /// The median time between the ends of epochs or iterations. Under mpirun, only one process speaks.
 nlohmann::json time_passes(const std::vector<std::string>& arguments) {
-  const auto files =
-      std::find_if(arguments.begin() + 2, arguments.end(),
-                   [](const std::string& word) { return word.find('=') == std::string::npos; });
+  const auto files = std::find_if(arguments.begin() + 2, arguments.end(),
+                                  [](const std::string& word) { return !word.contains('='); });
   const auto group = polytome::Group::launched();
   const Clock::time_point start = Clock::now();
   const auto seconds = [&] { return std::chrono::duration<double>(Clock::now() - start).count(); };

@@ -20,6 +20,8 @@ namespace bench::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
+namespace {
+
 /// Returns the number of operations done.
 double spin(int rounds) {
   const hn::ScalableTag<float> tag;
@@ -35,16 +37,19 @@ double spin(int rounds) {
   return 2.0 * rounds * static_cast<double>(chains.size() * hn::Lanes(tag));
 }
 
+}  // namespace
 }  // namespace bench::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace bench {
+namespace {
 
 HWY_EXPORT(spin);
 
 double spin_best_target(int rounds) { return HWY_DYNAMIC_DISPATCH(spin)(rounds); }
 
+}  // namespace
 }  // namespace bench
 
 double measure_fma_peak() {

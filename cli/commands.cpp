@@ -188,7 +188,9 @@ int run_importance(const Arguments& arguments) {
 int run_report(const Arguments& arguments) {
   refuse_to_overwrite(arguments.output, inputs_of(arguments));
   exit_on_signal({});
-  { const OutputFile probe(arguments.output); }
+  {
+    const OutputFile probe(arguments.output);
+  }
   Console console(arguments.quiet);
   save(arguments.output, report_page(placed_model(arguments), shards_of(arguments.data),
                                      report_options(arguments, arguments.model, console)));

@@ -48,7 +48,7 @@ class Formatter : public CLI::Formatter {
 
 std::string placeholder(const OptionInfo& option) {
   if (option.accepts == "text") return "TEXT";
-  if (option.accepts.find('|') != std::string::npos) return option.accepts;
+  if (option.accepts.contains('|')) return option.accepts;
   if (option.accepts.starts_with("whole numbers")) return "N,N,...";
   return option.accepts.starts_with("a whole") ? "N" : "X";
 }

@@ -67,8 +67,7 @@ std::string bash_completion(const CLI::App& app) {
     flags += fmt::format("    {}/*/-*) words='", name);
     for (const CLI::Option* option : command->get_options()) {
       std::string words = placeholder_of(*option);
-      const bool has_choices =
-          words.find('|') != std::string::npos && option->get_items_expected_max() > 0;
+      const bool has_choices = words.contains('|') && option->get_items_expected_max() > 0;
       std::ranges::replace(words, '|', ' ');
       for (const std::string& flag : flags_of(*option)) {
         flags += flag + ' ';

@@ -1,5 +1,5 @@
 # Builds as part of Polytome, or alone against an installed one.
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(polytome_example LANGUAGES CXX)
 
 if(NOT TARGET polytome::polytome)

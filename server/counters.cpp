@@ -28,12 +28,12 @@ std::string counts_by(std::string_view name, std::string_view label,
 }  // namespace
 
 void Counters::add_response(int status) {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   ++responses_[std::to_string(status)];
 }
 
 void Counters::add_prediction(const Tally& tally, std::chrono::duration<double> latency) {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   tally_.rows += tally.rows;
   for (const auto kind : {&Tally::missing, &Tally::unseen, &Tally::far_off}) {
     for (const auto& [column, count] : tally.*kind) (tally_.*kind)[column] += count;
@@ -44,12 +44,12 @@ void Counters::add_prediction(const Tally& tally, std::chrono::duration<double> 
 }
 
 void Counters::add_reload(bool succeeded) {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   ++reloads_[succeeded ? "succeeded" : "failed"];
 }
 
 std::string Counters::to_text() {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   std::string text =
       counts_by("responses_total", "status", responses_, "Responses sent.") +
       counts_by("reloads_total", "result", reloads_, "Attempts to load the model again.") +

@@ -104,7 +104,7 @@ std::string ServedModel::predict(std::string_view media_type, std::string_view b
   if (media_type == "application/json" && json_rows_) {
     reader = json_rows_->open(body, most_rows_);
     std::vector<std::size_t> features(reader->header().columns.size());
-    std::iota(features.begin(), features.end(), 0);
+    std::ranges::iota(features, 0);
     return predict_rows(*reader, features, warnings, tally);
   }
   if (media_type == "text/csv" && json_rows_) {

@@ -36,7 +36,7 @@ bool is_same_secret(std::string_view given, std::string_view secret) {
 Response error_response(const std::exception& error) {
   const auto* refusal = dynamic_cast<const Refusal*>(&error);
   std::string message = error.what();
-  if (message.find('`') != std::string::npos)
+  if (message.contains('`'))
     message += ". A request has no options, so send UTF-8, ISO dates and plain numbers";
   return {refusal != nullptr                              ? refusal->status()
           : dynamic_cast<const Error*>(&error) != nullptr ? 422
@@ -63,7 +63,9 @@ Server::Server(Settings settings)
 void Server::listen() {
   const addrinfo wanted{.ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
-  getaddrinfo(settings_.host.c_str(), std::to_string(settings_.port).c_str(), &wanted, &found);
+  if (getaddrinfo(settings_.host.c_str(), std::to_string(settings_.port).c_str(), &wanted,
+                  &found) != 0)
+    found = nullptr;
   const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> addresses(found, freeaddrinfo);
   errno = EADDRNOTAVAIL;
   for (const addrinfo* address = found; address != nullptr; address = address->ai_next) {
@@ -175,12 +177,12 @@ Response Server::predict(const Request& request, Connection& connection) {
 }
 
 std::shared_ptr<const ServedModel> Server::model() {
-  const std::lock_guard lock(model_mutex_);
+  const std::scoped_lock lock(model_mutex_);
   return model_;
 }
 
 std::string Server::url() const {
-  const bool six = settings_.host.find(':') != std::string::npos;
+  const bool six = settings_.host.contains(':');
   return fmt::format("http://{}:{}", six ? '[' + settings_.host + ']' : settings_.host,
                      settings_.port);
 }
@@ -188,7 +190,7 @@ std::string Server::url() const {
 void Server::reload() {
   try {
     auto fresh = std::make_shared<const ServedModel>(settings_);
-    const std::lock_guard lock(model_mutex_);
+    const std::scoped_lock lock(model_mutex_);
     model_.swap(fresh);
   } catch (const std::exception&) {
     counters_.add_reload(false);

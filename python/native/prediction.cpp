@@ -15,6 +15,7 @@ namespace {
 std::optional<Matrix> matrix_in(const Model& model, nb::handle features) {
   if (PyArray_CheckExact(features.ptr()) == 0) return std::nullopt;
   auto* array = reinterpret_cast<PyArrayObject*>(features.ptr());
+  // NOLINTNEXTLINE(readability-simplify-boolean-expr): it is in NumPy's macro.
   if (PyArray_NDIM(array) != 2 || !PyArray_ISCARRAY_RO(array) || PyArray_DIM(array, 0) == 0 ||
       std::cmp_not_equal(PyArray_DIM(array, 1), model.feature_count()))
     return std::nullopt;

@@ -44,7 +44,7 @@ Blend choose_blend(const HeldOut& held, const std::vector<FittedCandidate>& cand
   // A small part is not worth its time in every prediction.
   const double least = 0.1 * std::ranges::max(blend.weights);
   for (std::size_t c = 0; c < candidates.size(); ++c) joins[c] = blend.weights[c] >= least;
-  if (std::ranges::count(joins, false) > 0) blend = blend_of(held, candidates, joins, pool);
+  if (std::ranges::contains(joins, false)) blend = blend_of(held, candidates, joins, pool);
   // Fitted to these same rows, the blend's weights gain about this much even if they are no better.
   const double luck =
       0.5 * ratio(candidates.size() - 1,

@@ -32,6 +32,7 @@ Decisions unbiased_decisions(const Material& material, const HeldOut& held, cons
   if (held.task != Task::multilabel && !material.options.min_recall) return decisions;
   for (const std::uint32_t half : {0, 1}) {
     std::vector<bool> used;
+    used.reserve(held.clusters.size());
     for (const std::uint32_t cluster : held.clusters)
       used.push_back((cluster * 0x9e3779b1) >> 31 == half);
     rule.offsets = fit_offsets(material, held, logits, used);
@@ -131,6 +132,7 @@ std::vector<Estimate> estimate_scores(const Material& material, const HeldOut& h
   const auto trivial =
       quotients(material, held, rates, decisions_of(held.task, blind, rates), rule.costs);
   std::vector<Estimate> scores;
+  scores.reserve(ours.size());
   for (std::size_t i = 0; i < ours.size(); ++i)
     scores.push_back(estimate(held, ours[i], trivial[i]));
   return scores;

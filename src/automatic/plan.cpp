@@ -14,7 +14,7 @@ namespace {
 
 template <class T>
 T by_effort(const Options& options, T fast, T normal, T best) {
-  return std::array{fast, normal, best}.at(static_cast<std::size_t>(*options.effort));
+  return std::array{fast, normal, best}.at(std::to_underlying(*options.effort));
 }
 
 struct Size {

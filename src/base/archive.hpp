@@ -25,7 +25,7 @@ class Archive {
 
   /// A vector that is not empty keeps its size.
   template <class T>
-  requires std::is_arithmetic_v<T>
+    requires std::is_arithmetic_v<T>
   void operator()(const std::string& name, std::vector<T>& values) {
     if (!restores_) {
       entries_[name].assign(reinterpret_cast<const char*>(values.data()),
@@ -41,7 +41,7 @@ class Archive {
 
   /// A number, a flag or an enumerator.
   template <class T>
-  requires std::is_scalar_v<T>
+    requires std::is_scalar_v<T>
   void operator()(const std::string& name, T& value) {
     using Stored = std::conditional_t<std::is_floating_point_v<T>, double, std::uint64_t>;
     std::vector one{static_cast<Stored>(value)};

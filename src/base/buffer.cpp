@@ -25,7 +25,7 @@ Memory::~Memory() {
   if (is_mapped(bytes_)) {
     munmap(data_, bytes_);
   } else {
-    operator delete (data_, std::align_val_t{cache_line});
+    operator delete(data_, std::align_val_t{cache_line});
   }
 }
 
@@ -46,7 +46,7 @@ void Memory::grow(std::size_t bytes) {
         checked(mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
     madvise(larger.data_, bytes, MADV_HUGEPAGE);  // Shuffled rows would miss the TLB each time.
   } else {
-    larger.data_ = std::memset(operator new (bytes, std::align_val_t{cache_line}), 0, bytes);
+    larger.data_ = std::memset(operator new(bytes, std::align_val_t{cache_line}), 0, bytes);
   }
   larger.bytes_ = bytes;
   if (bytes_ > 0) std::memcpy(larger.data_, data_, bytes_);

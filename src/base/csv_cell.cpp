@@ -10,8 +10,7 @@ namespace {
 /// A spreadsheet runs a cell that starts with one of these, unless it is just a number.
 bool looks_like_formula(std::string_view text) {
   const std::size_t start = text.find_first_not_of(' ');
-  return start != std::string_view::npos &&
-         std::string_view("=+-@\t\r\n").find(text[start]) != std::string_view::npos &&
+  return start != std::string_view::npos && std::string_view("=+-@\t\r\n").contains(text[start]) &&
          !std::isfinite(parse_number(text).value_or(NAN));
 }
 

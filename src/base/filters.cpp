@@ -99,7 +99,8 @@ void convert_to_utf8(InputFile& file, const std::string& encoding) {
     char* to = out.data();
     std::size_t left = in.size();
     std::size_t room = out.size();
-    const bool stopped = iconv(converter.get(), &from, &left, &to, &room) == std::size_t(-1);
+    const bool stopped =
+        iconv(converter.get(), &from, &left, &to, &room) == static_cast<std::size_t>(-1);
     const bool invalid = stopped && errno == EILSEQ;
     in.remove_prefix(in.size() - left);
     out.resize(out.size() - room);

@@ -16,7 +16,7 @@
 namespace polytome {
 
 OutputFile::OutputFile(std::filesystem::path path) : path_(std::move(path)) {
-  struct stat existing {};
+  struct stat existing{};
   const bool exists = stat(path_.c_str(), &existing) == 0;
   if (path_ == "-" || path_ == "/dev/stdout") {
     descriptor_ = dup(STDOUT_FILENO);

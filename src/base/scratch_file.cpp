@@ -16,7 +16,7 @@ namespace polytome {
 namespace {
 
 bool is_in_memory(const std::string& folder) {
-  struct statfs system {};
+  struct statfs system{};
   return statfs(folder.c_str(), &system) == 0 &&
          (system.f_type == TMPFS_MAGIC || system.f_type == RAMFS_MAGIC);
 }

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#if defined(__x86_64__)
+#ifdef __x86_64__
 #include <xmmintrin.h>
 #endif
 
@@ -25,11 +25,11 @@ class FlushSubnormals {
   /// Writing the mode stalls the pipeline, so an inner scope does not.
   [[nodiscard]] bool changes() const { return (saved_ & flush_bits) != flush_bits; }
 
-#if defined(__x86_64__)
+#ifdef __x86_64__
   static constexpr std::uint64_t flush_bits = 0x8040;  // MXCSR: flush to zero, denormals are zero
   static std::uint64_t read() { return _mm_getcsr(); }
   static void write(std::uint64_t mode) { _mm_setcsr(static_cast<unsigned>(mode)); }
-#elif defined(__aarch64__)
+#elifdef __aarch64__
   static constexpr std::uint64_t flush_bits = 1U << 24;  // FPCR: flush to zero
   static std::uint64_t read() {
     std::uint64_t mode = 0;

@@ -42,8 +42,7 @@ std::optional<std::size_t> tightest_quota(
   for (std::string id, controllers, group; std::getline(lines, id, ':') &&
                                            std::getline(lines, controllers, ':') &&
                                            std::getline(lines, group);) {
-    if (!controllers.empty() &&
-        ("," + controllers + ",").find("," + controller + ",") == std::string::npos) {
+    if (!controllers.empty() && !("," + controllers + ",").contains("," + controller + ",")) {
       continue;
     }
     for (auto path = std::filesystem::path(group).relative_path();; path = path.parent_path()) {

@@ -88,7 +88,7 @@ class Helpers {
       }
     } catch (...) {
       for (TaskRange& range : ranges_) range.next = range.end;
-      const std::lock_guard lock(error_mutex_);
+      const std::scoped_lock lock(error_mutex_);
       if (!error_) error_ = std::current_exception();
     }
   }
@@ -129,7 +129,7 @@ class IdleHelpers {
   }
 
   Helpers* borrow(std::size_t size) {
-    const std::lock_guard lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     const auto found = std::ranges::find(idle_, size, &Helpers::size);
     if (found == idle_.end()) {
       idle_.reserve(++created_);  // so that giving back cannot fail
@@ -141,7 +141,7 @@ class IdleHelpers {
   }
 
   void give_back(Helpers* helpers) {
-    const std::lock_guard lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     idle_.push_back(helpers);
   }
 

@@ -14,9 +14,7 @@ namespace {
 /// Disjoint sets, each named by its first row.
 class RowSets {
  public:
-  explicit RowSets(std::size_t rows) : parents_(rows) {
-    std::iota(parents_.begin(), parents_.end(), 0);
-  }
+  explicit RowSets(std::size_t rows) : parents_(rows) { std::ranges::iota(parents_, 0); }
 
   std::uint32_t first_of(std::uint32_t row) {
     while (parents_[row] != row) row = parents_[row] = parents_[parents_[row]];
@@ -41,7 +39,7 @@ class RowSets {
 /// text.
 std::optional<double> possible_rows(const Table& table, Rows distinct) {
   constexpr std::size_t most_levels = 32;
-  if (std::ranges::count(table.columns, ColumnType::text, &TableColumn::type) > 0)
+  if (std::ranges::contains(table.columns, ColumnType::text, &TableColumn::type))
     return std::nullopt;
   double product = is_given(table.sparse) ? INFINITY : 1;
   for (std::size_t slot = 0; slot < table.numbers.columns; ++slot) {

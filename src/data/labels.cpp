@@ -54,7 +54,7 @@ SortedClasses sort_into_classes(std::span<const std::string> spellings) {
     numeric = numeric && (values.back() != last || spelling == "NA");
   }
   std::vector<std::size_t> order(spellings.size());
-  std::iota(order.begin(), order.end(), 0);
+  std::ranges::iota(order, 0);
   std::ranges::sort(order, {}, [&](std::size_t i) {
     return std::tuple<double, std::size_t, std::string_view>(
         numeric ? values[i] : 0, numeric ? spellings[i].size() : 0, spellings[i]);

@@ -48,8 +48,8 @@ struct Signs {
 Signs take_signs(std::string_view& text) {
   const Words minuses{"-", "−", "–"};
   const Words spaces{" ", "\u00a0", "\u202f", "\u2009"};
-  const Words currencies{"US$", "R$",  "A$", "C$", "$",  "€",   "£",   "¥",   "￥",  "₹",
-                         "₩",   "₽", "₺",  "zł", "kr", "USD", "EUR", "GBP", "CHF", "JPY"};
+  const Words currencies{"US$", "R$", "A$", "C$", "$",  "€",   "£",   "¥",   "￥",  "₹",
+                         "₩",   "₽",  "₺",  "zł", "kr", "USD", "EUR", "GBP", "CHF", "JPY"};
   const auto take_brackets = [&] {
     if (!text.starts_with('(') || !text.ends_with(')')) return false;
     text = trimmed(text.substr(1, text.size() - 2));
@@ -124,7 +124,7 @@ NumberCell read_number(std::string_view cell, std::optional<DecimalMark> decimal
   }
   // East Asian input methods type full-width digits and signs, which start with these two bytes.
   std::string narrow;
-  if (cell.find("\xef\xbc") != std::string_view::npos) cell = narrow = in_plain_forms(cell);
+  if (cell.contains("\xef\xbc")) cell = narrow = in_plain_forms(cell);
   const Signs signs = take_signs(cell);
   const auto by_point = value_under(cell, '.', signs);
   const auto by_comma = value_under(cell, ',', signs);

@@ -95,6 +95,7 @@ std::vector<Split> stratified_folds(const Examples& examples, Rows rows, const C
     }
   }
   std::vector<Split> splits;
+  splits.reserve(count);
   for (std::size_t fold = 0; fold < count; ++fold) {
     splits.push_back(split_by(rows, clusters, [&](std::uint32_t cluster, std::uint32_t /*row*/) {
       return fold_of[cluster] == fold ? Side::validation : Side::training;

@@ -58,7 +58,7 @@ void Survey::add(std::string_view cell, std::size_t copies) {
       return;
     case NumberCell::Kind::ambiguous: {
       numbers += copies;
-      const bool has_comma = cell.find(',') != std::string_view::npos;
+      const bool has_comma = cell.contains(',');
       ambiguous_mark.at(has_comma ? comma : point) = true;
       round_thousands = round_thousands || (has_comma && cell.ends_with('0'));
       return;

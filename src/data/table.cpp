@@ -89,7 +89,7 @@ void Table::append(const Chunk& chunk) {
   for (std::size_t slot = 0; slot < texts.size(); ++slot) {
     for (std::size_t r = 0; r < chunk.rows; ++r) texts[slot].add(chunk.text(r, slot));
   }
-  if (!texts.empty()) places.insert(places.end(), chunk.places.begin(), chunk.places.end());
+  if (!texts.empty()) places.append_range(chunk.places);
 }
 
 void Table::adopt(NumberStore numbers_store) {

@@ -267,6 +267,7 @@ void Transformer::put_text(const Extra& extra, std::string_view text, Row& row) 
 
 std::vector<std::pair<std::size_t, std::string>> Transformer::describe_inputs() const {
   std::vector<std::pair<std::size_t, std::string>> inputs;
+  inputs.reserve(numbers_.size());
   for (const std::size_t feature : numbers_) inputs.emplace_back(feature, name_of(feature));
   for (const Extra& extra : extras_) {
     const ColumnEncoding& column = encoder_.columns[extra.feature];

@@ -87,7 +87,7 @@ void ColumnSwap::swap(const InputRows& rows, std::size_t row, const InputRows& d
     }
   }
   std::ranges::sort(changed);
-  changed.erase(std::unique(changed.begin(), changed.end()), changed.end());
+  changed.erase(std::ranges::unique(changed).begin(), changed.end());
   for (const std::size_t feature : changed) {
     add_variant(rows, row, donors, donor, feature);
     pending_.emplace_back(row, feature);

@@ -169,7 +169,7 @@ class RowWriter {
   std::span<const std::size_t> rank(std::span<const float> scores,
                                     std::vector<std::size_t>& order) const {
     order.resize(scores.size());
-    std::iota(order.begin(), order.end(), 0);
+    std::ranges::iota(order, 0);
     std::ranges::partial_sort(order, order.begin() + static_cast<std::ptrdiff_t>(top_), {},
                               [&](std::size_t j) { return std::pair(-scores[j], j); });
     return std::span(order).first(top_);
@@ -202,11 +202,11 @@ std::size_t predict_files(const Model& model, std::span<const std::filesystem::p
   const auto reader = open_for_model(paths, model.parts(), options.read, model.device());
   const Header& header = reader->header();
   std::vector<std::size_t> kept = find_columns(header, options.keep);
-  if (const auto column = header.picture_column; column && std::ranges::count(kept, *column) == 0)
+  if (const auto column = header.picture_column; column && !std::ranges::contains(kept, *column))
     kept.insert(kept.begin(), *column);
   ChunkPredictor predictor(model, *reader, match_features(header, model.parts(), kept, notes),
                            options.read, options.threads);
-  std::ranges::copy(kept, std::back_inserter(predictor.selection().texts));
+  predictor.selection().texts.append_range(kept);
   const RowWriter writer(model, header, kept, options);
   if (const auto classes = writer.unbounded_classes(); !classes.empty()) {
     notes.warn(

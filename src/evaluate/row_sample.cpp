@@ -35,7 +35,7 @@ void RowSample::add(const ScoredRows& rows) {
 
 void RowSample::settle() {
   std::vector<std::size_t> order(size());
-  std::iota(order.begin(), order.end(), 0);
+  std::ranges::iota(order, 0);
   std::ranges::sort(order, {}, [&](std::size_t row) { return draws_[row]; });
   order.resize(std::min(order.size(), most_));
 

@@ -65,7 +65,7 @@ Value one_hot(OnnxGraph& graph, const ColumnEncoding& column, const Value& cells
       graph.node("LabelEncoder", {cells},
                  {{"keys_strings", keys}, {"values_int64s", codes}, {"default_int64", -1}});
   Ints all(column.categories.size());
-  std::iota(all.begin(), all.end(), 0);
+  std::ranges::iota(all, 0);
   Value hot = graph.cast(graph.node("Equal", {code, graph.constant(all)}), as_float);
   if (column.weights.empty()) return hot;
   const Value unknown = graph.node("Equal", {code, graph.scalar<std::int64_t>(-1)});

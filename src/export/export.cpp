@@ -53,6 +53,7 @@ Value add_network(OnnxGraph& graph, const Network& network, const Value& inputs)
 
 Value add_logits(OnnxGraph& graph, const ModelParts& model, const Value& inputs) {
   std::vector<Value> parts;
+  parts.reserve(model.members.size());
   for (const Member& member : model.members)
     parts.push_back(add_network(graph, member.network, inputs));
   if (model.shares.empty()) return graph.concatenate(parts);

@@ -89,7 +89,7 @@ void add_classes(const std::vector<std::string>& classes, ModelParts& model) {
     const auto mean = static_cast<float>(
         ratio(std::accumulate(scores.begin(), scores.end(), 0.0), scores.size()));
     scores.resize(classes.size(), mean);
-    network.parameters.insert(network.parameters.end(), scores.begin(), scores.end());
+    network.parameters.append_range(scores);
   }
   last.units = classes.size();
   model.members[0].optimizer = {};
@@ -117,6 +117,7 @@ std::vector<float> class_rate_logits(const Dataset& data, Rows rows, Head head, 
     }
   }
   std::vector<double> biases;
+  biases.reserve(outputs);
   for (std::size_t j = 0; j < outputs; ++j) {
     biases.push_back(std::log(head == Head::softmax ? positive[j] : positive[j] / negative[j]));
   }

@@ -37,6 +37,9 @@ class MinibatchFit {
     }
   }
 
+  MinibatchFit(const MinibatchFit&) = delete;
+  MinibatchFit& operator=(const MinibatchFit&) = delete;
+
   void run() {
     History& history = member_.history;
     history.outcome = run_epochs();

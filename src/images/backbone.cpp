@@ -39,7 +39,7 @@ std::shared_ptr<const Backbone> Backbone::open(const BackboneFile& file, Device 
   static std::mutex mutex;
   static auto& last =
       *new std::shared_ptr<const Backbone>;  // It must outlive ONNX Runtime's own exit.
-  const std::lock_guard lock(mutex);
+  const std::scoped_lock lock(mutex);
   try {
     if (!last || last->encoding_.backbone != file.hash || last->device_ != device)
       last = std::make_shared<Backbone>(file.bytes, file.hash, device);

@@ -81,9 +81,8 @@ Picture decode_jpeg(std::string_view bytes, std::size_t least_side) {
     // Cameras write many harmless oddities, but these warnings mean that pixels are lost.
     const std::string_view message = tjGetErrorStr2(decoder.get());
     if (tjGetErrorCode(decoder.get()) == TJERR_FATAL ||
-        std::ranges::any_of(std::array{"remature end", " bad ", "instead of RST"}, [&](auto words) {
-          return message.find(words) != std::string_view::npos;
-        })) {
+        std::ranges::any_of(std::array{"remature end", " bad ", "instead of RST"},
+                            [&](auto words) { return message.contains(words); })) {
       fail("{}", message);
     }
   };

@@ -42,8 +42,9 @@ class PictureSample {
 
   /// The median height and width, and colour if any picture has some.
   [[nodiscard]] PictureSize usual_size() const {
-    const auto median = [&](std::size_t PictureSize::*side) {
+    const auto median = [&](std::size_t PictureSize::* side) {
       std::vector<std::size_t> sides;
+      sides.reserve(pictures_.size());
       for (const Picture& picture : pictures_) sides.push_back(picture.size.*side);
       std::ranges::sort(sides);
       return sides[sides.size() / 2];

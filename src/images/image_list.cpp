@@ -69,7 +69,7 @@ void read_cells(Reader& reader, const Selection& selection, ImageList& image_lis
   ThreadPool pool(1);
   read_chunks(reader, selection, pool, {}, [&](const Chunk& chunk, std::size_t /*worker*/) {
     image_list.rows += chunk.rows;
-    image_list.places.insert(image_list.places.end(), chunk.places.begin(), chunk.places.end());
+    image_list.places.append_range(chunk.places);
     for (std::size_t i = 0; i < chunk.texts.size(); ++i)
       image_list.cells[i % chunk.text_slots].add(chunk.texts[i]);
     if (selection.numbers.empty()) return;
@@ -127,7 +127,7 @@ ImageList ImageList::of_manifest(Reader& table, std::size_t column, const fs::pa
   image_list.header.picture_column = column;
   name_columns(image_list, table.header().columns);
   Selection all{.texts = std::vector<std::size_t>(image_list.cells.size())};
-  std::iota(all.texts.begin(), all.texts.end(), 0);
+  std::ranges::iota(all.texts, 0);
   read_cells(table, all, image_list);
   for (std::size_t row = 0; row < image_list.rows; ++row) {
     std::string path(image_list.cells[column][row]);
@@ -151,7 +151,7 @@ ImageList ImageList::of_pixels(Reader& reader) {
   ImageList image_list{.header = {.source = header.source, .why_no_labels = header.why_no_labels},
                        .size = picture_size(header.image_shape)};
   Selection selection{.numbers = std::vector<std::size_t>(image_list.size.values())};
-  std::iota(selection.numbers.begin(), selection.numbers.end(), 0);
+  std::ranges::iota(selection.numbers, 0);
   if (header.why_no_labels.empty()) selection.texts = {image_list.size.values()};
   name_columns(image_list, std::vector<std::string>(selection.texts.size(), "label"));
   read_cells(reader, selection, image_list);

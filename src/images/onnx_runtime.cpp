@@ -47,7 +47,7 @@ Runtime* start_runtime() {
   Ort::InitApi(api);
   // Before version 18, the CUDA provider cannot be kept from rounding its products.
   const bool has_cuda =
-      std::ranges::count(Ort::GetAvailableProviders(), "CUDAExecutionProvider") > 0 &&
+      std::ranges::contains(Ort::GetAvailableProviders(), "CUDAExecutionProvider") &&
       entry()->GetApi(18) != nullptr;
   auto* runtime = new Runtime{{ORT_LOGGING_LEVEL_FATAL, "polytome"}, has_cuda};
   runtime->environment.DisableTelemetryEvents();

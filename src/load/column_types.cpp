@@ -43,7 +43,7 @@ bool is_numeric_identifier(const Table& table, const TableColumn& column) {
     values.push_back(value);
   }
   std::ranges::sort(values);
-  const std::size_t repeats = values.end() - std::unique(values.begin(), values.end());
+  const std::size_t repeats = std::ranges::unique(values).size();
   // By chance, 50 numbers from a range of 200 all differ one time in 500.
   return named ? 10 * repeats <= table.rows : counts_up || (repeats == 0 && table.rows >= 50);
 }

@@ -78,7 +78,7 @@ std::optional<Indices> by_role(const Header& header, const Schema& schema, Schem
   const Indices readable = all_but(header, {});
   for (const std::string_view absent : {"", "t", "t-", "-"}) {
     std::string roles = schema.roles;
-    std::erase_if(roles, [&](char c) { return absent.find(c) != std::string_view::npos; });
+    std::erase_if(roles, [&](char c) { return absent.contains(c); });
     if (roles.size() != readable.size() || (has_targets && absent.starts_with('t'))) continue;
     Indices found;
     for (std::size_t i = 0; i < roles.size(); ++i) {
@@ -102,7 +102,7 @@ Indices default_targets(const Header& header, const Columns& columns) {
   Indices usual = usual_targets(header);
   Indices prefixed = prefixed_targets(header);
   if (usual.size() + (prefixed.empty() ? 0 : 1) > 1) {
-    usual.insert(usual.end(), prefixed.begin(), prefixed.end());
+    usual.append_range(prefixed);
     fail("{}: several columns could be the target ({}); choose with `target`", header.source,
          quote_some(names_of(header, usual)));
   }
@@ -125,7 +125,7 @@ std::optional<std::size_t> find_one(const Header& header, const std::optional<st
   return found.front();
 }
 
-void append(Indices& to, const Indices& more) { to.insert(to.end(), more.begin(), more.end()); }
+void append(Indices& to, const Indices& more) { to.append_range(more); }
 
 Indices targets_and_weight(const Columns& columns) {
   Indices taken = columns.targets;
@@ -252,7 +252,7 @@ Columns choose_columns(const Header& header, const Options& options, bool has_ta
   }
   for (const auto& [column, option] :
        {std::pair(columns.weight, "weight"), {columns.group, "group"}, {columns.time, "time"}}) {
-    if (column && std::ranges::count(columns.targets, *column) > 0) {
+    if (column && std::ranges::contains(columns.targets, *column)) {
       fail<UsageError>("column {} cannot be both `target` and `{}`", quote(header.columns[*column]),
                        option);
     }

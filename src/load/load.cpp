@@ -44,6 +44,7 @@ void describe_columns(const Header& header, std::span<const std::size_t> targets
 void tell_types(const Examples& examples, const Notes& notes) {
   if (!notes.on_note) return;
   std::vector<ColumnType> types;
+  types.reserve(examples.table.columns.size());
   for (const TableColumn& column : examples.table.columns) types.push_back(*column.type);
   for (const std::string& line : describe_types(examples.schema.feature_names, types)) {
     notes.tell("{}", line);

@@ -19,17 +19,17 @@ TargetParser::TargetParser(const Header& header, const Columns& columns, Selecti
       missing_labels_(std::move(missing_labels)) {
   selection.first_label = first_slot_;
   selection.labels = columns.targets.size();
-  selection.texts.insert(selection.texts.end(), columns.targets.begin(), columns.targets.end());
+  selection.texts.append_range(columns.targets);
   if (columns.weight) selection.texts.push_back(*columns.weight);
 }
 
 std::int32_t TargetParser::label_of(const Chunk& chunk, std::size_t row, std::string_view cell) {
-  if (cell.empty() || std::ranges::count(missing_labels_, cell) > 0) return no_label;
+  if (cell.empty() || std::ranges::contains(missing_labels_, cell)) return no_label;
   // With a decimal comma, the class 1,0 is the class 1.
   const bool comma = header_.hints[columns_.targets[0]].decimal == DecimalMark::comma &&
                      header_.hints[columns_.targets[0]].numeric;
   std::string pointed;
-  if (comma && cell.find(',') != std::string_view::npos) {
+  if (comma && cell.contains(',')) {
     std::ranges::replace(pointed = cell, ',', '.');
     if (label_value(pointed)) cell = pointed;
   }

@@ -59,9 +59,7 @@ Predictions predict_frame(const Model& model, const Frame& frame, Wanted wanted,
   ChunkPredictor predictor(model, *reader,
                            match_features(reader->header(), model.parts(), {}, notes), {}, threads);
   Predictions all;
-  const auto append = [](auto& to, const auto& from) {
-    to.insert(to.end(), from.begin(), from.end());
-  };
+  const auto append = [](auto& to, const auto& from) { to.append_range(from); };
   const auto collect = [&](const Chunk& /*chunk*/, const Predictions& some,
                            std::size_t /*worker*/) {
     all.rows += some.rows;

@@ -23,7 +23,7 @@ void GpuMembers::run(const Matrix& features, const cpu::Predictor& predictor,
   std::vector<std::vector<float>> logits(backends_.size());
   for (std::size_t first = 0; first < features.rows; first += piece) {
     std::vector<std::uint32_t> rows(std::min(piece, features.rows - first));
-    std::iota(rows.begin(), rows.end(), static_cast<std::uint32_t>(first));
+    std::ranges::iota(rows, static_cast<std::uint32_t>(first));
     for (std::size_t m = 0; m < backends_.size(); ++m) {
       logits[m].resize(rows.size() * model_.members[m].network.layers.back().units);
       backends_[m]->logits(data, rows, logits[m]);

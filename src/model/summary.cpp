@@ -86,7 +86,7 @@ std::string describe_network(const Network& network, Task task) {
   for (const Layer& layer : layers) {
     shape += fmt::format("-{}", layer.units);
     const std::string_view activation = spell(layer.activation);
-    if (&layer != &layers.back() && std::ranges::count(activations, activation) == 0) {
+    if (&layer != &layers.back() && !std::ranges::contains(activations, activation)) {
       activations.push_back(activation);
     }
   }

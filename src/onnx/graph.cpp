@@ -149,7 +149,7 @@ void OnnxGraph::annotate(const std::string& key, const std::string& value) {
 }
 
 std::string OnnxGraph::finish() {
-  if (std::ranges::count(graph_.node(), "LabelEncoder", &onnx::NodeProto::op_type) > 0) {
+  if (std::ranges::contains(graph_.node(), "LabelEncoder", &onnx::NodeProto::op_type)) {
     auto& set = *model_.add_opset_import();
     set.set_domain("ai.onnx.ml");
     set.set_version(2);

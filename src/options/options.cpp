@@ -30,7 +30,7 @@ bool is_set(const Options& options, const OptionRow& row) {
 
 template <class Member>
 std::string accepted_values(const OptionRow& row, Member Options::* /*member*/) {
-  using T = typename Member::value_type;
+  using T = Member::value_type;
   if constexpr (std::is_enum_v<T>) {
     return fmt::format("{}", fmt::join(spellings<T>, "|"));
   } else if constexpr (is_number<T>) {
@@ -292,8 +292,7 @@ std::size_t bytes_in(std::string_view size) {
 void check_read_options(const ReadOptions& options) {
   if (const auto& text = options.delimiter;
       text && *text != "tab" &&
-      (text->size() != 1 ||
-       std::string_view(",;\t|:~^!#&/").find(text->front()) == std::string_view::npos)) {
+      (text->size() != 1 || !std::string_view(",;\t|:~^!#&/").contains(text->front()))) {
     fail<UsageError>("`delimiter` takes tab, or one of , ; | : ~ ^ ! # & /");
   }
   if (options.index_base.value_or(0) != 0 && options.index_base != 1) {

@@ -43,13 +43,13 @@ inline constexpr auto spellings<DecimalMark> = words("point", "comma");
 template <>
 inline constexpr auto spellings<DateOrder> = words("dmy", "mdy");
 template <>
-inline constexpr auto spellings<ColumnType> = words("number", "boolean", "category", "date", "text",
-                                                    "identifier");
+inline constexpr auto spellings<ColumnType> =
+    words("number", "boolean", "category", "date", "text", "identifier");
 template <>
 inline constexpr auto spellings<Task> = words("multiclass", "binary", "multilabel");
 template <>
-inline constexpr auto spellings<Outcome> = words("untrained", "converged", "not_converged",
-                                                 "stopped_early", "completed", "interrupted");
+inline constexpr auto spellings<Outcome> =
+    words("untrained", "converged", "not_converged", "stopped_early", "completed", "interrupted");
 
 template <class Enum>
 std::string_view spell(Enum value) {

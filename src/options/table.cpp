@@ -8,7 +8,7 @@ namespace polytome {
 namespace {
 
 template <class T>
-constexpr T Options::*from_reading(T ReadOptions::*member) {
+constexpr T Options::* from_reading(T ReadOptions::* member) {
   return member;
 }
 

@@ -29,8 +29,7 @@ bool is_null(const ArrowArray& array, std::size_t at) {
 std::optional<ElementType> number_type(std::string_view format) {
   const std::size_t at = std::string_view("csilCSIL efg").find(format);
   if (format.size() != 1 || at == std::string_view::npos) return std::nullopt;
-  return element_type(
-      "iuf" [at / 4], std::size_t { 1 } << (at % 4));
+  return element_type("iuf" [at / 4], std::size_t { 1 } << (at % 4));
 }
 
 }  // namespace

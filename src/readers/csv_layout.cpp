@@ -30,7 +30,7 @@ std::optional<char> take_separator_line(InputFile& file, char line_end) {
   const std::string_view text = line.substr(line.starts_with('"') ? 1 : 0);
   if (text.size() < 5 || !equal_ignoring_case(text.substr(0, 4), "sep=") ||
       text.find_first_not_of(std::string("\"\r") + text[4], 4) != std::string_view::npos ||
-      std::string_view(",;\t|:").find(text[4]) == std::string_view::npos) {
+      !std::string_view(",;\t|:").contains(text[4])) {
     return std::nullopt;
   }
   const char delimiter = text[4];

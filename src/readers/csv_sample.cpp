@@ -72,7 +72,7 @@ char find_delimiter(std::string_view text, Dialect dialect) {
   std::size_t most_rows = 0;
   // A comma comes last, so that it loses a tie with the semicolons between decimal commas.
   for (const char delimiter : {'\t', ';', '|', ','}) {
-    if (text.find(delimiter) == std::string_view::npos) continue;
+    if (!text.contains(delimiter)) continue;
     dialect.delimiter = delimiter;
     const auto [width, count] = usual_width(split_sample(text, dialect, rows));
     if (width > 1 && count > most_rows) std::tie(best, most_rows) = std::pair(delimiter, count);

@@ -113,7 +113,7 @@ class IdxReader final : public Reader {
       fail("{}: the features of an IDX file are all of its pixels", header_.source);
     }
     Reader::select(selection);
-    if (std::ranges::count(selection.texts, label) == 0) return;
+    if (!std::ranges::contains(selection.texts, label)) return;
     InputFile labels(labels_path_);
     unpack(labels);
     labels_.emplace(std::move(labels));
@@ -181,8 +181,7 @@ class IdxReader final : public Reader {
 std::vector<std::filesystem::path> files_of(const std::filesystem::path& path) {
   if (std::error_code absent; std::filesystem::is_directory(path, absent))
     return find_tables({&path, 1});
-  if (path.filename().native().find("idx") == std::string::npos &&
-      path.filename().native().find("ubyte") == std::string::npos) {
+  if (!path.filename().native().contains("idx") && !path.filename().native().contains("ubyte")) {
     return {path};
   }
   return {path, labels_path(path)};

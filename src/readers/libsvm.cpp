@@ -42,11 +42,11 @@ std::optional<Entry> parse_entry(std::string_view word) {
 std::string_view take_labels(std::string_view& line) {
   std::string_view rest = line;
   std::string_view labels = next_word(rest);
-  if (labels.empty() || labels.find(':') != std::string_view::npos) return "";
+  if (labels.empty() || labels.contains(':')) return "";
   for (std::string_view word = labels; word.ends_with(',');) {  // "1, 4, 7"
     std::string_view ahead = rest;
     word = next_word(ahead);
-    if (word.empty() || word.find(':') != std::string_view::npos) break;
+    if (word.empty() || word.contains(':')) break;
     labels = {labels.begin(), word.end()};
     rest = ahead;
   }

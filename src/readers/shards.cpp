@@ -15,7 +15,7 @@ namespace fs = std::filesystem;
 /// The largest files first, each to the rank that has least.
 std::vector<std::size_t> files_of_rank(std::span<const fs::path> paths, RankPart part) {
   std::vector<std::size_t> files(paths.size());
-  std::iota(files.begin(), files.end(), 0);
+  std::ranges::iota(files, 0);
   if (part.ranks == 1 || paths.size() < part.ranks) return files;
   std::vector<std::uintmax_t> sizes;
   for (const fs::path& path : paths) {

@@ -81,7 +81,7 @@ Json scores_of(Evaluation evaluation) {
     }
   }
   std::ranges::stable_sort(cells, std::greater(), [](const auto& cell) { return cell[2]; });
-  cells.resize(std::min(cells.size(), most_cells));
+  if (cells.size() > most_cells) cells.erase(cells.begin() + most_cells, cells.end());
 
   Json json = json_of(evaluation);
   json["confusion"] = cells;
@@ -125,7 +125,7 @@ std::string report_page(const Model& model, const Data& data, const ReportOption
   std::vector<std::string> notes = options.notes;
   EvaluateOptions reading = options;
   reading.on_warning = [&](std::string_view text) {
-    if (std::ranges::count(notes, text) > 0) return;
+    if (std::ranges::contains(notes, text)) return;
     notes.emplace_back(text);
     if (options.on_warning) options.on_warning(text);
   };
@@ -144,7 +144,7 @@ std::string report_page(const Model& model, const Data& data, const ReportOption
   const std::vector<Importance> importance = quick_importance(model, sample, options.threads);
   std::vector<std::size_t> order(
       importance.empty() ? std::min<std::size_t>(model.feature_count(), 20) : importance.size());
-  std::iota(order.begin(), order.end(), 0);
+  std::ranges::iota(order, 0);
   if (!importance.empty())
     std::ranges::stable_sort(order, std::greater(),
                              [&](std::size_t j) { return importance[j].log_loss; });

@@ -109,7 +109,7 @@ std::vector<RowCache::Block> RowCache::blocks_of(const Key& key) const {
   }
   std::vector<Block> chosen;
   std::vector<std::size_t> order(windows_);
-  std::iota(order.begin(), order.end(), 0);
+  std::ranges::iota(order, 0);
   Random random(plan_.seed, Stream::windows, *pass);
   for (std::size_t first = 0; first < blocks_.size(); first += windows_) {
     random.shuffle(std::span(order));

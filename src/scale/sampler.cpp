@@ -195,8 +195,7 @@ class Sampler::SampleReader final : public Reader {
     if (plan_.group_ != nullptr) pool_rows(*plan_.group_);
     std::ranges::sort(rows_, {}, place_of);
     rows_.erase(
-        std::unique(rows_.begin(), rows_.end(),
-                    [](const auto& a, const auto& b) { return place_of(a) == place_of(b); }),
+        std::ranges::unique(rows_, {}, [](const auto& row) { return place_of(row); }).begin(),
         rows_.end());
   }
 

@@ -35,6 +35,7 @@ struct Point {
   Vector gradient;
   double value = 0;
 
+  Point() = default;
   Point(Objective& objective, Eigen::VectorXf at)
       : parameters(std::move(at)), gradient(parameters.size()) {
     value = objective.evaluate({parameters.data(), static_cast<std::size_t>(parameters.size())},
@@ -144,88 +145,146 @@ double recent_fall(const std::vector<double>& falls) {
   return std::accumulate(falls.end() - window, falls.end(), 0.0);
 }
 
+/// The state of a run between its iterations.
+class Descent {
+ public:
+  Descent(Objective& objective, Preconditioner& preconditioner, std::span<float> parameters,
+          double tolerance)
+      : objective_(objective),
+        preconditioner_(preconditioner),
+        pool_(objective.pool()),
+        result_(parameters.data(), std::ssize(parameters)),
+        tolerance_(tolerance),
+        memory_(preconditioner, pool_) {}
+
+  void archive_state(Archive& archive) {
+    archive("falls", falls_);
+    archive("smallest_gap", smallest_gap_);
+    archive("smallest_gap_at", smallest_gap_at_);
+    memory_.archive_state(archive, result_.size());
+    preconditioner_.archive_state(archive);
+  }
+
+  /// Where they are cheaper, rough gradients serve until the gap is small. The rest of the way, and
+  /// the decision to stop, rest on exact ones.
+  void start() {
+    if (objective_.backend().gains_from_rounding() && !preconditioner_.is_precise())
+      rough_gap_ = std::max(tolerance_, 10 * objective_noise);
+    objective_.set_rough(smallest_gap_ > rough_gap_);
+    evaluate();
+  }
+
+  /// Takes a step, and returns the relative gap that is left. Returns nothing if no step helps in
+  /// float32.
+  std::optional<double> step() {
+    std::optional<Point> next;
+    while (!(next = search_line(objective_, point_, direction_))) {
+      if (objective_.is_rough()) {
+        make_exact();
+      } else if (!memory_.empty()) {
+        forget();
+      } else {
+        evaluate();
+        return std::nullopt;
+      }
+    }
+    move_to(std::move(*next));
+    double gap = relative(std::max(expected_fall(), recent_fall(falls_)));
+    if (preconditioner_.refresh_if_due(falls_.size(), gap <= tolerance_)) {
+      forget();
+      gap = std::max(gap, expected_gap());
+    }
+    if (objective_.is_rough() && (gap <= rough_gap_ || falls_.size() > smallest_gap_at_ + 10)) {
+      make_exact();
+      gap = std::max(gap, expected_gap());
+    }
+    if (gap < smallest_gap_) {
+      smallest_gap_ = gap;
+      smallest_gap_at_ = falls_.size();
+    }
+    return gap;
+  }
+
+  /// Whether the gap is only noise and no longer shrinks. That meets any smaller tolerance.
+  [[nodiscard]] bool has_reached_noise() const {
+    return smallest_gap_ <= objective_noise && falls_.size() > smallest_gap_at_ + 20;
+  }
+  [[nodiscard]] std::size_t iterations() const { return falls_.size(); }
+  [[nodiscard]] double value() const { return point_.value; }
+  [[nodiscard]] double expected_gap() const { return relative(expected_fall()); }
+
+ private:
+  [[nodiscard]] double relative(double fall) const {
+    return fall / std::max(point_.value, least_objective);
+  }
+  [[nodiscard]] double expected_fall() const {
+    return -dot(pool_, point_.gradient, direction_) / 2;
+  }
+
+  void evaluate() {
+    point_ = Point(objective_, result_);
+    direction_ = memory_.direction(point_.gradient);
+  }
+
+  void forget() {
+    memory_.clear();
+    direction_ = memory_.direction(point_.gradient);
+  }
+
+  void make_exact() {
+    objective_.set_rough(false);
+    smallest_gap_ = std::min(smallest_gap_, rough_gap_);  // A resumed run then goes on exactly too.
+    evaluate();
+  }
+
+  void move_to(Point next) {
+    Vector step =
+        computed(pool_, next.parameters.cast<double>() - point_.parameters.cast<double>());
+    // Gradients give the fall precisely after differences of values have turned to noise.
+    falls_.push_back(std::abs(dot(pool_, point_.gradient, step) + dot(pool_, next.gradient, step)) /
+                     2);
+    memory_.add(std::move(step), computed(pool_, next.gradient - point_.gradient));
+    point_ = std::move(next);
+    result_ = point_.parameters;
+    direction_ = memory_.direction(point_.gradient);
+  }
+
+  Objective& objective_;
+  Preconditioner& preconditioner_;
+  ThreadPool& pool_;
+  Eigen::Map<Eigen::VectorXf> result_;
+  double tolerance_;
+  double rough_gap_ = 1;
+  Corrections memory_;
+  Point point_;
+  Vector direction_;
+  std::vector<double> falls_;  // of the objective, in each iteration
+  double smallest_gap_ = 1;
+  std::size_t smallest_gap_at_ = 0;
+};
+
 }  // namespace
 
 Outcome minimize(Objective& objective, Preconditioner& preconditioner, std::span<float> parameters,
                  double tolerance, std::size_t max_iterations, const OnIteration& on_iteration,
                  const Resumption& resumption) {
-  Eigen::Map<Eigen::VectorXf> result(parameters.data(),
-                                     static_cast<Eigen::Index>(parameters.size()));
-  ThreadPool& pool = objective.pool();
-  Corrections memory(preconditioner, pool);
-  std::vector<double> falls;
-  double smallest_gap = 1;
-  std::size_t smallest_gap_at = 0;
-  const auto archive_state = [&](Archive& archive) {
-    archive("falls", falls);
-    archive("smallest_gap", smallest_gap);
-    archive("smallest_gap_at", smallest_gap_at);
-    memory.archive_state(archive, parameters.size());
-    preconditioner.archive_state(archive);
+  Descent descent(objective, preconditioner, parameters, tolerance);
+  const auto archive_state = [&](Archive& archive) { descent.archive_state(archive); };
+  const auto report = [&](double gap) {
+    return on_iteration({descent.value(), objective.accuracy(), gap});
   };
   if (resumption.restore) resumption.restore(archive_state);
-  // Where they are cheaper, rough gradients serve until the gap is this small. The rest of the way,
-  // and the decision to stop, rest on exact ones.
-  const bool starts_rough =
-      objective.backend().gains_from_rounding() && !preconditioner.is_precise();
-  const double rough_gap = starts_rough ? std::max(tolerance, 10 * objective_noise) : 1;
-  objective.set_rough(smallest_gap > rough_gap);
-  Point point(objective, result);
-  Vector direction = memory.direction(point.gradient);
-  const auto relative = [&](double fall) { return fall / std::max(point.value, least_objective); };
-  const auto expected_fall = [&] { return -dot(pool, point.gradient, direction) / 2; };
-  const auto make_exact = [&] {
-    objective.set_rough(false);
-    smallest_gap = std::min(smallest_gap, rough_gap);  // A resumed run then goes on exactly too.
-    point = Point(objective, result);
-    direction = memory.direction(point.gradient);
-  };
-
-  while (falls.size() < max_iterations) {
-    std::optional<Point> next = search_line(objective, point, direction);
-    if (!next && objective.is_rough()) {
-      make_exact();
-      continue;
+  descent.start();
+  while (descent.iterations() < max_iterations) {
+    const std::optional<double> gap = descent.step();
+    if (!gap) {
+      const double left = std::abs(descent.expected_gap());
+      if (descent.iterations() == 0 && !report(left)) return Outcome::interrupted;
+      return left <= std::max(tolerance, objective_noise) ? Outcome::converged
+                                                          : Outcome::not_converged;
     }
-    if (!next && !memory.empty()) {
-      memory.clear();
-      direction = memory.direction(point.gradient);
-      continue;
-    }
-    if (!next) {  // No step helps in float32.
-      point = Point(objective, result);
-      const double gap = relative(std::abs(expected_fall()));
-      if (falls.empty() && !on_iteration({point.value, objective.accuracy(), gap}))
-        return Outcome::interrupted;
-      return gap <= std::max(tolerance, objective_noise) ? Outcome::converged
-                                                         : Outcome::not_converged;
-    }
-    Vector step = computed(pool, next->parameters.cast<double>() - point.parameters.cast<double>());
-    // From the gradients, which stay precise after differences of values have turned to noise.
-    falls.push_back(std::abs(dot(pool, point.gradient, step) + dot(pool, next->gradient, step)) /
-                    2);
-    memory.add(std::move(step), computed(pool, next->gradient - point.gradient));
-    point = std::move(*next);
-    result = point.parameters;
-
-    direction = memory.direction(point.gradient);
-    double gap = relative(std::max(expected_fall(), recent_fall(falls)));
-    if (preconditioner.refresh_if_due(falls.size(), gap <= tolerance)) {
-      memory.clear();
-      direction = memory.direction(point.gradient);
-      gap = std::max(gap, relative(expected_fall()));
-    }
-    if (objective.is_rough() && (gap <= rough_gap || falls.size() > smallest_gap_at + 10)) {
-      make_exact();
-      gap = std::max(gap, relative(expected_fall()));
-    }
-    if (!on_iteration({point.value, objective.accuracy(), gap})) return Outcome::interrupted;
-    if (gap <= tolerance) return Outcome::converged;
-    // A tolerance beyond float32's reach is met once the gap is only noise and no longer shrinks.
-    if (gap < smallest_gap) std::tie(smallest_gap, smallest_gap_at) = std::pair(gap, falls.size());
-    if (smallest_gap <= objective_noise && falls.size() > smallest_gap_at + 20) {
-      return Outcome::converged;
-    }
+    if (!report(*gap)) return Outcome::interrupted;
+    if (*gap <= tolerance || descent.has_reached_noise()) return Outcome::converged;
     if (resumption.offer) resumption.offer(archive_state);
   }
   return Outcome::not_converged;

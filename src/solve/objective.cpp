@@ -31,7 +31,7 @@ Score Objective::sum(Derivative derivative, std::span<double> out) const {
 
 std::vector<double> Objective::mean_curvatures() const {
   std::vector<double> means((layer_.inputs + 1) * layer_.units);
-  sum(Derivative::curvature, means);
+  std::ignore = sum(Derivative::curvature, means);
   for (double& mean : means) mean /= static_cast<double>(row_count());
   return means;
 }

@@ -39,7 +39,7 @@ class Objective {
 
  private:
   /// Sums over every window of the feed, and every process.
-  Score sum(Derivative derivative, std::span<double> out) const;
+  [[nodiscard]] Score sum(Derivative derivative, std::span<double> out) const;
 
   Backend& backend_;
   const Dataset& data_;

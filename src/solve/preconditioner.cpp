@@ -29,7 +29,7 @@ std::size_t rows_for_estimate(std::size_t size) { return std::max<std::size_t>(5
 /// column's variance that the earlier columns leave unexplained.
 template <class Matrix>
 double factorize(Matrix& matrix, int digits) {
-  using Scalar = typename Matrix::Scalar;
+  using Scalar = Matrix::Scalar;
   const Eigen::Vector<Scalar, Eigen::Dynamic> diagonal = matrix.diagonal();
   matrix.template triangularView<Eigen::StrictlyUpper>() = matrix.transpose();  // a spare copy
   for (; digits > -8; --digits) {

@@ -26,7 +26,7 @@ struct Case {
           {widths[l - 1], widths[l], l + 1 < widths.size() ? activation : Activation::linear});
       const float deviation = 1 / std::sqrt(static_cast<float>(widths[l - 1] + 1));
       const auto values = normal_values((widths[l - 1] + 1) * widths[l], l, deviation);
-      parameters.insert(parameters.end(), values.begin(), values.end());
+      parameters.append_range(values);
     }
     std::mt19937 random(3);
     std::ranges::shuffle(rows, random);

@@ -62,8 +62,7 @@ TEST(Cells, ThePlainPathAgreesWithStrtod) {
     char* cursor = line.data();
     double value = NAN;
     const bool read = read_plain_number(cursor, &line[cell.size() + 2], ',', '.', value);
-    if (expected == 0 && cell.find('e') != std::string::npos)
-      continue;  // Underflow may be refused.
+    if (expected == 0 && cell.contains('e')) continue;  // Underflow may be refused.
     ASSERT_EQ(read, !cell.empty() && *stop == 0 && std::abs(expected) <= 1e30) << cell;
     ASSERT_TRUE(!read || (value == expected && *cursor == ',')) << cell;
   }

@@ -21,7 +21,7 @@ Cells read_all(const std::filesystem::path& path, const Selection& selection, st
     cells.numbers.insert(cells.numbers.end(), numbers,
                          numbers + chunk.rows * chunk.numbers.columns);
     cells.texts.insert(cells.texts.end(), chunk.texts.begin(), chunk.texts.end());
-    cells.places.insert(cells.places.end(), chunk.places.begin(), chunk.places.end());
+    cells.places.append_range(chunk.places);
   });
   return cells;
 }
@@ -68,9 +68,7 @@ TEST(Csv, TheFirstErrorInTheFileIsTheOneReported) {
   for (int row = 2; row < 200'000; ++row)
     file += row >= 70'000 && row % 1000 == 0 ? "1\n" : "1,2\n";
   TemporaryFolder folder;
-  EXPECT_THAT(error_of([&] {
-                read_all(folder.write("a.csv", file), {{0, 1}}, 4);
-              }),
+  EXPECT_THAT(error_of([&] { read_all(folder.write("a.csv", file), {{0, 1}}, 4); }),
               testing::HasSubstr("row 70000: 1 cell, but the header has 2"));
 }
 

@@ -135,7 +135,7 @@ struct Workload {
   std::vector<float> results(Backend& backend, std::size_t rows_taken) const {
     std::vector<float> values(network.parameters.size());
     backend.read(Backend::Vector::parameters, values);
-    std::ranges::copy(backend.gains(), std::back_inserter(values));
+    values.append_range(backend.gains());
     const Score score = backend.running_score();
     values.push_back(static_cast<float>(ratio(score.loss, rows_taken) / 10));
     values.push_back(static_cast<float>(ratio(score.right, rows_taken) / 100));
@@ -190,6 +190,7 @@ TEST_P(Cuda, MembersThatStepTogetherMatchTheCpuAndThemselvesAlone) {
   const auto results_on = [&](Device device, bool together) {
     std::vector<std::unique_ptr<Backend>> backends;
     std::vector<Backend*> ensemble;
+    ensemble.reserve(works.size());
     for (const Workload& work : works)
       ensemble.push_back(
           backends.emplace_back(work.backend({.device = device}, batch, pool)).get());
@@ -203,7 +204,7 @@ TEST_P(Cuda, MembersThatStepTogetherMatchTheCpuAndThemselvesAlone) {
     }
     std::vector<float> all;
     for (std::size_t m = works.size(); m-- > 0;)
-      std::ranges::copy(works[m].results(*ensemble[m], 6 * batch), std::back_inserter(all));
+      all.append_range(works[m].results(*ensemble[m], 6 * batch));
     return all;
   };
   const std::vector<float> found = results_on(Device::cuda, true);
@@ -226,7 +227,7 @@ TEST_P(Cuda, BackEndsMayComeAndGoWhileOthersRecordTheirSteps) {
 
 TEST_P(Cuda, AStepNamesAFeatureThatIsOutOfRange) {
   Workload work({6, 9, 4}, 32, Head::softmax, true, 1);
-  work.blobs.x[6 * 20 + 3] = work.blobs.x[6 * 25] = INFINITY;
+  work.blobs.x[6UZ * 20 + 3] = work.blobs.x[6UZ * 25] = INFINITY;
   ThreadPool pool(1);
   const auto backend = work.backend(device_options(), 32, pool);
   work.step(*backend, first_rows(32), 0);

@@ -53,7 +53,7 @@ std::vector<float> normal_values(std::size_t count, unsigned seed, float deviati
 
 std::vector<std::uint32_t> first_rows(std::size_t count) {
   std::vector<std::uint32_t> rows(count);
-  std::iota(rows.begin(), rows.end(), 0);
+  std::ranges::iota(rows, 0);
   return rows;
 }
 
@@ -116,7 +116,7 @@ std::vector<std::int64_t> OnEveryTarget::cuda_queues() {
 
 std::vector<std::int64_t> OnEveryTarget::devices() {
   std::vector<std::int64_t> all = targets();
-  std::ranges::copy(cuda_queues(), std::back_inserter(all));
+  all.append_range(cuda_queues());
   return all;
 }
 
@@ -132,6 +132,7 @@ Options device_options() {
 
 namespace {
 
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization)
 const cuda::OpenQueue built_in_opener = cuda::queue_opener();
 
 std::unique_ptr<cuda::Queue> open_test_queue() {

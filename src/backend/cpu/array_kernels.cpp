@@ -179,7 +179,7 @@ void run_sigmoid(const ArrayJob<T>& job) {
 
 template <class T>
 void run(const ArrayJob<T>& job) {
-  using Function = typename ArrayJob<T>::Function;
+  using Function = ArrayJob<T>::Function;
   if (job.function == Function::sigmoid) return run_sigmoid(job);
   const bool wide = job.function != Function::cross_entropy && job.classes >= 8 * Lanes<T>::count;
   wide ? run_wide_rows(job) : run_narrow_rows(job);

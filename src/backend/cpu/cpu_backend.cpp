@@ -170,7 +170,7 @@ class CpuBackend final : public Backend {
     return first < rows.size() ? rows.subspan(first, std::min(most, rows.size() - first)) : Rows();
   }
 
-  Buffer<float>& vector(Vector which) { return vectors_[static_cast<std::size_t>(which)]; }
+  Buffer<float>& vector(Vector which) { return vectors_[std::to_underlying(which)]; }
   float* parameters() { return vector(Vector::parameters).data(); }
 
   void settle() {

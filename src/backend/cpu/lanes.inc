@@ -14,7 +14,8 @@ struct Lanes {
 
   Lanes() = default;
   HWY_INLINE Lanes(hn::Vec<Tag> vector) : raw(vector) {}  // NOLINT(*-explicit-*)
-  template <class Scalar, class = std::enable_if_t<std::is_arithmetic_v<Scalar>>>
+  template <class Scalar>
+    requires std::is_arithmetic_v<Scalar>
   HWY_INLINE explicit Lanes(Scalar value) : raw(hn::Set(Tag(), static_cast<T>(value))) {}
 
   static HWY_INLINE Lanes load(const T* from) { return hn::LoadU(Tag(), from); }

@@ -26,7 +26,7 @@ SparseUpdate::SparseUpdate(const Kernels& kernels, const Layout& layout, Vectors
       updated_at_(layer_.inputs),
       log_kept_at_(layer_.inputs) {
   std::iota(used_.data(), used_.data() + used_.size(), 0);
-  std::iota(places_.begin(), places_.end(), 0);
+  std::ranges::iota(places_, 0);
   while (gradients_.size() < pool.size())
     gradients_.emplace_back(band_lines, layer_.units, kernels.lanes);
 }

@@ -3,6 +3,8 @@
 
 #include "backend/cuda/numbers.hpp"
 
+// Offsets within a row or a small matrix are ints, which a GPU multiplies faster.
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
 namespace polytome::cuda {
 
 /// A matrix that is stored by row, or its transpose. Its rows start on multiples of four floats.
@@ -94,3 +96,4 @@ POLYTOME_FORMULA PartialSums multiply(const ThreadBlock& block, Factor<a_transpo
 }
 
 }  // namespace polytome::cuda
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

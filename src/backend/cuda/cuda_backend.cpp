@@ -51,7 +51,8 @@ class CudaBackend final : public Backend {
     try {
       staging_.rejoin();
       queue_->wait();
-    } catch (const Error&) {  // The GPU has failed, and so uses none of the memory.
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+      // The GPU has failed, and so uses none of the memory.
     }
   }
 

@@ -13,7 +13,7 @@ std::size_t parameters_of(const LayerView& layer) { return cells(layer.inputs + 
 
 float* vector_of(const LayerView& layer, Backend::Vector which) {
   return std::array{layer.weights, layer.first_moments, layer.second_moments}.at(
-      static_cast<std::size_t>(which));
+      std::to_underlying(which));
 }
 
 }  // namespace
@@ -83,6 +83,7 @@ DeviceNetwork::DeviceNetwork(Queue& queue, const NetworkSpec& spec, std::size_t 
 
   const Embedding& embedding = spec.embedding;
   std::vector<Segment> segments;
+  segments.reserve(embedding.sources.size());
   for (std::size_t k = 0; k < embedding.sources.size(); ++k)
     segments.push_back(
         {static_cast<int>(embedding.sources[k]), embedding.centers[k], embedding.slopes[k]});

@@ -9,6 +9,8 @@
 #include "backend/cuda/block_product.hpp"
 #include "backend/cuda/stages.hpp"
 
+// Offsets within a row or a small matrix are ints, which a GPU multiplies faster.
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
 namespace polytome::cuda {
 
 /// The steps that one network takes in a launch.
@@ -293,3 +295,4 @@ class FusedSteps {
 };
 
 }  // namespace polytome::cuda
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

@@ -7,6 +7,8 @@
 #include "base/limits.hpp"
 #include "base/random.hpp"
 
+// Offsets within a row or a small matrix are ints, which a GPU multiplies faster.
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
 namespace polytome::cuda {
 
 /// The dropout on one layer's inputs. It has the same hash as the CPU's, and so the same mask.
@@ -217,3 +219,4 @@ POLYTOME_FORMULA void update_gain(const Batch& batch, const EmbeddingView& embed
 }
 
 }  // namespace polytome::cuda
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)
