@@ -88,10 +88,17 @@ if(POLYTOME_CUDA)
   target_link_libraries(polytome PRIVATE CUDA::cudart_static)
 endif()
 
+# The programs and the Python module hold their C++ runtime, so that they also work where the
+# system's, or the one that another Python package has loaded, is older than GCC 16's.
+add_library(polytome_runtime INTERFACE)
+if(NOT POLYTOME_SANITIZE)
+  target_link_options(polytome_runtime INTERFACE -static-libstdc++ LINKER:--exclude-libs,ALL)
+endif()
+
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(polytome_cli ${cli_sources})
 set_target_properties(polytome_cli PROPERTIES OUTPUT_NAME polytome)
-target_link_libraries(polytome_cli PRIVATE polytome CLI11::CLI11 fmt::fmt)
+target_link_libraries(polytome_cli PRIVATE polytome polytome_runtime CLI11::CLI11 fmt::fmt)
 
 set(programs polytome_cli)
 if(Boost_FOUND)

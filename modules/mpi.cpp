@@ -3,7 +3,6 @@
 #include <mpi.h>
 
 #include <algorithm>
-#include <exception>
 
 #include "polytome/group.hpp"
 
@@ -11,7 +10,7 @@ namespace {
 
 class MpiGroup final : public polytome::Group {
  public:
-  MpiGroup() {
+  explicit MpiGroup(int (*uncaught_exceptions)()) : uncaught_exceptions_(uncaught_exceptions) {
     int provided = 0;
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
@@ -21,7 +20,7 @@ class MpiGroup final : public polytome::Group {
   MpiGroup& operator=(const MpiGroup&) = delete;
   // The launcher ends the others when one process exits with a failure and without finalizing.
   ~MpiGroup() override {
-    if (std::uncaught_exceptions() == 0) MPI_Finalize();
+    if (uncaught_exceptions_() == 0) MPI_Finalize();
   }
 
   [[nodiscard]] std::size_t rank() const override { return rank_; }
@@ -60,12 +59,15 @@ class MpiGroup final : public polytome::Group {
     });
   }
 
+  int (
+      *uncaught_exceptions_)();  // It is the program's, whose C++ runtime may not be this module's.
   int rank_ = 0;
   int size_ = 1;
 };
 
 }  // namespace
 
-extern "C" [[gnu::visibility("default")]] polytome::Group* polytome_join_group() {
-  return new MpiGroup;
+extern "C" [[gnu::visibility("default")]] polytome::Group* polytome_join_group(
+    int (*uncaught_exceptions)()) {
+  return new MpiGroup(uncaught_exceptions);
 }

@@ -5,5 +5,5 @@ set_target_properties(polytome_serve PROPERTIES OUTPUT_NAME polytome-serve UNITY
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_include_directories(polytome_serve PRIVATE ../src)
 target_link_libraries(polytome_serve PRIVATE
-  polytome Boost::headers CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+  polytome polytome_runtime Boost::headers CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 add_dependencies(polytome_cli polytome_serve)

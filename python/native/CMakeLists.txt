@@ -3,7 +3,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB binding_sources CONFIGURE_DEPENDS *.cpp)
 nanobind_add_module(_native NB_SUPPRESS_WARNINGS ${binding_sources})
-target_link_libraries(_native PRIVATE polytome Python::NumPy)
+target_link_libraries(_native PRIVATE polytome polytome_runtime Python::NumPy)
 
 install(TARGETS _native LIBRARY DESTINATION polytome COMPONENT python)
 install(TARGETS ${programs} RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)

@@ -1,6 +1,7 @@
 // Finds out whether a launcher started this process as one of several.
 #include <array>
 #include <cstdlib>
+#include <exception>
 
 #include "base/fail.hpp"
 #include "base/modules.hpp"
@@ -25,7 +26,8 @@ std::unique_ptr<Group> join(const Launcher& launcher, std::size_t size) {
   for (const char* module : launcher.modules) {
     void* const function = module_function(module, "polytome_join_group", problem);
     if (function == nullptr) continue;
-    std::unique_ptr<Group> group(reinterpret_cast<Group* (*)()>(function)());
+    const auto join_group = reinterpret_cast<Group* (*)(int (*)())>(function);
+    std::unique_ptr<Group> group(join_group([] { return std::uncaught_exceptions(); }));
     if (group->size() == size) return group;
     fail<UsageError>(
         "{} processes were started, but MPI joins {} of them, so each would train alone; use "
