@@ -52,7 +52,8 @@ void Console::show(const Progress& progress) {
   if (quiet_) return;
   const Clock::time_point now = Clock::now();
   // Reading has a bar of its own.
-  const bool reading = progress.stage == "pictures" || progress.stage == "caching";
+  const bool reading =
+      progress.stage == "pictures" || progress.stage == "counting" || progress.stage == "caching";
   if (std::exchange(reading_, reading) != reading || !start_) start_ = last_shown_ = now;
   if (progress.epoch_ended) validation_loss_ = progress.scores.validation_loss;
   const auto interval = std::chrono::milliseconds(terminal_ ? 90 : 10'000);

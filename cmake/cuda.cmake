@@ -4,6 +4,8 @@ if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
 endif()
 set(CMAKE_CUDA_STANDARD 20)  # nvcc 13.0 has no later one, so the headers that it reads keep to it.
 enable_language(CUDA)
+# nvcc may use an older GCC for host code, whose C++ runtime must not take the place of ours.
+list(FILTER CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES EXCLUDE REGEX /gcc/)
 find_package(CUDAToolkit 12 REQUIRED)
 
 file(GLOB gpu_sources CONFIGURE_DEPENDS src/backend/cuda/gpu/*.cu)

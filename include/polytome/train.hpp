@@ -15,8 +15,8 @@
 namespace polytome {
 
 struct Progress {
-  /// What automatic training is working on, or "pictures" or "caching" while those are read. It
-  /// gives only `fraction` and, as the loss, the best held-out one so far.
+  /// What automatic training is working on, or "pictures", "counting" or "caching" while data is
+  /// read. It gives only `fraction` and, as the loss, the best held-out one so far.
   std::string_view stage;
   std::size_t member = 0;  ///< Counted from 0; there are several with one network per label.
   std::size_t members = 1;

@@ -64,7 +64,7 @@ class Runner {
     Epoch epoch{.loss = ratio(cycle.loss, rows),
                 .accuracy = ratio(cycle.right, rows),
                 .learning_rate = options_.learning_rate};
-    backend_->reset_running_score();
+    backend_->set_running_score({});
     if (!fold_.validation.empty()) {
       const Score score = backend_->score(held_data_, fold_.validation);
       epoch.validation_loss = ratio(score.loss, fold_.validation.size());

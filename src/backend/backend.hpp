@@ -86,10 +86,10 @@ class Backend {
   /// Starts the steps that are queued in those back ends, of which this is one, in one launch.
   /// While `more_follow`, it may wait until they are many.
   virtual void start_together(std::span<Backend* const> /*ensemble*/, bool /*more_follow*/) {}
-  /// Waits for the steps, and returns the sum of their scores since the last reset. Each is from
+  /// Waits for the steps, and returns the sum of their scores since it was last set. Each is from
   /// before its update, and its loss includes the penalty, divided by `loss_factor`.
   virtual Score running_score() = 0;
-  virtual void reset_running_score() = 0;
+  virtual void set_running_score(Score score) = 0;
 
   /// Sums a derivative of Score::loss over the rows, without dropout or penalty.
   virtual Score differentiate(const Dataset& data, Rows rows, Derivative derivative,

@@ -55,6 +55,17 @@ std::optional<std::size_t> tightest_quota(
   return tightest;
 }
 
+/// Returns how many processes of one job a launcher has started on this machine.
+std::size_t processes_on_machine() {
+  for (const char* name :
+       {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", "SLURM_STEP_TASKS_PER_NODE"}) {
+    // Slurm writes "4(x2),3", and the first machines have the most.
+    if (const char* count = std::getenv(name))
+      return std::max(std::strtoul(count, nullptr, 10), 1UL);
+  }
+  return 1;
+}
+
 }  // namespace
 
 std::optional<std::size_t> cpu_quota(const std::filesystem::path& membership,
@@ -71,8 +82,7 @@ std::size_t available_memory() {
   static const auto quota = memory_quota("/proc/self/cgroup", "/sys/fs/cgroup");
   std::size_t bytes =
       std::min<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), quota.value_or(-1));
-  if (const char* neighbours = std::getenv("OMPI_COMM_WORLD_LOCAL_SIZE"))
-    bytes /= std::max(std::strtoul(neighbours, nullptr, 10), 1UL);
+  bytes /= processes_on_machine();
   for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
     // Threads and the allocator reserve address space that they never fill.
     if (rlimit limit{}; getrlimit(resource, &limit) == 0)
@@ -87,7 +97,10 @@ std::size_t available_threads() {
   const std::size_t cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
                                 ? static_cast<std::size_t>(CPU_COUNT(&allowed))
                                 : std::max(std::thread::hardware_concurrency(), 1U);
-  return std::min(cores, quota.value_or(cores));
+  // A launcher may or may not have bound its processes to their own cores.
+  const std::size_t machine =
+      quota.value_or(std::max<std::size_t>(sysconf(_SC_NPROCESSORS_ONLN), cores));
+  return std::clamp<std::size_t>(machine / processes_on_machine(), 1, cores);
 }
 
 std::string_view version() { return POLYTOME_VERSION; }

@@ -24,6 +24,8 @@ struct ColumnHint {
   std::optional<DecimalMark> decimal;
   std::optional<DateOrder> date_order;
   bool order_is_given = false;
+  /// For a sample of text, once it is fetched: about how many different cells all the rows have.
+  std::optional<double> distinct;
 };
 
 /// What a reader knows before the first row.
@@ -39,6 +41,7 @@ struct Header {
   bool pictures = false;  // They are the chunks' numbers, and no column holds them.
   std::optional<std::size_t> picture_column;  // of paths
   bool has_byte_pixels = false;               // An IDX file that can be taken as pictures.
+  bool has_bytes = false;                     // The chunks' numbers are bytes instead of doubles.
   std::size_t population = 0;  // For a sample, once it is fetched: the rows that it stands for.
   std::string why_no_labels;   // Where the format's labels could not be found.
   std::vector<std::string> notes;

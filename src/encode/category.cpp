@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/packing.hpp"
 #include "base/text.hpp"
 #include "data/labels.hpp"
 #include "data/numbers.hpp"
@@ -12,6 +13,55 @@ namespace {
 
 /// With more categories than this, those of one row share the encoding of unknown ones.
 constexpr std::size_t few_categories = 64;
+
+class Categories final : public Vocabulary {
+ public:
+  explicit Categories(std::string name) : name_(std::move(name)) {}
+
+  void count(const CountedCells& cells, ThreadPool& /*pool*/) override {
+    std::unordered_map<std::string_view, double> by_spelling;
+    for (const auto& [text, copies] : std::views::zip(cells.texts, cells.copies))
+      by_spelling[text] += copies;
+    for (const auto& [spelling, rows] : by_spelling) counts_[canonical_category(spelling)] += rows;
+  }
+
+  void limit_to(std::size_t most) override {
+    if (counts_.size() <= most) return;
+    const double median = median_count(counts_ | std::views::values);
+    std::erase_if(counts_, [&](const auto& entry) { return entry.second <= median; });
+  }
+
+  void sum_over(Group& group) override {
+    std::string own;
+    for (const auto& [category, rows] : std::exchange(counts_, {})) {
+      pack(own, category.data(), category.size());
+      pack(own, &rows, 1);
+    }
+    for (const std::string& bytes : group.gather(own)) {
+      for (std::string_view left = bytes; !left.empty();) {
+        double& rows = counts_[std::string(unpack_bytes(left))];
+        rows += unpack_one<double>(left);
+      }
+    }
+  }
+
+  void finish(const Notes& notes, ColumnEncoding& encoding) const override {
+    const double total = std::ranges::fold_left(counts_ | std::views::values, 0.0, std::plus());
+    const bool few = counts_.size() <= few_categories;
+    for (const auto& [category, rows] : counts_) {
+      if (!few && rows < 2) continue;
+      encoding.categories.push_back(category);
+      if (few) encoding.weights.push_back(static_cast<float>(rows / total));
+    }
+    // Letter case may matter, as in the genotypes Aa and aa, so such pairs stay apart.
+    if (const auto pair = find_lookalikes(encoding.categories))
+      notes.warn("Column {} has both {}, which stay different categories", quote(name_), *pair);
+  }
+
+ private:
+  std::string name_;
+  std::map<std::string, double> counts_;
+};
 
 }  // namespace
 
@@ -42,27 +92,8 @@ std::optional<std::size_t> CategoryIndex::find(std::string_view cell) const {
   return like->second;
 }
 
-void fit_categories(const TextColumn& texts, const std::string& name, Rows rows,
-                    std::span<const float> copies, const Notes& notes, ColumnEncoding& encoding) {
-  std::unordered_map<std::string_view, double> by_spelling;
-  double total = 0;
-  for (const std::size_t row : rows) {
-    const double count = copies.empty() ? 1 : std::max(copies[row], 1.0F);
-    by_spelling[texts[row]] += count;
-    total += count;
-  }
-  std::map<std::string, double> counts;
-  for (const auto& [spelling, count] : by_spelling) counts[canonical_category(spelling)] += count;
-  const bool few = counts.size() <= few_categories;
-  for (const auto& [category, count] : counts) {
-    if (!few && count < 2) continue;
-    encoding.categories.push_back(category);
-    if (few) encoding.weights.push_back(static_cast<float>(count / total));
-  }
-  // Letter case may matter, as in the genotypes Aa and aa, so such pairs stay apart.
-  if (const auto pair = find_lookalikes(encoding.categories)) {
-    notes.warn("Column {} has both {}, which stay different categories", quote(name), *pair);
-  }
+std::unique_ptr<Vocabulary> make_category_vocabulary(std::string name) {
+  return std::make_unique<Categories>(std::move(name));
 }
 
 }  // namespace polytome

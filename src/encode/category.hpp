@@ -5,9 +5,7 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "base/notes.hpp"
-#include "data/dataset.hpp"
-#include "data/table.hpp"
+#include "encode/vocabulary.hpp"
 
 namespace polytome {
 
@@ -29,8 +27,7 @@ class CategoryIndex {
   std::unordered_map<std::string, std::size_t> loose_;
 };
 
-/// Lists the categories of these rows. A row counts as `copies` of itself, if they are given.
-void fit_categories(const TextColumn& texts, const std::string& name, Rows rows,
-                    std::span<const float> copies, const Notes& notes, ColumnEncoding& encoding);
+/// `name` is the column's, for warnings.
+std::unique_ptr<Vocabulary> make_category_vocabulary(std::string name);
 
 }  // namespace polytome

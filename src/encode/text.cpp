@@ -5,10 +5,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "base/arithmetic.hpp"
 #include "base/key_index.hpp"
+#include "base/packing.hpp"
 #include "base/text.hpp"
 #include "data/numbers.hpp"
 
@@ -18,20 +18,116 @@ namespace {
 constexpr std::size_t shortest_run = 3;
 constexpr std::size_t longest_run = 5;
 
-/// For each n-gram, the rows that have it.
-struct Frequencies {
-  void add(std::uint32_t hash, double copies, std::size_t row) {
-    const std::size_t at = index.add(hash);
-    if (at == counts.size()) counts.push_back({0, row - 1});
-    if (std::exchange(counts[at].last_row, row) != row) counts[at].rows += copies;
+/// Counts the rows that have each n-gram.
+class Frequencies {
+ public:
+  /// Later n-grams belong to another row, which stands for `copies` rows.
+  void start_row(double copies) {
+    ++row_;
+    copies_ = copies;
   }
 
+  void add(std::uint32_t hash) {
+    Count& count = count_of(hash);
+    if (std::exchange(count.last_row, row_) != row_) count.rows += copies_;
+  }
+
+  void add(std::uint32_t hash, double rows) { count_of(hash).rows += rows; }
+
+  [[nodiscard]] std::size_t size() const { return counts_.size(); }
+  /// Returns pairs of a hash and its rows.
+  [[nodiscard]] auto all() const {
+    return std::views::zip(index_.keys(), counts_ | std::views::transform(&Count::rows));
+  }
+
+ private:
   struct Count {
-    double rows;
-    std::size_t last_row;
+    double rows = 0;
+    std::size_t last_row = 0;
   };
-  KeyIndex index;
-  std::vector<Count> counts;
+
+  Count& count_of(std::uint32_t hash) {
+    const std::size_t at = index_.add(hash);
+    return at == counts_.size() ? counts_.emplace_back() : counts_[at];
+  }
+
+  KeyIndex index_;
+  std::vector<Count> counts_;
+  std::size_t row_ = 0;
+  double copies_ = 1;
+};
+
+class Ngrams final : public Vocabulary {
+ public:
+  explicit Ngrams(std::size_t most) : most_(most) {}
+
+  void count(const CountedCells& cells, ThreadPool& pool) override {
+    const std::size_t rows = cells.texts.size();
+    if (rows == 0) return;
+    const std::size_t shard_rows = std::max<std::size_t>(divide_up(rows, 4), 2000);
+    std::vector<Frequencies> later_shards(divide_up(rows, shard_rows) - 1);
+    pool.run(later_shards.size() + 1, [&](std::size_t shard, std::size_t /*worker*/) {
+      Frequencies& counts = shard == 0 ? counts_ : later_shards[shard - 1];
+      NgramHasher hasher;
+      for (std::size_t r = shard * shard_rows; r < std::min((shard + 1) * shard_rows, rows); ++r) {
+        counts.start_row(cells.copies[r]);
+        for (const std::uint32_t hash : hasher(cells.texts[r])) counts.add(hash);
+      }
+    });
+    for (Frequencies& shard : later_shards) {
+      const Frequencies part = std::move(shard);
+      for (const auto& [hash, count] : part.all()) counts_.add(hash, count);
+    }
+    rows_ = std::ranges::fold_left(cells.copies, rows_, std::plus());
+  }
+
+  void limit_to(std::size_t most) override {
+    if (counts_.size() <= most) return;
+    const Frequencies before = std::exchange(counts_, Frequencies());
+    const double median = median_count(before.all() | std::views::values);
+    for (const auto& [hash, rows] : before.all()) {
+      if (rows > median) counts_.add(hash, rows);
+    }
+  }
+
+  void sum_over(Group& group) override {
+    std::string own;
+    for (const auto& [hash, rows] : counts_.all()) {
+      pack(own, &hash, 1);
+      pack(own, &rows, 1);
+    }
+    counts_ = Frequencies();
+    for (const std::string& bytes : group.gather(own)) {
+      for (std::string_view left = bytes; !left.empty();) {
+        const auto hash = unpack_one<std::uint32_t>(left);
+        counts_.add(hash, unpack_one<double>(left));
+      }
+    }
+    group.sum({&rows_, 1});
+  }
+
+  void finish(const Notes& /*notes*/, ColumnEncoding& encoding) const override {
+    // An n-gram of one row teaches little, and would let the model file betray that row's words.
+    std::vector<std::pair<double, std::uint32_t>> kept;
+    for (const auto& [hash, rows] : counts_.all()) {
+      if (rows >= 2) kept.emplace_back(rows, hash);
+    }
+    if (kept.size() > most_) {
+      std::ranges::nth_element(kept, kept.begin() + static_cast<std::ptrdiff_t>(most_),
+                               std::greater());
+      kept.resize(most_);
+    }
+    std::ranges::sort(kept, {}, [](const auto& entry) { return entry.second; });
+    for (const auto& [rows, hash] : kept) {
+      encoding.ngrams.push_back(hash);
+      encoding.weights.push_back(static_cast<float>(1 + std::log((1 + rows_) / (1 + rows))));
+    }
+  }
+
+ private:
+  std::size_t most_;
+  Frequencies counts_;
+  double rows_ = 0;
 };
 
 }  // namespace
@@ -64,47 +160,8 @@ const std::vector<std::uint32_t>& NgramHasher::operator()(std::string_view text)
   return hashes_;
 }
 
-void fit_ngrams(const TextColumn& texts, Rows rows, std::span<const float> copies, std::size_t most,
-                ThreadPool& pool, ColumnEncoding& encoding) {
-  const auto copies_of = [&](std::size_t row) {
-    return copies.empty() ? 1 : std::max(copies[row], 1.0F);
-  };
-  const std::size_t shard_rows = std::max<std::size_t>(divide_up(rows.size(), 4), 2000);
-  std::vector<Frequencies> shards(divide_up(rows.size(), shard_rows));
-  pool.run(shards.size(), [&](std::size_t shard, std::size_t /*worker*/) {
-    NgramHasher hasher;
-    for (std::size_t i = shard * shard_rows; i < std::min((shard + 1) * shard_rows, rows.size());
-         ++i) {
-      for (const std::uint32_t hash : hasher(texts[rows[i]])) {
-        shards[shard].add(hash, copies_of(rows[i]), i);
-      }
-    }
-  });
-  Frequencies& all = shards[0];
-  for (std::size_t shard = 1; shard < shards.size(); ++shard) {
-    const Frequencies part = std::move(shards[shard]);
-    for (std::size_t i = 0; i < part.counts.size(); ++i) {
-      all.add(part.index.keys()[i], part.counts[i].rows, rows.size() + shard);
-    }
-  }
-
-  // An n-gram of one row teaches little, and would let the model file betray that row's words.
-  std::vector<std::pair<double, std::uint32_t>> kept;
-  for (std::size_t i = 0; i < all.counts.size(); ++i) {
-    if (all.counts[i].rows >= 2) kept.emplace_back(all.counts[i].rows, all.index.keys()[i]);
-  }
-  if (kept.size() > most) {
-    std::ranges::nth_element(kept, kept.begin() + static_cast<std::ptrdiff_t>(most),
-                             std::greater());
-    kept.resize(most);
-  }
-  std::ranges::sort(kept, {}, [](const auto& entry) { return entry.second; });
-  double total = 0;
-  for (const std::size_t row : rows) total += copies_of(row);
-  for (const auto& [count, hash] : kept) {
-    encoding.ngrams.push_back(hash);
-    encoding.weights.push_back(static_cast<float>(1 + std::log((1 + total) / (1 + count))));
-  }
+std::unique_ptr<Vocabulary> make_ngram_vocabulary(std::size_t most) {
+  return std::make_unique<Ngrams>(most);
 }
 
 }  // namespace polytome

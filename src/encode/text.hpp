@@ -6,9 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/thread_pool.hpp"
-#include "data/dataset.hpp"
-#include "data/table.hpp"
+#include "encode/vocabulary.hpp"
 
 namespace polytome {
 
@@ -26,9 +24,7 @@ class NgramHasher {
   std::vector<std::uint32_t> hashes_;
 };
 
-/// Keeps up to `most` of the commonest n-grams of these rows, with their inverse document
-/// frequencies. A row counts as `copies` of itself, if they are given.
-void fit_ngrams(const TextColumn& texts, Rows rows, std::span<const float> copies, std::size_t most,
-                ThreadPool& pool, ColumnEncoding& encoding);
+/// It keeps up to `most` of the commonest n-grams, with their inverse document frequencies.
+std::unique_ptr<Vocabulary> make_ngram_vocabulary(std::size_t most);
 
 }  // namespace polytome

@@ -5,13 +5,12 @@
 #include "base/input_file.hpp"
 #include "polytome/output_file.hpp"
 #include "store/json.hpp"
-#include "store/safetensors.hpp"
+#include "store/migrations.hpp"
 
 namespace polytome {
 namespace {
 
 constexpr const char* checkpoint_format = "polytome-checkpoint";
-constexpr const char* checkpoint_version = "1";
 
 /// Empty if there is none.
 std::string read_whole(const std::string& path) {
@@ -29,8 +28,7 @@ TensorFile parse_checkpoint(const std::string& bytes, const std::string& name) {
   }
   if (file.metadata["format"] != checkpoint_format)
     fail<UsageError>("{} exists and is not a checkpoint; give another file as `checkpoint`", name);
-  if (file.metadata["format_version"] != checkpoint_version)
-    fail("the checkpoint {} needs a newer Polytome", name);
+  if (!migrate_checkpoint(file)) fail("the checkpoint {} needs a newer Polytome", name);
   return file;
 }
 
@@ -97,6 +95,10 @@ std::size_t Checkpoint::begin(std::string options_json, std::uint64_t data_hash,
 
   const nlohmann::json now = parse_json(options_);
   const nlohmann::json before = parse_json(saved_options_);
+  for (const auto& [key, value] : now.items()) {
+    if (!before.contains(key))
+      fail<UsageError>("{} is from a run without `{}`; resume with the same options", name, key);
+  }
   for (const auto& [key, value] : before.items()) {
     if (now.value(key, nlohmann::json()) != value)
       fail<UsageError>("{} is from a run with `{}` {}; resume with the same options", name,
@@ -134,7 +136,7 @@ void Checkpoint::offer(std::size_t member, const Carry& archive_state) {
 }
 
 void Checkpoint::finish() {
-  next_save_ = {};
+  insist();
   offer(members_->size(), [](Archive& /*archive*/) {});
 }
 

@@ -26,8 +26,10 @@ class Checkpoint {
                     const Notes& notes);
   /// As a member's solver starts. Returns whether it had a state to restore.
   bool restore(const Carry& archive_state);
-  /// Between epochs or iterations. Saves if that keeps saving within a twentieth of the time.
+  /// Between steps or iterations. Saves if that keeps saving within a twentieth of the time.
   void offer(std::size_t member, const Carry& archive_state);
+  /// Makes the next offer save, however soon it comes.
+  void insist() { next_save_ = {}; }
   /// A later run may then replace the file.
   void finish();
 

@@ -60,9 +60,6 @@ class MinibatchFit {
  private:
   Outcome run_epochs() {
     std::vector<Epoch>& epochs = member_.history.epochs;
-    const Minibatches::Tick tick = [&](double share, const Epoch& scores) {
-      return report(epochs.size() + 1, share, false, scores);
-    };
     const Checkpoint::Carry archive_state = [&](Archive& archive) {
       backend_->archive_state(archive);
       batches_.archive_state(archive);
@@ -70,10 +67,18 @@ class MinibatchFit {
       archive("mark", mark_);
       archive("stalled", stalled_);
     };
-    Checkpoint* const checkpoint = problem_.checkpoint;
-    if (checkpoint != nullptr) checkpoint->restore(archive_state);
-    if (!tick(0, {})) return Outcome::interrupted;
-    while (epochs.size() < epochs_) {
+    const auto save = [&] {
+      if (problem_.checkpoint != nullptr)
+        problem_.checkpoint->offer(problem_.member, archive_state);
+    };
+    const Minibatches::Tick tick = [&](double share, const Epoch& scores) {
+      const bool goes_on = report(epochs.size() + 1, share, false, scores);
+      save();
+      return goes_on;
+    };
+    if (problem_.checkpoint != nullptr) problem_.checkpoint->restore(archive_state);
+    if (!report(epochs.size() + 1, 0, false, {})) return Outcome::interrupted;
+    while (!has_stalled() && epochs.size() < epochs_) {
       std::optional<Epoch> epoch = batches_.run_epoch(tick);
       if (!epoch) return Outcome::interrupted;
       const bool fresh = !problem_.context.start;
@@ -84,12 +89,14 @@ class MinibatchFit {
       validate(*epoch);
       epochs.push_back(*epoch);
       follow(epoch->validation_loss.value_or(epoch->loss));
-      if (!report(epochs.size(), 1, true, *epoch)) return Outcome::interrupted;
-      if (patience_ > 0 && stalled_ >= patience_) return Outcome::stopped_early;
-      if (checkpoint != nullptr) checkpoint->offer(problem_.member, archive_state);
+      const bool goes_on = report(epochs.size(), 1, true, *epoch);
+      save();
+      if (!goes_on) return Outcome::interrupted;
     }
-    return Outcome::completed;
+    return has_stalled() ? Outcome::stopped_early : Outcome::completed;
   }
+
+  [[nodiscard]] bool has_stalled() const { return patience_ > 0 && stalled_ >= patience_; }
 
   void validate(Epoch& epoch) {
     if (problem_.validation_rows.empty()) return;

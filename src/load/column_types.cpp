@@ -42,10 +42,17 @@ bool is_numeric_identifier(const Table& table, const TableColumn& column) {
     counts_up = counts_up && (row == 0 || value == values.back() + 1);
     values.push_back(value);
   }
+  const bool ascends = std::ranges::is_sorted(values);
   std::ranges::sort(values);
+  const double range = values.back() - values.front() + 1;
   const std::size_t repeats = std::ranges::unique(values).size();
-  // By chance, 50 numbers from a range of 200 all differ one time in 500.
-  return named ? 10 * repeats <= table.rows : counts_up || (repeats == 0 && table.rows >= 50);
+  if (named) return 10 * repeats <= table.rows && range >= 0.8 * rows;
+  // By chance, 50 numbers from a range of 200 all differ one time in 500. A sample is judged by the
+  // same chance, of about exp(−n² / (2 · range)) for n numbers.
+  const bool is_telling = table.population > table.rows
+                              ? ascends || std::pow(table.rows, 2) >= 12.5 * range
+                              : table.rows >= 50;
+  return counts_up || (repeats == 0 && is_telling);
 }
 
 /// Nothing for a blank column.
@@ -91,14 +98,18 @@ std::optional<ColumnType> type_of_texts(const Table& table, TableColumn& column)
     return cells.booleans > cells.numbers && !measured ? ColumnType::boolean : ColumnType::number;
   }
   if (cells.is_dates()) return ColumnType::date;
-  const double variety = ratio(distinct.filled(), cells.filled());
+  // A sample has a larger share of different cells than all the rows have.
+  const bool is_sample = table.population > table.rows;
+  const double levels = is_sample ? *column.hint.distinct : static_cast<double>(distinct.filled());
+  const double rows_per_cell = is_sample ? ratio(table.population, table.rows) : 1;
+  const double variety = ratio(levels, cells.filled()) / rows_per_cell;
   words = ratio(words, distinct.filled());
   const bool all_differ = variety >= 0.95 && cells.filled() >= 10;
   if (all_differ && words < 1.5 &&
       (2 * codes > distinct.filled() || is_named_as_identifier(column.name))) {
     return ColumnType::identifier;
   }
-  if (all_differ || (words >= 1.5 && variety > 0.5) || (words >= 3 && distinct.filled() > 200)) {
+  if (all_differ || (words >= 1.5 && variety > 0.5) || (words >= 3 && levels > 200)) {
     return ColumnType::text;
   }
   return ColumnType::category;

@@ -113,6 +113,8 @@ class Loader {
         throw TooLarge();
     });
     table.population = header_.population;
+    for (TableColumn& column : table.columns)
+      column.hint.distinct = header_.hints[column.position].distinct;
     if (table.rows == 0) fail("{} has a header but no rows", header_.source);
     return misread_columns(table, gaps_);
   }

@@ -158,7 +158,7 @@ std::span<const OptionRow> option_table() {
     {"device", &Options::device, "Run", Scope::any, "cpu", none,
      "Where to train. cuda needs a build with CUDA, and dense features."},
     {"precision", &Options::precision, "Run", Scope::any, "float32", none,
-     "How far a GPU may round the inputs of its matrix products. All else stays float32."},
+     "How far a GPU may round its products' inputs in training. The weights stay in float32."},
     {"memory", &Options::memory, "Run", Scope::any, "", none,
      "A size such as 512M or 8G. Files that need more are cached on disk and streamed. By default "
      "three quarters of what the machine or the container allows."},

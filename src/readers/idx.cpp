@@ -88,6 +88,7 @@ class IdxReader final : public Reader {
            header_.source);
     }
     header_.image_shape = images_.shape;
+    header_.has_bytes = images_.type->is_byte;
     const std::size_t axes = images_.shape.size();
     header_.has_byte_pixels =
         images_.type->is_byte && (axes == 2 || (axes == 3 && images_.shape[2] <= 4));

@@ -35,6 +35,16 @@ std::vector<std::size_t> files_of_rank(std::span<const fs::path> paths, RankPart
   return own;
 }
 
+/// All the chunks must have one type, so bytes become doubles unless every file has them.
+void widen_numbers(Chunk& chunk) {
+  if (std::holds_alternative<const double*>(chunk.numbers.values)) return;
+  const std::size_t count = chunk.numbers.rows * chunk.numbers.columns;
+  chunk.doubles.resize(count);
+  std::visit([&](const auto* values) { std::copy_n(values, count, chunk.doubles.data()); },
+             chunk.numbers.values);
+  chunk.numbers.values = chunk.doubles.data();
+}
+
 class ShardReader final : public Reader {
  public:
   ShardReader(std::span<const fs::path> paths, const ReadRequest& request, RankPart part)
@@ -48,6 +58,11 @@ class ShardReader final : public Reader {
       header_.source += fmt::format(" and {}", count_of(paths.size() - 1, "more file"));
     if (header_.named) request_.expected_names = header_.columns;
     request_.expects_header = header_.named;
+    const auto has_bytes = [&](const fs::path& path) {
+      return fs::is_regular_file(path) && open_reader(path, request_)->header().has_bytes;
+    };
+    header_.has_bytes = header_.has_bytes && std::ranges::all_of(paths.subspan(1), has_bytes);
+    header_.has_byte_pixels = header_.has_byte_pixels && header_.has_bytes;
   }
 
   bool fetch(Chunk& chunk) override {
@@ -68,6 +83,7 @@ class ShardReader final : public Reader {
   void decode(Chunk& chunk) const override {
     static_cast<const Reader*>(chunk.shard.get())->decode(chunk);
     for (std::size_t& place : chunk.row_places) place = place_in_shard(chunk.shard_number, place);
+    if (!header_.has_bytes) widen_numbers(chunk);
   }
 
  private:

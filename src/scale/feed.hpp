@@ -16,6 +16,9 @@ struct Feed {
   /// Of all the training, given the rows in memory.
   [[nodiscard]] std::size_t count(Rows held) const { return cache != nullptr ? rows : held.size(); }
   [[nodiscard]] std::size_t windows() const { return cache != nullptr ? cache->windows() : 1; }
+  [[nodiscard]] std::size_t rows_in(Rows held, std::uint64_t pass, std::size_t index) const {
+    return cache != nullptr ? cache->rows_in(pass, index) : held.size();
+  }
 
   /// See RowCache::window. `held` is what is in memory.
   [[nodiscard]] RowCache::Window window(const RowCache::Window& held,

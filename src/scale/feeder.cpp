@@ -11,9 +11,9 @@
 #include "base/quotas.hpp"
 #include "base/text.hpp"
 #include "load/load.hpp"
+#include "load/open.hpp"
 #include "options/resolve.hpp"
 #include "polytome/system.hpp"
-#include "scale/fill_cache.hpp"
 
 namespace polytome {
 namespace {
@@ -36,6 +36,15 @@ std::size_t sample_bytes(const Options& options, Group* group) {
   return std::min(static_cast<std::size_t>(std::ranges::min(budgets) / 8), std::size_t{128} << 20);
 }
 
+std::vector<std::filesystem::file_time_type> write_times_of(const Data& data) {
+  std::vector<std::filesystem::file_time_type> times;
+  for (const std::filesystem::path& path : find_tables(paths_of(data))) {
+    std::error_code absent;  // Its reader will say so.
+    times.push_back(std::filesystem::last_write_time(path, absent));
+  }
+  return times;
+}
+
 }  // namespace
 
 std::size_t memory_budget(const Options& options) {
@@ -47,6 +56,7 @@ std::size_t memory_budget(const Options& options) {
 
 Feeder::Feeder(const Data& data, const Options& options, const Context& context, ThreadPool& pool)
     : data_(data),
+      write_times_(write_times_of(data)),
       options_(options),
       context_(context),
       pool_(pool),
@@ -81,22 +91,45 @@ std::unique_ptr<Reader> Feeder::open_sample(const ModelParts* start) const {
   return sampler_.sample(open_part(data_, options_, start, part_), pool_);
 }
 
-Feeder::Weights Feeder::fill(const ModelParts& model,
-                             const std::unordered_set<std::size_t>& held_out, const Notes& notes,
-                             const std::function<void()>& on_chunk) {
+TrainingPass Feeder::pass(Reader& reader, const ModelParts& model, const Sample& sample,
+                          std::string_view stage) const {
+  const auto on_rows = [&sample, stage, ranks = part_.ranks](std::size_t rows) {
+    sample.report(stage, std::min(ratio(rows * ranks, sample.population), 1.0));
+  };
+  return {reader, model, options_, sample.held_out, on_rows, pool_};
+}
+
+void Feeder::count_terms(const ModelParts& model, const Sample& sample,
+                         Vocabularies& vocabularies) {
+  const std::size_t columns = vocabularies.size() - std::ranges::count(vocabularies, nullptr);
+  if (columns == 0) return;
+  // A term takes about 100 bytes, and the cache's half of the memory is still free.
+  const std::size_t most_terms =
+      std::max<std::size_t>(memory_budget(options_) / 200 / columns, 1 << 20);
+  const auto reader = open_part(data_, options_, nullptr, part_);
+  polytome::count_terms(pass(*reader, model, sample, "counting"), most_terms, vocabularies);
+  for (const auto& vocabulary : vocabularies) {
+    if (vocabulary && context_.group != nullptr) vocabulary->sum_over(*context_.group);
+  }
+}
+
+Feeder::Weights Feeder::fill(const ModelParts& model, const Sample& sample, const Notes& notes) {
   malloc_trim(0);  // The sample's rows have just been freed.
   const auto reader = open_part(data_, options_, context_.start ? &model : nullptr, part_);
   // These warnings are about this process's own rows.
   const Notes own{.on_warning = context_.on_warning ? context_.on_warning : context_.on_note};
-  auto [scaling, totals, unlabelled] =
-      fill_cache({*reader, model, options_, held_out, on_chunk}, cache_, pool_, own);
-  std::array counts{static_cast<double>(cache_.rows()), static_cast<double>(unlabelled),
-                    totals.all};
+  auto [scaling, totals, read, unlabelled] =
+      fill_cache(pass(*reader, model, sample, "caching"), cache_, own);
+  std::array counts{static_cast<double>(cache_.rows()), static_cast<double>(unlabelled), totals.all,
+                    static_cast<double>(read)};
   if (Group* group = context_.group) {
     for (const auto values :
          {std::span<double>(counts), std::span(totals.positive), std::span(totals.negative)})
       group->sum(values);
   }
+  if (static_cast<std::size_t>(counts[3]) != sample.population ||
+      write_times_of(data_) != write_times_)
+    fail("{} changed while it was being read", reader->header().source);
   rows_ = static_cast<std::size_t>(counts[0]);
   if (counts[1] > 0)
     notes.warn("Left out {} of {} with no label",

@@ -176,9 +176,17 @@ Dataset RowCache::view(const Held& held) const {
   return data;
 }
 
+std::size_t RowCache::rows_in(std::uint64_t pass, std::size_t index) const {
+  if (!file_) return rows_;
+  std::size_t rows = 0;
+  for (const Block& block : blocks_of(key_of(pass, index)))
+    rows += block.sizes[weights] / sizeof(float);
+  return rows;
+}
+
 RowCache::Window RowCache::window(std::optional<std::uint64_t> pass, std::size_t index) {
   if (file_) {
-    const Key key(plan_.shuffles ? pass : std::nullopt, index);
+    const Key key = key_of(pass, index);
     if (reading_.valid()) reading_.get();
     if (held_[1].key != key) load(key, held_[1]);
     std::swap(held_[0], held_[1]);

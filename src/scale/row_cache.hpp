@@ -49,6 +49,8 @@ class RowCache {
   /// Valid until the next call, and meanwhile the window after it is read. Each `pass` has another
   /// order; without one, it is the file's.
   Window window(std::optional<std::uint64_t> pass, std::size_t index);
+  /// Returns the number of rows that `window` would give, without reading them.
+  [[nodiscard]] std::size_t rows_in(std::uint64_t pass, std::size_t index) const;
 
  private:
   enum Part : std::uint8_t { features, targets, weights, lengths, indices, parts };
@@ -72,6 +74,9 @@ class RowCache {
   static void clear(Arrays& arrays);
   void append_row(const Dataset& data, std::size_t r, Arrays& to) const;
   void write_staged();
+  [[nodiscard]] Key key_of(std::optional<std::uint64_t> pass, std::size_t index) const {
+    return {plan_.shuffles ? pass : std::nullopt, index};
+  }
   [[nodiscard]] std::vector<Block> blocks_of(const Key& key) const;
   void load(const Key& key, Held& held) const;
   void number_rows(Held& held) const;

@@ -1,70 +1,45 @@
 #include "scale/sampler.hpp"
 
+#include <xxhash.h>
+
 #include <algorithm>
-#include <cstring>
 #include <map>
 
 #include "base/limits.hpp"
+#include "base/packing.hpp"
 #include "base/random.hpp"
+#include "scale/distinct_count.hpp"
 
 namespace polytome {
 namespace {
 
-template <class T>
-void put(std::string& out, const T* values, std::size_t count) {
-  out.append(reinterpret_cast<const char*>(&count), sizeof count);
-  if (count > 0) out.append(reinterpret_cast<const char*>(values), count * sizeof(T));
-}
-
-/// The bytes of what `put` wrote next.
-template <class T = char>
-std::string_view take(std::string_view& in) {
-  std::size_t count = 0;
-  in.remove_prefix(in.copy(reinterpret_cast<char*>(&count), sizeof count));
-  const std::string_view bytes = in.substr(0, count * sizeof(T));
-  in.remove_prefix(bytes.size());
-  return bytes;
-}
-
-template <class T>
-void take_into(std::string_view& in, Buffer<T>& values) {
-  const std::string_view bytes = take<T>(in);
-  bytes.copy(reinterpret_cast<char*>(values.extend(bytes.size() / sizeof(T))), bytes.size());
-}
-
 /// A row as bytes: its place, its numbers or entries, its texts, and then its gaps.
 std::string pack_row(const Chunk& chunk, std::size_t r) {
   std::string row;
-  put(row, &chunk.places[r], 1);
+  pack(row, &chunk.places[r], 1);
   if (const SparseMatrix& sparse = chunk.sparse; is_given(sparse)) {
-    put(row, sparse.indices + sparse.starts[r], sparse.starts[r + 1] - sparse.starts[r]);
-    put(row, sparse.values + sparse.starts[r], sparse.starts[r + 1] - sparse.starts[r]);
+    pack(row, sparse.indices + sparse.starts[r], sparse.starts[r + 1] - sparse.starts[r]);
+    pack(row, sparse.values + sparse.starts[r], sparse.starts[r + 1] - sparse.starts[r]);
   } else {
     const std::size_t count = chunk.numbers.columns;
     std::visit(
         [&](const auto* values) {
-          put(row, reinterpret_cast<const char*>(values + r * count), count * sizeof *values);
+          pack(row, reinterpret_cast<const char*>(values + r * count), count * sizeof *values);
         },
         chunk.numbers.values);
   }
   for (const std::string_view text : chunk.texts.subspan(r * chunk.text_slots, chunk.text_slots))
-    put(row, text.data(), text.size());
+    pack(row, text.data(), text.size());
   for (const Chunk::Gap& gap : chunk.gaps) {
     if (gap.row != r) continue;
-    put(row, &gap.slot, 1);
-    put(row, gap.text.data(), gap.text.size());
+    pack(row, &gap.slot, 1);
+    pack(row, gap.text.data(), gap.text.size());
   }
   row.shrink_to_fit();
   return row;
 }
 
-std::size_t take_count(std::string_view& in) {
-  std::size_t value = 0;
-  take<std::size_t>(in).copy(reinterpret_cast<char*>(&value), sizeof value);
-  return value;
-}
-
-std::size_t place_of(std::string_view row) { return take_count(row); }
+std::size_t place_of(std::string_view row) { return unpack_one<std::size_t>(row); }
 
 }  // namespace
 
@@ -90,17 +65,18 @@ class Sampler::SampleReader final : public Reader {
     chunk.bytes.resize(0);
     for (std::size_t r = 0; r < chunk.rows; ++r) {
       std::string_view row = rows_[chunk.offsets[0] + r];
-      chunk.row_places[r] = take_count(row);
+      chunk.row_places[r] = unpack_one<std::size_t>(row);
       if (header_.sparse) {
-        take_into(row, chunk.entries.indices);
-        take_into(row, chunk.entries.values);
+        unpack_into(row, chunk.entries.indices);
+        unpack_into(row, chunk.entries.values);
         chunk.entries.end_row();
       } else {
-        take_into(row, chunk.bytes);
+        unpack_into(row, chunk.bytes);
       }
       for (std::size_t slot = 0; slot < chunk.text_slots; ++slot)
-        chunk.views[r * chunk.text_slots + slot] = take(row);
-      while (!row.empty()) chunk.gaps.push_back({r, take_count(row), take(row)});
+        chunk.views[r * chunk.text_slots + slot] = unpack_bytes(row);
+      while (!row.empty())
+        chunk.gaps.push_back({r, unpack_one<std::size_t>(row), unpack_bytes(row)});
     }
     if (header_.sparse) chunk.sparse = chunk.entries.view(limits::feature_index + 1);
     const std::size_t numbers = chunk.rows * chunk.numbers.columns;
@@ -136,9 +112,13 @@ class Sampler::SampleReader final : public Reader {
         heap_.pop_back();
       }
     }
+    for (std::size_t slot = 0; slot < distinct_.size(); ++slot)
+      distinct_[slot].add(XXH3_64bits(chunk.text(r, slot).data(), chunk.text(r, slot).size()));
     // Several target columns are 0 or 1, and name their labels themselves.
     std::string_view labels = selection_.labels == 1 ? chunk.text(r, selection_.first_label) : "";
     const std::string separator = plan_.separator_.value_or(header_.sparse ? "," : "");
+    // One row that lists several labels makes a LIBSVM file multi-label.
+    if (!separator.empty() && labels.contains(separator)) nominate("\nseveral", draw, chunk, r);
     while (!labels.empty()) {
       const std::size_t end =
           separator.empty() ? labels.size() : std::min(labels.find(separator), labels.size());
@@ -171,19 +151,34 @@ class Sampler::SampleReader final : public Reader {
 
   void pool_rows(Group& group) {
     std::string own;
-    for (const std::string& row : std::exchange(rows_, {})) put(own, row.data(), row.size());
+    for (const std::string& row : std::exchange(rows_, {})) pack(own, row.data(), row.size());
     for (const std::string& bytes : group.gather(own)) {
-      for (std::string_view left = bytes; !left.empty();) rows_.emplace_back(take(left));
+      for (std::string_view left = bytes; !left.empty();) rows_.emplace_back(unpack_bytes(left));
     }
     auto total = static_cast<double>(header_.population);
     group.sum({&total, 1});
     header_.population = static_cast<std::size_t>(total);
   }
 
+  void pool_distinct_counts(Group& group) {
+    std::string own;
+    for (const DistinctCount& count : distinct_)
+      pack(own, count.lowest().data(), count.lowest().size());
+    for (const std::string& bytes : group.gather(own)) {
+      std::string_view left = bytes;
+      for (DistinctCount& count : distinct_) {
+        Buffer<std::uint64_t> hashes;
+        unpack_into(left, hashes);
+        for (const std::uint64_t hash : hashes.span()) count.add(hash);
+      }
+    }
+  }
+
   void draw_sample() {
     const std::size_t row_bytes = 100 + 8 * selection_.numbers.size() +
                                   60 * selection_.texts.size() + (header_.sparse ? 1000 : 0);
     most_rows_ = std::clamp<std::size_t>(plan_.most_bytes_ / row_bytes, 500, 500'000);
+    distinct_.resize(selection_.texts.size());
     read_chunks(*std::exchange(part_, {}), selection_, pool_, {},
                 [&](const Chunk& chunk, std::size_t /*worker*/) {
                   header_.population += chunk.rows;
@@ -192,7 +187,12 @@ class Sampler::SampleReader final : public Reader {
     if (plan_.group_ != nullptr) agree_on_draws(*plan_.group_);
     for (Drawn& row : std::exchange(heap_, {})) rows_.push_back(std::move(row.second));
     for (auto& [key, row] : std::exchange(nominees_, {})) rows_.push_back(std::move(row.second));
-    if (plan_.group_ != nullptr) pool_rows(*plan_.group_);
+    if (plan_.group_ != nullptr) {
+      pool_rows(*plan_.group_);
+      pool_distinct_counts(*plan_.group_);
+    }
+    for (std::size_t slot = 0; slot < distinct_.size(); ++slot)
+      header_.hints[selection_.texts[slot]].distinct = distinct_[slot].estimate();
     std::ranges::sort(rows_, {}, place_of);
     rows_.erase(
         std::ranges::unique(rows_, {}, [](const auto& row) { return place_of(row); }).begin(),
@@ -205,6 +205,7 @@ class Sampler::SampleReader final : public Reader {
   std::size_t most_rows_ = 0;
   std::vector<Drawn> heap_;  // with the highest draw on top
   std::map<std::string, Drawn, std::less<>> nominees_;
+  std::vector<DistinctCount> distinct_;  // There is one for each text slot.
   std::vector<std::string> rows_;
   std::size_t fetched_ = 0;
 };

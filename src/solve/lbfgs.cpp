@@ -283,9 +283,11 @@ Outcome minimize(Objective& objective, Preconditioner& preconditioner, std::span
       return left <= std::max(tolerance, objective_noise) ? Outcome::converged
                                                           : Outcome::not_converged;
     }
-    if (!report(*gap)) return Outcome::interrupted;
-    if (*gap <= tolerance || descent.has_reached_noise()) return Outcome::converged;
-    if (resumption.offer) resumption.offer(archive_state);
+    const bool goes_on = report(*gap);
+    const bool has_converged = *gap <= tolerance || descent.has_reached_noise();
+    if (!has_converged && resumption.offer) resumption.offer(archive_state);
+    if (!goes_on) return Outcome::interrupted;
+    if (has_converged) return Outcome::converged;
   }
   return Outcome::not_converged;
 }

@@ -40,124 +40,81 @@ double schedule_factor(Schedule schedule, double progress) {
   return schedule == Schedule::linear ? 1 - progress : 1;
 }
 
-std::size_t most_batch_rows(std::size_t batch_size, Rows rows, const Feed& feed) {
-  if (feed.group == nullptr) return std::min(batch_size, feed.count(rows));
-  std::vector<double> shares(feed.group->size());
-  shares[feed.group->rank()] = static_cast<double>(feed.cache->rows());
-  feed.group->sum(shares);
-  // The same in every process, as it decides how the gradient is laid out.
-  return divide_up(static_cast<std::size_t>(std::ranges::max(shares)),
-                   divide_up(feed.rows, batch_size));
-}
-
 Minibatches::Minibatches(Backend& backend, const Dataset& data, Rows rows, const Options& options,
                          std::uint64_t seed, const OptimizerState& state, const Feed& feed)
     : backend_(backend),
-      held_{data, rows},
-      feed_(feed),
+      order_(data, rows, options, seed, state.epochs, feed),
+      group_(feed.group),
       options_(options),
       seed_(seed),
-      most_rows_(most_batch_rows(*options.batch_size, rows, feed)),
       rate_(*options.learning_rate),
-      first_step_(state.steps),
-      steps_(state.steps),
-      epochs_(state.epochs) {}
+      first_epoch_(state.epochs),
+      steps_(state.steps) {}
 
 void Minibatches::archive_state(Archive& archive) {
+  std::uint64_t epochs = order_.epochs();
+  std::size_t steps_done = order_.steps_done();
+  Score score = backend_.running_score();
   archive("rate", rate_);
   archive("steps", steps_);
-  archive("epochs", epochs_);
+  archive("epochs", epochs);
+  archive("steps_in_epoch", steps_done);
+  archive("running_loss", score.loss);
+  archive("running_right", score.right);
   archive("first_loss", first_loss_);
-}
-
-std::size_t Minibatches::steps_per_epoch() const {
-  return divide_up(feed_.count(held_.rows), *options_.batch_size);
-}
-
-std::size_t Minibatches::done_in_all() const {
-  return feed_.group == nullptr ? done_ : feed_.rows * steps_done_ / steps_per_epoch();
-}
-
-void Minibatches::open_window() {
-  const auto [data, rows] = feed_.window(held_, epochs_, windows_opened_);
-  data_ = data;
-  order_.assign(rows.begin(), rows.end());
-  if (*options_.shuffle)
-    Random(seed_, Stream::shuffle, epochs_ * feed_.windows() + windows_opened_)
-        .shuffle(std::span(order_));
-  ++windows_opened_;
-  taken_ = 0;
+  if (!archive.restores()) return;
+  order_.seek(epochs, steps_done);
+  if (steps_done >= order_.steps_in_epoch()) fail("the checkpoint's step does not fit this run");
+  backend_.set_running_score(score);
 }
 
 void Minibatches::step(double factor) {
-  if (windows_opened_ == 0 || (taken_ == order_.size() && windows_opened_ < feed_.windows()))
-    open_window();
-  Group* const group = feed_.group;
-  ++steps_done_;
-  // A batch that a window's end cuts short is made up for in later ones.
-  const std::size_t wanted =
-      group == nullptr
-          ? most_rows_
-          : std::min(divide_up(feed_.cache->rows() * steps_done_, steps_per_epoch()) - done_,
-                     most_rows_);
-  const auto next_rows = [&] {
-    return Rows(order_).subspan(taken_, std::min(wanted, order_.size() - taken_));
-  };
-  const Rows batch = next_rows();
-  taken_ += batch.size();
-  done_ += batch.size();
-  if (group == nullptr ? done_ == feed_.count(held_.rows) : steps_done_ == steps_per_epoch()) {
-    done_ = steps_done_ = windows_opened_ = 0;
-    ++epochs_;
-  }
+  const BatchOrder::Batch batch = order_.next();
   ++steps_;
-  const float rows = group == nullptr ? static_cast<float>(batch.size())
-                                      : static_cast<float>(ratio(feed_.rows, steps_per_epoch()));
-  backend_.step(
-      data_,
-      {.batch = batch,
-       .rule = update_rule(options_, rate_ * factor, steps_),
-       .loss_factor = 1 / rows,
-       .dropout_key =
-           Random(seed_ + (group == nullptr ? 0 : group->rank()), Stream::dropout, steps_).next(),
-       .layer_rates = layer_rates_,
-       .gain_rate = gain_rate_,
-       .upcoming = next_rows(),
-       .group = group});
+  const std::size_t rank = group_ == nullptr ? 0 : group_->rank();
+  backend_.step(batch.data, {.batch = batch.rows,
+                             .rule = update_rule(options_, rate_ * factor, steps_),
+                             .loss_factor = 1 / batch.all_rows,
+                             .dropout_key = Random(seed_ + rank, Stream::dropout, steps_).next(),
+                             .layer_rates = layer_rates_,
+                             .gain_rate = gain_rate_,
+                             .upcoming = batch.upcoming,
+                             .group = group_});
+}
+
+double Minibatches::progress() const {
+  const std::size_t steps = order_.steps_in_epoch();
+  return ratio((order_.epochs() - first_epoch_) * steps + order_.steps_done(),
+               static_cast<double>(steps) * static_cast<double>(*options_.epochs));
 }
 
 std::optional<Epoch> Minibatches::run_epoch(const Tick& tick) {
   using Clock = std::chrono::steady_clock;
   constexpr std::chrono::milliseconds tick_interval(50);
-  constexpr std::size_t steps_between_clocks = 4;
+  const std::size_t steps_between_clocks = *options_.batch_size > 256 ? 1 : 4;
 
-  const auto batch_size = static_cast<std::size_t>(*options_.batch_size);
-  const double planned_steps =
-      static_cast<double>(steps_per_epoch()) * static_cast<double>(*options_.epochs);
   double factor = 0;
-  const std::size_t rows = feed_.count(held_.rows);
-  const auto rows_done = [&] { return steps_done_ == 0 ? rows : done_in_all(); };
   const auto scores = [&] {
     const Score sum = backend_.running_score();
-    return Epoch{.loss = ratio(sum.loss, rows_done()),
-                 .accuracy = ratio(sum.right, rows_done()),
+    const std::size_t rows = order_.steps_done() == 0 ? order_.rows_in_epoch() : order_.rows_done();
+    return Epoch{.loss = ratio(sum.loss, rows),
+                 .accuracy = ratio(sum.right, rows),
                  .learning_rate = rate_ * factor};
   };
-  backend_.reset_running_score();
+  if (order_.steps_done() == 0) backend_.set_running_score({});
   auto next_tick = Clock::now() + tick_interval;
-  do {
-    factor = schedule_factor(*options_.schedule, ratio(steps_ - first_step_, planned_steps));
+  while (true) {
+    factor = schedule_factor(*options_.schedule, progress());
     step(factor);
     if (steps_ == 1) first_loss_ = scores().loss;
-    if ((steps_ % steps_between_clocks == 0 || batch_size > 256) && Clock::now() >= next_tick) {
-      const Epoch so_far = scores();
-      // A group's processes reach a tick at different steps, so none may leave the others here.
-      if (!std::isfinite(so_far.loss) && feed_.group == nullptr) return so_far;
-      if (!tick(ratio(rows_done(), rows), so_far)) return std::nullopt;
-      next_tick = Clock::now() + tick_interval;
-    }
-  } while (steps_done_ > 0);
-  return scores();
+    if (order_.steps_done() == 0) return scores();
+    if (steps_ % steps_between_clocks != 0 || Clock::now() < next_tick) continue;
+    const Epoch so_far = scores();
+    // A group's processes reach a tick at different steps, so none may leave the others here.
+    if (!std::isfinite(so_far.loss) && group_ == nullptr) return so_far;
+    if (!tick(ratio(order_.rows_done(), order_.rows_in_epoch()), so_far)) return std::nullopt;
+    next_tick = Clock::now() + tick_interval;
+  }
 }
 
 }  // namespace polytome

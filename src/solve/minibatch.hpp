@@ -7,7 +7,7 @@
 #include "backend/backend.hpp"
 #include "polytome/model.hpp"
 #include "polytome/options.hpp"
-#include "scale/feed.hpp"
+#include "solve/batch_order.hpp"
 
 namespace polytome {
 
@@ -16,10 +16,6 @@ UpdateRule update_rule(const Options& options, double rate, std::uint64_t step);
 
 /// The share of the first learning rate that is left `progress` of the way through training.
 double schedule_factor(Schedule schedule, double progress);
-
-/// The most rows that one process takes in a step. A group's processes each take their part of a
-/// batch, in proportion to their rows; they all call this together.
-std::size_t most_batch_rows(std::size_t batch_size, Rows rows, const Feed& feed);
 
 /// Runs epochs of minibatch steps. An epoch's order and dropout follow from the seed and the
 /// counts so far, so that training can stop and carry on with nothing lost.
@@ -31,8 +27,8 @@ class Minibatches {
   Minibatches(Backend& backend, const Dataset& data, Rows rows, const Options& options,
               std::uint64_t seed, const OptimizerState& state, const Feed& feed = {});
 
-  /// The mean scores of the batches, or nothing if `tick` stopped it. A single process ends it
-  /// early if the loss is no longer finite.
+  /// Runs to the end of the present epoch, and returns the mean scores of its batches, or nothing
+  /// if `tick` stopped it. A single process ends it early if the loss is no longer finite.
   std::optional<Epoch> run_epoch(const Tick& tick);
 
   /// Takes the next batch, of this epoch or the next, at `factor` times the learning rate. Its
@@ -44,41 +40,31 @@ class Minibatches {
     layer_rates_ = layer_rates;
     gain_rate_ = gain_rate;
   }
-  /// Between epochs.
+  /// It may be called between any two steps. The back end's running score is part of the state.
   void archive_state(Archive& archive);
   void scale_rate(double factor) { rate_ *= factor; }
   [[nodiscard]] std::uint64_t steps() const { return steps_; }
   [[nodiscard]] std::uint64_t rows_taken() const {
-    return epochs_ * feed_.count(held_.rows) + done_in_all();
+    return order_.epochs() * order_.rows_in_epoch() + order_.rows_done();
   }
-  [[nodiscard]] std::uint64_t epochs() const { return epochs_; }
+  [[nodiscard]] std::uint64_t epochs() const { return order_.epochs(); }
   /// The mean loss of the network's very first batch, before any update.
   [[nodiscard]] double first_loss() const { return first_loss_; }
 
  private:
-  [[nodiscard]] std::size_t steps_per_epoch() const;
-  /// This epoch's rows so far, in the whole group.
-  [[nodiscard]] std::size_t done_in_all() const;
-  void open_window();
+  /// Returns the share of all the planned steps that are done.
+  [[nodiscard]] double progress() const;
 
   Backend& backend_;
-  RowCache::Window held_;
-  Feed feed_;
+  BatchOrder order_;
+  Group* group_;
   const Options& options_;
   std::uint64_t seed_;
-  std::size_t most_rows_;
-  Dataset data_;                      // of the present window,
-  std::vector<std::uint32_t> order_;  // its rows,
-  std::size_t taken_ = 0;             // and how many of them are done.
-  std::size_t windows_opened_ = 0;    // These three are within the epoch, and for this process.
-  std::size_t done_ = 0;
-  std::size_t steps_done_ = 0;
   double rate_;
   std::span<const float> layer_rates_;
   float gain_rate_ = 0;
-  std::uint64_t first_step_;
+  std::uint64_t first_epoch_;
   std::uint64_t steps_;
-  std::uint64_t epochs_;
   double first_loss_ = 0;
 };
 

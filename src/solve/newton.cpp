@@ -195,16 +195,16 @@ Outcome minimize_sparse(cpu::SparseLinear& loss, std::size_t rows, std::span<flo
     const double left = promised * std::clamp(10 * gradient_size / before, 0.1, 1.0);
     const double gap =
         (promised > 0 ? left : 0) * per_row / std::max(newton.value() * per_row, least_objective);
-    if (!on_iteration({newton.value() * per_row, newton.right() * per_row, gap, publish})) {
-      outcome = Outcome::interrupted;
-      break;
-    }
     const bool only_noise = gap <= objective_noise && (taken == 0 || gap >= least_gap);
     if (gap <= tolerance || only_noise) outcome = Outcome::converged;
-    if (outcome == Outcome::converged || taken == 0) break;
+    const bool is_last = outcome == Outcome::converged || taken == 0;
+    if (!on_iteration({newton.value() * per_row, newton.right() * per_row, gap, publish}))
+      outcome = Outcome::interrupted;
+    if (is_last) break;
     least_gap = std::min(gap, least_gap);
     forcing = gap < 1e-2 ? 0.2 : 0.5;
     if (resumption.offer) resumption.offer(archive_state);
+    if (outcome == Outcome::interrupted) break;
   }
   publish();
   return outcome;

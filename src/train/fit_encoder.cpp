@@ -131,6 +131,33 @@ void find_ranges(const Table& table, Rows rows, std::span<const std::size_t> fea
   }
 }
 
+void fit_vocabularies(const Table& table, const EncoderPlan& plan, ThreadPool& pool,
+                      const Notes& notes, Encoder& encoder) {
+  // The first layer's weights for one text column stay within 128 MB.
+  const std::size_t most_ngrams =
+      std::clamp<std::size_t>((1U << 25) / plan.first_units, 1U << 14, 1U << 19);
+  Vocabularies vocabularies;
+  for (const TableColumn& column : table.columns) {
+    vocabularies.push_back(column.type == ColumnType::category
+                               ? make_category_vocabulary(column.name)
+                           : column.type == ColumnType::text ? make_ngram_vocabulary(most_ngrams)
+                                                             : nullptr);
+  }
+  if (plan.count_terms) plan.count_terms(encoder, vocabularies);
+  for (std::size_t j = 0; j < vocabularies.size(); ++j) {
+    const std::unique_ptr<Vocabulary> vocabulary = std::move(vocabularies[j]);
+    if (!vocabulary) continue;
+    if (!plan.count_terms) {
+      CountedCells cells;
+      for (const std::size_t row : plan.rows)
+        cells.add(table.texts[table.columns[j].slot][row],
+                  plan.copies.empty() ? 1 : plan.copies[row]);
+      vocabulary->count(cells, pool);
+    }
+    vocabulary->finish(notes, encoder.columns[j]);
+  }
+}
+
 /// Whether a row fills so few of the inputs that sparse products are faster.
 bool suits_sparse(const Encoder& encoder, std::size_t dense_inputs) {
   std::size_t inputs = 0;
@@ -150,10 +177,6 @@ Encoder fit_encoder(const Table& table, const ColumnMoments& moments, const Enco
   for (std::size_t j = 0; table.columns.empty() && j < table.numbers.columns; ++j) {
     add_number(moments, j, plan, encoder);
   }
-  // The first layer's weights for one text column stay within 128 MB.
-  const std::size_t most_ngrams =
-      std::clamp<std::size_t>((1U << 25) / plan.first_units, 1U << 14, 1U << 19);
-  std::vector<std::string> constant;
   for (const TableColumn& column : table.columns) {
     if (!column.in_texts) {
       add_number(moments, column.slot, plan, encoder);
@@ -162,17 +185,13 @@ Encoder fit_encoder(const Table& table, const ColumnMoments& moments, const Enco
     } else {
       add_number({{0}, {0}, {false}}, 0, {.scales = false}, encoder);
     }
-    ColumnEncoding& encoding = encoder.columns.back();
-    encoding.type = *column.type;
-    if (column.type == ColumnType::category) {
-      fit_categories(table.texts[column.slot], column.name, plan.rows, plan.copies, notes,
-                     encoding);
-    } else if (column.type == ColumnType::text) {
-      fit_ngrams(table.texts[column.slot], plan.rows, plan.copies, most_ngrams, pool, encoding);
-    }
-    if (column.in_texts ? encoding.categories.size() == 1 : moments.variances[column.slot] == 0) {
+    encoder.columns.back().type = *column.type;
+  }
+  fit_vocabularies(table, plan, pool, notes, encoder);
+  std::vector<std::string> constant;
+  for (const auto& [column, encoding] : std::views::zip(table.columns, encoder.columns)) {
+    if (column.in_texts ? encoding.categories.size() == 1 : moments.variances[column.slot] == 0)
       constant.push_back(column.name);
-    }
   }
   if (!constant.empty()) notes.tell("Constant in the training rows: {}", quote_some(constant));
   // Only dense numbers can be embedded, which is worth some room.

@@ -3,6 +3,7 @@
 #include "base/notes.hpp"
 #include "data/table.hpp"
 #include "encode/statistics.hpp"
+#include "encode/vocabulary.hpp"
 
 namespace polytome {
 
@@ -17,6 +18,9 @@ struct EncoderPlan {
   bool is_picture = false;  // They were made from pictures, in any way.
   bool more_rows = false;   // Later rows may use features that these do not.
   std::size_t first_units = 1;
+  /// Where the table is only a sample, this counts the terms of all the training rows. It is given
+  /// an encoder that has its columns' types.
+  std::function<void(const Encoder&, Vocabularies&)> count_terms;
 };
 
 /// `moments` are those of the table's number slots. The table's types are settled.

@@ -46,7 +46,9 @@ struct Problem {
     progress.member = member;
     progress.members = members;
     progress.network = &network;
-    return !context.on_progress || context.on_progress(progress);
+    const bool goes_on = !context.on_progress || context.on_progress(progress);
+    if (!goes_on && checkpoint != nullptr) checkpoint->insist();
+    return goes_on;
   }
 
   /// Adds the scores on the validation rows, if there are any.

@@ -63,6 +63,42 @@ Notes notes_of(const Context& context) {
           [&context](double share) { report_reading(context, "pictures", share); }};
 }
 
+/// Returns roughly the memory that the table's rows take once they are encoded.
+std::size_t encoded_bytes(const Table& table, const ModelParts& model) {
+  const Encoder& encoder = model.encoder;
+  if (!encoder.sparse)
+    return encoder.columns.empty() ? 0 : 4 * count_inputs(model.schema, encoder) * table.rows;
+  // A byte of text gives about three entries, which are also transposed.
+  std::size_t bytes = table.bytes();
+  for (const TableColumn& column : table.columns)
+    bytes += column.type == ColumnType::text ? 40 * table.texts[column.slot].bytes() : 0;
+  return bytes;
+}
+
+/// Returns the validation rows or, if they need more than a quarter of the memory, a sample of
+/// them.
+Examples load_validation_rows(const Data& data, const Options& options, const ModelParts& model,
+                              ThreadPool& pool, const Notes& notes) {
+  const std::size_t most_bytes = memory_budget(options) / 4;
+  if (std::holds_alternative<Arrays>(data) || model.encoder.image)
+    return load_examples(data, options, &model, pool, notes);
+  try {
+    Examples all = load_examples(data, options, &model, pool, notes, {.most_bytes = most_bytes});
+    if (encoded_bytes(all.table, model) <= most_bytes) return all;
+  } catch (const TooLarge&) {
+    malloc_trim(0);
+  }
+  if (!is_repeatable(data))
+    fail<UsageError>(
+        "the validation data is a stream that needs more than `memory`; save it as a file");
+  const Sampler sampler(most_bytes / 2, model.schema.label_separator, nullptr);
+  const auto open = [&] { return sampler.sample(open_part(data, options, &model, {}), pool); };
+  Examples sample = load_examples(data, options, &model, pool, notes, {.open = open});
+  notes.tell("Validating on a sample of the {} of {}, to stay within `memory`",
+             count_of(sample.table.population, "row"), sample.source());
+  return sample;
+}
+
 class Training {
  public:
   /// With `from_feed`, the rows in memory are only a sample. Without, it may throw TooLarge.
@@ -226,24 +262,28 @@ class Training {
     if (normalizes()) normalize(validation_.weights, validation_.rows);
   }
 
+  [[nodiscard]] Feeder::Sample sample() const {
+    Feeder::Sample sample{.population = examples_.table.population,
+                          .report = std::bind_front(report_reading, std::cref(context_))};
+    for (const std::uint32_t row : validation_.rows)
+      sample.held_out.insert(examples_.table.place_of(row));
+    return sample;
+  }
+
   void start_feed() {
     if (minibatch() && model_.encoder.sparse && context_.group != nullptr)
       fail<UsageError>("on sparse inputs, several processes can train only `model` linear");
     if (automatic() && !context_.validation && validation_.empty())
       fail("{} has too few rows to hold any out", examples_.source());
-    std::unordered_set<std::size_t> held_out;
-    for (const std::uint32_t row : validation_.rows) held_out.insert(examples_.table.place_of(row));
-    const Feeder::Weights weights = feeder_->fill(model_, held_out, notes_, [&] {
-      report_reading(context_, "caching",
-                     ratio(feeder_->rows_so_far(), examples_.table.population));
-    });
+    const Feeder::Weights weights = feeder_->fill(model_, sample(), notes_);
     class_weights_ = weights.of_classes;
     total_weight_ = weights.total;
     feed_ = feeder_->feed();
   }
 
   void load_validation() {
-    validation_examples_ = load_examples(*context_.validation, options_, &model_, pool_, notes_);
+    validation_examples_ =
+        load_validation_rows(*context_.validation, options_, model_, pool_, notes_);
     validation_ = usable_rows(validation_examples_, false);
     if (normalizes()) normalize(validation_.weights, validation_.rows);
     validation_encoded_ = encoded(validation_examples_.table, false);
@@ -272,7 +312,7 @@ class Training {
     ColumnMoments moments =
         needs_moments ? moments_of(table.numbers, table.store.origin()) : ColumnMoments();
     if (start_ == nullptr) {
-      const EncoderPlan plan{
+      EncoderPlan plan{
           .rows = training_.rows,
           .weights = training_.weights,
           .copies = examples_.weights,
@@ -284,20 +324,18 @@ class Training {
           .is_picture = examples_.image.has_value(),
           .more_rows = streams() || (is_given(table.sparse) && table.population > table.rows),
           .first_units = options_.hidden.empty() ? examples_.outputs() : options_.hidden[0]};
+      if (feeder_) {
+        plan.count_terms = [&](const Encoder& typed, Vocabularies& vocabularies) {
+          model_.encoder = typed;
+          feeder_->count_terms(model_, sample(), vocabularies);
+        };
+      }
       model_.encoder = fit_encoder(table, moments, plan, pool_, notes_);
       model_.encoder.image = examples_.image;
     }
     const std::size_t inputs = count_inputs(model_.schema, model_.encoder);
     if (inputs == 0) fail("{} has no feature whose values recur in two rows", examples_.source());
-    std::size_t encoded_bytes = model_.encoder.columns.empty() ? 0 : 4 * inputs * table.rows;
-    if (model_.encoder.sparse) {
-      // A byte of text gives about three entries, which are also transposed.
-      encoded_bytes = table.bytes();
-      for (const TableColumn& column : table.columns)
-        encoded_bytes +=
-            column.type == ColumnType::text ? 40 * table.texts[column.slot].bytes() : 0;
-    }
-    if (encoded_bytes > most_bytes_) throw TooLarge();
+    if (encoded_bytes(table, model_) > most_bytes_) throw TooLarge();
     encoded_ = encoded(table, start_ == nullptr);
     const Encoder& encoder = model_.encoder;
     if (!needs_moments || encoder.sparse) return;

@@ -1,8 +1,11 @@
 """Data past the memory, shards, checkpoints and several processes."""
 
+import contextlib
+import io
 import os
 import resource
 import shutil
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -11,7 +14,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
+from safetensors.numpy import load_file
 from sklearn.datasets import dump_svmlight_file
+
+import polytome
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 SMALL = ["--memory", "1M"]
@@ -86,6 +92,87 @@ def test_a_sorted_file_is_well_shuffled(cli, options):
     assert Path("1").read_bytes() == Path("2").read_bytes()
     Path("1").rename("model")
     assert cli.evaluate("data.csv")["accuracy"] == pytest.approx(expected, abs=0.005)
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_types_and_vocabularies_come_from_all_the_rows(cli, ranks):
+    """The sample has few of the stores and words, and no salary twice."""
+    random, rows = np.random.default_rng(0), 60_000
+    store, word = random.integers(0, 12_000, (2, rows))
+    pd.DataFrame(
+        {
+            "order": [f"N{number}" for number in random.permutation(rows)],
+            "store": [f"S{number}" for number in store],
+            "salary": random.integers(0, 3 * rows, rows),
+            "note": [f"re w{number} at {time}" for time, number in enumerate(word)],
+            "label": (store % 2) + (word % 2),
+        }
+    ).to_csv("data.csv", index=False)
+    cli.train("data.csv", "--C", 1, "--tolerance", 0.1, model="whole")
+    assert mpirun(cli, ranks, "data.csv", "--C", 1, "--tolerance", 0.1, *SMALL).returncode == 0
+    assert cli.inspect()["schema"] == cli.inspect("whole")["schema"]
+    assert cli.inspect()["schema"]["feature_names"] == ["store", "salary", "note"]
+    ours, theirs = load_file("model"), load_file("whole")
+    assert {name: ours[name].shape for name in ours} == {n: theirs[n].shape for n in theirs}
+    for name in ours:
+        if "ngrams" in name or name.endswith("columns.2.weights"):
+            np.testing.assert_array_equal(ours[name], theirs[name])
+
+
+@pytest.mark.parametrize("change", ["shrinks", "is rewritten"])
+def test_a_file_that_changes_between_passes_is_refused(tmp_path, change):
+    path = tmp_path / "data.csv"
+    table().to_csv(path, index=False)
+    text = path.read_text()
+    after = (
+        text[: text.index("\n", len(text) // 2)]
+        if change == "shrinks"
+        else text[:-12] + "9" + text[-11:]
+    )
+
+    class Editor(io.StringIO):  # The notes on the columns come between the passes.
+        def write(self, note):
+            if note.startswith("Target"):
+                path.write_text(after)
+
+    with contextlib.redirect_stderr(Editor()), pytest.raises(ValueError, match="changed while"):
+        polytome.SoftmaxRegression(memory="1M", verbose=True).fit(path, "label")
+
+
+def test_one_row_of_two_labels_makes_a_streamed_libsvm_file_multi_label(cli):
+    write_sparse()
+    Path("data.csv").write_text(Path("data.csv").read_text() + "0,1 3:1\n")
+    cli.train("data.csv", "--C", 1, *SMALL)
+    assert cli.inspect()["task"] == "multilabel"
+
+
+def test_validation_rows_past_the_memory_are_sampled(cli):
+    table().to_csv("data.csv", index=False)
+    options = ["--hidden", 8, "--epochs", 2, "--valid", "data.csv"]
+    assert "a sample of the 30,000 rows" in cli.train("data.csv", *options, *SMALL)
+    last = cli.inspect()["members"][0]["history"][-1]
+    assert last["validation_accuracy"] == pytest.approx(
+        cli.evaluate("data.csv")["accuracy"], abs=0.04
+    )
+
+
+@pytest.mark.parametrize("options", [[], SMALL])
+def test_idx_shards_may_differ_in_type(cli, options):
+    random = np.random.default_rng(0)
+    for name, code, kind in (("a", 8, "u1"), ("b", 13, ">f4")):
+        labels = random.integers(0, 2, 8_000).astype("u1")
+        pixels = random.integers(0, 100, (8_000, 16)) + 100 * labels[:, None]
+        for part, values in (
+            ("images-idx3", pixels.reshape(-1, 4, 4).astype(kind)),
+            ("labels-idx1", labels),
+        ):
+            head = bytes([0, 0, code if values.ndim > 1 else 8, values.ndim])
+            shape = np.array(values.shape, ">u4").tobytes()
+            Path(f"{name}-{part}-ubyte").write_bytes(head + shape + values.tobytes())
+    files = ["a-images-idx3-ubyte", "b-images-idx3-ubyte"]
+    for order in (files, files[::-1]):
+        cli.train(*order, "--C", 1, *options)
+        assert cli.evaluate(*order)["accuracy"] == 1
 
 
 def test_the_cache_has_no_name_and_its_troubles_are_clear(cli):
@@ -166,11 +253,35 @@ def test_a_killed_run_resumes_to_the_same_bytes(cli, kind, options):
         assert Path("model").read_bytes() == Path("whole").read_bytes()
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--hidden 64,64 --batch-size 2 --epochs 2 --dropout 0.1 --schedule linear",
+        "--hidden 64,64 --batch-size 2 --epochs 2 --memory 1M",
+    ],
+)
+def test_sigterm_saves_a_checkpoint_within_an_epoch(cli, options):
+    table(100_000).to_csv("data.csv", index=False)
+    cli.train("data.csv", *options.split(), model="whole")
+    call = ["train", "data.csv", "-o", "model", *options.split(), "--checkpoint", "state"]
+    with subprocess.Popen([cli.program, *call, "-q"]) as process:
+        while not Path("state").exists() and process.poll() is None:
+            time.sleep(0.001)
+        process.terminate()
+    assert process.returncode == 128 + signal.SIGTERM
+    assert load_file("state")["steps_in_epoch"][0] > 0
+    assert "Resuming from state" in cli(*call, "--resume").stderr
+    assert Path("model").read_bytes() == Path("whole").read_bytes()
+
+
 def test_a_checkpoint_belongs_to_one_run(cli, blobs):
     blobs()
     call = ["train", "data.csv", "-o", "model", "--hidden", 4, "--checkpoint"]
     assert "is not a checkpoint" in cli.fails(*call, FIXTURES / "checkpoint-data.csv", status=2)
     assert "starts from the beginning" in cli(*call, "state", "--resume").stderr
+    assert "without --class-weight" in cli.fails(
+        *call, "state", "--resume", "--class-weight", "balanced", status=2
+    )
     assert "with --seed 0" in cli.fails(*call, "state", "--resume", "--seed", 1, status=2)
     blobs(spread=1)
     assert "from other data" in cli.fails(*call, "state", "--resume")
@@ -277,6 +388,41 @@ def test_ranks_train_in_minibatches(cli, options):
     alone = cli.evaluate("parts")["accuracy"]
     assert mpirun(cli, 2, "parts", *options.split()).returncode == 0
     assert cli.evaluate("parts")["accuracy"] == pytest.approx(alone, abs=0.01)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("form", ["dense", "mixed", "sparse"])
+@pytest.mark.parametrize(
+    "model",
+    ["--C 1", "--effort fast"]
+    + [
+        f"--hidden 16 --epochs 8 --patience 0 --learning-rate 0.02 --batch-size 2048 --schedule {schedule}"
+        for schedule in ("constant", "linear", "cosine", "plateau")
+    ],
+)
+def test_every_place_for_the_rows_gives_the_same_quality(cli, model, form):
+    """The places are memory, the disk, two ranks' memory, and two ranks' disks."""
+    frame = table()
+    if form == "mixed":
+        shop = np.random.default_rng(0).integers(0, 400, len(frame))
+        frame = frame.assign(shop=[f"S{n}" for n in shop], x2=frame.x2 + shop % 2 * 100)
+        frame.loc[::7, "x1"] = np.nan
+    write_sparse() if form == "sparse" else frame.to_csv("data.csv", index=False)
+    cli.train("data.csv", *model.split())
+    expected = cli.evaluate("data.csv")["accuracy"]
+    for ranks, memory in ((1, SMALL), (2, []), (2, SMALL)):
+        result = mpirun(cli, ranks, "data.csv", *model.split(), *memory)
+        if form != "dense" and ranks > 1 and "--hidden" in model:
+            assert "can train only --model linear" in result.stderr
+            assert "stream from" not in result.stderr
+            continue
+        assert result.returncode == 0, result.stderr
+        accuracy = cli.evaluate("data.csv")["accuracy"]
+        assert accuracy > expected - 0.02, (ranks, memory)
+        if "--hidden" in model:
+            history = cli.inspect()["members"][0]["history"]
+            assert min(epoch["learning_rate"] for epoch in history) > 0
+            assert history[-1]["accuracy"] == pytest.approx(accuracy, abs=0.03)
 
 
 def test_one_ranks_error_ends_all(cli):

@@ -145,7 +145,7 @@ TEST_P(Backends, DropoutAndPenaltyHaveTheGradientOfTheirLoss) {
     const float factor = 1 / static_cast<float>(batch);
     const auto step_from = [&](const std::vector<float>& parameters, std::uint64_t key) {
       backend->write(Vector::parameters, parameters);
-      backend->reset_running_score();
+      backend->set_running_score({});
       backend->step(test.data, {test.rows, {.rate = 1}, factor, key});
       return backend->running_score().loss * factor;
     };

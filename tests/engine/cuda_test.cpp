@@ -198,7 +198,7 @@ TEST_P(Cuda, MembersThatStepTogetherMatchTheCpuAndThemselvesAlone) {
     for (std::size_t leg = 0; leg < 6; ++leg) {
       for (std::size_t m = 0; m < works.size(); ++m) {
         for (std::size_t s = 0; s < (m + leg) % 3; ++s) works[m].step(*ensemble[m], rows, leg);
-        if (leg == m % 6) ensemble[m]->reset_running_score();
+        if (leg == m % 6) ensemble[m]->set_running_score({});
       }
       if (together) ensemble[0]->start_together(ensemble, leg % 3 == 1);
     }

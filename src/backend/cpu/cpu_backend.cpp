@@ -124,7 +124,7 @@ class CpuBackend final : public Backend {
   }
 
   Score running_score() override { return running_score_; }
-  void reset_running_score() override { running_score_ = {}; }
+  void set_running_score(Score score) override { running_score_ = score; }
 
   Score differentiate(const Dataset& data, Rows rows, Derivative derivative,
                       std::span<double> out) override {

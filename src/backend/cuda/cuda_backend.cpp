@@ -110,11 +110,12 @@ class CudaBackend final : public Backend {
 
   Score running_score() override {
     catch_up();
-    return checked(step_tally_);
+    return checked(step_tally_) += earlier_score_;
   }
 
-  void reset_running_score() override {
+  void set_running_score(Score score) override {
     catch_up();
+    earlier_score_ = score;
     step_tally_.clear();
     // The next steps may start from another member's queue, which follows only the slots.
     staging_.finish(*queue_);
@@ -241,6 +242,7 @@ class CudaBackend final : public Backend {
   std::size_t first_launch_size_ = few_steps;
   std::size_t launch_size_ = few_steps;
   bool gains_from_rounding_;
+  Score earlier_score_;  // It is the part of the running score that the tally does not hold.
   Tally step_tally_;
   Tally pass_tally_;
   DeviceNetwork network_;

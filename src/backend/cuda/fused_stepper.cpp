@@ -6,12 +6,7 @@
 namespace polytome::cuda {
 namespace {
 
-int tune(const char* name, int usual) {
-  const char* v = getenv(name);
-  return v ? atoi(v) : usual;
-}  // TUNE
-const int fused_threads = tune("T_THREADS", 512);
-const int blocks_per_multiprocessor = 512 / fused_threads;
+constexpr int fused_threads = 512;
 
 FusedJob job_for(std::span<const LayerView> layers) {
   FusedJob job{.layer_count = static_cast<int>(layers.size()), .rows_per_block = 4};
@@ -20,8 +15,7 @@ FusedJob job_for(std::span<const LayerView> layers) {
 }
 
 bool fits(const FusedJob& job, const Queue::Limits& limits) {
-  return FusedSteps::shared_bytes(job, fused_threads) + 1024 <=
-         limits.shared_bytes / blocks_per_multiprocessor;
+  return FusedSteps::shared_bytes(job, fused_threads) <= limits.shared_bytes;
 }
 
 class FusedStepper final : public Stepper {
@@ -41,11 +35,10 @@ class FusedStepper final : public Stepper {
     // Each network needs a few blocks to be worth its place in a launch.
     per_launch_ =
         even_piece(members, std::clamp(limits.multiprocessors / 4, 1, FusedLaunch::most_jobs));
-    const std::size_t most_blocks =
-        limits.multiprocessors * blocks_per_multiprocessor / per_launch_;
+    const std::size_t most_blocks = limits.multiprocessors / per_launch_;
     // Every block reads all the weights, so each takes its rows at once if they fit.
-    job_.rows_per_block = static_cast<int>(std::clamp<std::size_t>(
-        std::bit_ceil(divide_up(parts_.batch_size, most_blocks)), tune("T_ROWS", 4), 64));
+    job_.rows_per_block = static_cast<int>(
+        std::clamp<std::size_t>(std::bit_ceil(divide_up(parts_.batch_size, most_blocks)), 4, 64));
     while (job_.rows_per_block > 4 && !fits(job_, limits)) job_.rows_per_block /= 2;
     const std::size_t tasks =
         std::max<std::size_t>(job_.tile_tasks(), divide_up(parts_.batch_size, job_.rows_per_block));
@@ -98,8 +91,6 @@ bool suits_fused_kernel(const NetworkSpec& spec, const Queue::Limits& limits) {
     layers.push_back(shape_of(layer, layers.size()));
     weights += static_cast<std::size_t>(layers.back().height) * layers.back().width;
   }
-  if (tune("T_FUSED", -1) >= 0)
-    return tune("T_FUSED", -1) && fits(job_for(layers), limits);  // TUNE
   return fits(job_for(layers), limits) &&
          weights * std::max<std::size_t>(spec.batch_size, 256) <= most_multiplications;
 }

@@ -1,0 +1,16 @@
+#include "store/migrations.hpp"
+
+namespace polytome {
+
+bool migrate_checkpoint(TensorFile& file) {
+  std::string& version = file.metadata["format_version"];
+  if (version == "1") {  // It was saved only between epochs.
+    static const std::string zero(8, '\0');
+    for (const char* name : {"steps_in_epoch", "running_loss", "running_right"})
+      file.tensors[name] = {"U32", {2}, zero};
+    version = "2";
+  }
+  return version == checkpoint_version;
+}
+
+}  // namespace polytome
