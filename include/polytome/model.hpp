@@ -4,114 +4,15 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "polytome/data.hpp"
-#include "polytome/encoder.hpp"
-#include "polytome/network.hpp"
+#include "polytome/parts.hpp"
 
 namespace polytome {
-
-enum class Task {
-  multiclass,  ///< One logit per class, under a softmax.
-  binary,      ///< One logit, for the second of two classes, under a sigmoid.
-  multilabel   ///< One logit per label, each under a sigmoid.
-};
-
-/// Why training ended.
-enum class Outcome { untrained, converged, not_converged, stopped_early, completed, interrupted };
-
-/// One epoch, or one iteration of the full-batch solver. Losses include the penalty.
-struct Epoch {
-  double loss = 0;
-  double accuracy = 0;
-  std::optional<double> validation_loss;
-  std::optional<double> validation_accuracy;
-  std::optional<double> learning_rate;
-};
-
-struct History {
-  std::vector<Epoch> epochs;
-  std::size_t kept_epoch = 0;  ///< The epoch, counted from 1, whose weights the model has.
-  Outcome outcome = Outcome::untrained;
-};
-
-/// What minibatch training needs to carry on exactly where it stopped.
-struct OptimizerState {
-  std::uint64_t steps = 0;
-  std::uint64_t epochs = 0;
-  std::vector<float> first_moments;  ///< Laid out like Network::parameters; empty means zeros.
-  std::vector<float> second_moments;
-};
-
-/// One network of a model.
-struct Member {
-  Network network;
-  History history;
-  OptimizerState optimizer;
-};
-
-/// The model's logits are `scale` times its members' combined ones, plus `biases`.
-struct Calibration {
-  double scale = 1;
-  std::vector<float> biases;  ///< Per logit; empty where the model is not calibrated.
-};
-
-/// How classes are chosen. It changes no probability.
-struct DecisionRule {
-  /// Per logit: added before the largest, or each positive one, is taken. May be empty.
-  std::vector<float> offsets;
-  /// [true class][predicted class]: if given, the class of least expected cost is taken.
-  std::vector<float> costs;
-};
-
-/// A score on held-out rows, with its 95% interval, beside that of a model that ignores the
-/// features.
-struct Estimate {
-  std::string name;
-  double value = 0;
-  double low = 0;
-  double high = 0;
-  double baseline = 0;
-};
-
-/// A kind of model that automatic training tried.
-struct Candidate {
-  std::string name;
-  double log_loss = 0;  ///< On the held-out rows, calibrated.
-  double share = 0;     ///< Of the final blend.
-};
-
-/// What automatic training learned from rows that the members did not train on.
-struct Validation {
-  std::size_t rows = 0;
-  std::string method;  ///< Such as "6-fold cross-validation".
-  std::vector<Estimate> scores;
-  std::vector<Candidate> candidates;
-  /// For prediction sets: ascending quantiles of the probability that each class got where it was
-  /// true, and then those of all classes together.
-  std::vector<std::vector<float>> quantiles;
-};
-
-/// Everything that a model file holds.
-struct ModelParts {
-  Task task = Task::multiclass;
-  std::vector<std::string> classes;
-  Schema schema;
-  Encoder encoder;
-  std::vector<Member> members;
-  /// Per member: its weight in a sum of their logits. If empty, their logits stand side by side.
-  std::vector<float> shares;
-  Calibration calibration;
-  DecisionRule decision;
-  Validation validation;
-  std::string options = "{}";      ///< The options of training, as a JSON object.
-  std::string annotations = "{}";  ///< A JSON object for the caller's own use.
-};
 
 /// One layer of one of a model's networks, both counted from 0.
 struct LayerIndex {

@@ -24,9 +24,9 @@ from polytome._features import (
     type_options,
 )
 from polytome._pictures import PathLike, is_pictures, picture_frame
+from polytome._placement import Placed, place_on_gpu
 from polytome._scikit_learn import Estimator, NotFittedError, exception
 from polytome._targets import Classes, target_array
-from polytome._placement import Placed, place_on_gpu
 from polytome._training import StatusLine, default_threads, settings_of
 
 ClassWeight = Mapping[Any, float] | Literal["balanced"] | None

@@ -83,10 +83,10 @@ Logits assemble(const Blend& blend, std::vector<FittedCandidate>& candidates, Mo
 }
 
 /// Calibration follows the held-out rows, so the user's own must be like the rows to come.
-void check_validation_data(const Material& material, const HeldOut& held) {
-  if (material.validation.empty() || held.labels.empty()) return;
-  const std::string& source = material.validation.examples->source();
-  const std::vector<std::string>& classes = material.examples().classes;
+void check_validation_data(const Prepared& prepared, const HeldOut& held) {
+  if (prepared.validation.empty() || held.labels.empty()) return;
+  const std::string& source = prepared.validation.examples->source();
+  const std::vector<std::string>& classes = prepared.examples().classes;
   if (std::ranges::min(held.labels) == std::ranges::max(held.labels)) {
     fail("the validation rows of {} are all of class {}, which cannot calibrate a model", source,
          quote(classes[held.labels[0]]));
@@ -97,41 +97,43 @@ void check_validation_data(const Material& material, const HeldOut& held) {
     if (std::abs(rate - rates[j]) <=
         0.02 + 4 * std::sqrt(ratio(rates[j] * (1 - rates[j]), held.size())))
       continue;
-    return material.notes.warn(
+    return prepared.run.notes.warn(
         "Class {} is {:.0f}% of the validation rows, but {:.0f}% of the training rows; the "
         "probabilities are calibrated to the validation rows",
         quote(classes[j]), 100 * rate, 100 * rates[j]);
   }
 }
 
-void tell_plan(const Material& material, const Plan& plan, const ModelParts& model) {
-  material.notes.tell("Training an automatic model on {}", describe_size(model, material.rows()));
-  if (const std::size_t duplicates = material.clusters.duplicates; duplicates > 0) {
-    material.notes.tell("Copies of a row are held out together; found {}", with_commas(duplicates));
+void tell_plan(const Prepared& prepared, const Plan& plan, const ModelParts& model) {
+  prepared.run.notes.tell("Training an automatic model on {}",
+                          describe_size(model, prepared.rows()));
+  if (const std::size_t duplicates = prepared.clusters.duplicates; duplicates > 0) {
+    prepared.run.notes.tell("Copies of a row are held out together; found {}",
+                            with_commas(duplicates));
   }
-  if (material.context.on_suspects && !material.examples().times.empty()) {
-    material.notes.warn(
+  if (prepared.run.context.on_suspects && !prepared.examples().times.empty()) {
+    prepared.run.notes.warn(
         "With `time`, only the latest rows are held out, so only they can be `suspects`");
   }
   if (plan.folds.empty())
-    material.notes.warn(
+    prepared.run.notes.warn(
         "There are too few rows to hold any out, so the model is linear and not calibrated");
 }
 
 }  // namespace
 
-void fit_automatic(const Material& material, TimeBudget::Clock::time_point start,
-                   ModelParts& model) {
-  const Plan plan = make_plan(material);
-  const HeldOut held(material, plan);
-  check_positive(material, held);
-  check_validation_data(material, held);
-  tell_plan(material, plan, model);
+void fit_automatic(const Prepared& prepared, ModelParts& model) {
+  const Plan plan = make_plan(prepared);
+  const HeldOut held(prepared, plan);
+  check_positive(prepared, held);
+  check_validation_data(prepared, held);
+  tell_plan(prepared, plan, model);
+  begin_checkpoint(prepared);
 
-  TimeBudget budget(material.context, start, material.options.time_limit);
+  TimeBudget budget(prepared.run.context, prepared.run.started, prepared.run.options.time_limit);
   budget.begin("linear model", plan.recipes.empty() ? 0.6 : 0.25);
   std::vector<FittedCandidate> candidates;
-  candidates.push_back(fit_linear_path(material, plan, held, budget));
+  candidates.push_back(fit_linear_path(prepared, plan, held, budget));
   Blend blend{.weights = {1}};
   if (held.size() > 0) {
     // Calibration leaves a loss of about 0.5 / rows even for a flawless model.
@@ -139,31 +141,33 @@ void fit_automatic(const Material& material, TimeBudget::Clock::time_point start
         candidates[0].calibration.loss <= negligible_loss(held) * (1 + ratio(250, held.size()));
     if (!plan.recipes.empty() && !flawless) {
       budget.begin("networks", 0.88);
-      std::ranges::move(fit_networks(material, plan, held, budget), std::back_inserter(candidates));
+      std::ranges::move(fit_networks(prepared, plan, held, budget), std::back_inserter(candidates));
     }
-    blend = choose_blend(held, candidates, material.pool);
+    blend = choose_blend(held, candidates, prepared.run.pool);
   }
   budget.begin("last fit", 0.95);
-  if (blend.weights[0] > 0) refit_linear(material, plan, budget, candidates[0].members[0]);
-  if (budget.hurried()) material.notes.tell("Training was shortened to meet `time_limit`");
+  if (blend.weights[0] > 0) refit_linear(prepared, plan, budget, candidates[0].members[0]);
+  if (budget.hurried()) prepared.run.notes.tell("Training was shortened to meet `time_limit`");
+  if (auto& checkpoint = prepared.run.checkpoint; checkpoint && !budget.interrupted())
+    checkpoint->finish();
 
   if (held.size() == 0) {
     model.members = std::move(candidates[0].members);
     model.shares = {1};
-    model.decision.offsets = fit_offsets(material, held, {});
+    model.decision.offsets = fit_offsets(prepared, held, {});
     return;
   }
   const Logits logits = assemble(blend, candidates, model);
   if (budget.interrupted()) model.members[0].history.outcome = Outcome::interrupted;
-  model.decision.offsets = fit_offsets(material, held, logits);
+  model.decision.offsets = fit_offsets(prepared, held, logits);
   const Logits probabilities = held.probabilities(logits);
   Validation& validation = model.validation;
   validation.rows = held.rows.size();
   validation.method = plan.method;
-  validation.scores = estimate_scores(material, held, logits, model.decision);
+  validation.scores = estimate_scores(prepared, held, logits, model.decision);
   validation.quantiles = truth_quantiles(held, probabilities);
-  if (material.context.on_suspects) {
-    material.context.on_suspects(find_suspects(held, probabilities, material.examples()));
+  if (prepared.run.context.on_suspects) {
+    prepared.run.context.on_suspects(find_suspects(held, probabilities, prepared.examples()));
   }
 }
 

@@ -24,19 +24,35 @@ struct FittedCandidate {
     calibration = std::move(blend);
     return fall;
   }
+
+  /// Lists what `offer` sets.
+  void archive_scores(Archive& archive, const HeldOut& held) {
+    std::vector<float> logits(held_out.data(), held_out.data() + held_out.size());
+    std::vector<float> biases(calibration.biases.begin(), calibration.biases.end());
+    archive("held_out", logits);
+    archive("weights", calibration.weights);
+    archive("biases", biases);
+    archive("loss", calibration.loss);
+    archive("lowest_loss", lowest_loss);
+    if (!archive.restores() || logits.empty()) return;
+    if (std::ssize(logits) != held.targets.size() || std::ssize(biases) != held.prior.size())
+      fail("the checkpoint's logits do not fit this run");
+    held_out = Logits::Map(logits.data(), held.size(), held.prior.size());
+    calibration.biases = Eigen::ArrayXf::Map(biases.data(), held.prior.size());
+  }
 };
 
 /// Softmax regression, with the penalty that is best on the held-out rows. It has one member, the
 /// mean of the folds' solutions.
-FittedCandidate fit_linear_path(const Material& material, const Plan& plan, const HeldOut& held,
+FittedCandidate fit_linear_path(const Prepared& prepared, const Plan& plan, const HeldOut& held,
                                 TimeBudget& budget);
 
 /// Carries the linear member on to the optimum for all the training rows.
-void refit_linear(const Material& material, const Plan& plan, TimeBudget& budget, Member& member);
+void refit_linear(const Prepared& prepared, const Plan& plan, TimeBudget& budget, Member& member);
 
 /// One candidate per recipe, of which there must be some. All members train side by side, a cycle
 /// of the learning rate at a time, and a recipe keeps its best cycle.
-std::vector<FittedCandidate> fit_networks(const Material& material, const Plan& plan,
+std::vector<FittedCandidate> fit_networks(const Prepared& prepared, const Plan& plan,
                                           const HeldOut& held, TimeBudget& budget);
 
 }  // namespace polytome

@@ -124,26 +124,26 @@ std::optional<std::size_t> positive_class(const Options& options,
   fail("`positive` is {}, but the classes are {}", quote(*options.positive), quote_some(classes));
 }
 
-void check_positive(const Material& material, const HeldOut& held) {
-  const auto positive = positive_class(material.options, material.examples().classes);
-  const auto recall = material.options.min_recall;
+void check_positive(const Prepared& prepared, const HeldOut& held) {
+  const auto positive = positive_class(prepared.run.options, prepared.examples().classes);
+  const auto recall = prepared.run.options.min_recall;
   if (!recall) return;
   std::size_t rows = 0;
   for (Eigen::Index i = 0; i < held.size(); ++i) rows += held.is_of_class(i, *positive) ? 1 : 0;
   if (rows == 0) fail("no held-out row has the `positive` class, so its recall cannot be set");
   const auto needed = static_cast<std::size_t>(std::ceil(*recall / (1 - *recall) - 1e-9));
   if (rows >= needed) return;
-  material.notes.warn(
+  prepared.run.notes.warn(
       "A recall of {} takes {} of {} to confirm, and there are {}; the threshold rests on the "
       "model's own probabilities",
-      *recall, count_of(needed, "held-out row"), quote(*material.options.positive), rows);
+      *recall, count_of(needed, "held-out row"), quote(*prepared.run.options.positive), rows);
 }
 
-std::vector<float> fit_offsets(const Material& material, const HeldOut& held, const Logits& logits,
+std::vector<float> fit_offsets(const Prepared& prepared, const HeldOut& held, const Logits& logits,
                                const std::vector<bool>& used) {
   const bool tunes = held.task == Task::multilabel && held.size() > 0;
-  const std::span<const float> weights = material.class_weights;
-  if (!tunes && weights.empty() && !material.options.min_recall) return {};
+  const std::span<const float> weights = prepared.totals.class_weights;
+  if (!tunes && weights.empty() && !prepared.run.options.min_recall) return {};
   std::vector<float> offsets =
       tunes ? offsets_for_f1(held, logits, used) : std::vector<float>(held.prior.size());
   const auto log_weight = [&](std::size_t j) { return std::log(std::max(weights[j], 1e-30F)); };
@@ -154,9 +154,10 @@ std::vector<float> fit_offsets(const Material& material, const HeldOut& held, co
       offsets[j] = log_weight(j);
     }
   }
-  if (const auto recall = material.options.min_recall) {
-    reach_recall(held, logits, used, *positive_class(material.options, material.examples().classes),
-                 *recall, offsets);
+  if (const auto recall = prepared.run.options.min_recall) {
+    reach_recall(held, logits, used,
+                 *positive_class(prepared.run.options, prepared.examples().classes), *recall,
+                 offsets);
   }
   return offsets;
 }

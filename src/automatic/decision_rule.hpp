@@ -10,11 +10,11 @@ std::optional<std::size_t> positive_class(const Options& options,
 
 /// Before training: throws, or warns, where the held-out rows cannot set the positive class's
 /// recall.
-void check_positive(const Material& material, const HeldOut& held);
+void check_positive(const Prepared& prepared, const HeldOut& held);
 
 /// From the class weights, `min_recall` and, for multi-label, the thresholds with the best
 /// micro-averaged F1. Only the held-out rows that are `used` count; empty means all.
-std::vector<float> fit_offsets(const Material& material, const HeldOut& held, const Logits& logits,
+std::vector<float> fit_offsets(const Prepared& prepared, const HeldOut& held, const Logits& logits,
                                const std::vector<bool>& used = {});
 
 }  // namespace polytome

@@ -26,16 +26,16 @@ Decisions decisions_of(Task task, const DecisionRule& rule, const Logits& logits
 }
 
 /// Each half of the clusters is decided by offsets that were fitted on the other.
-Decisions unbiased_decisions(const Material& material, const HeldOut& held, const Logits& logits,
+Decisions unbiased_decisions(const Prepared& prepared, const HeldOut& held, const Logits& logits,
                              DecisionRule rule) {
   Decisions decisions = decisions_of(held.task, rule, logits);
-  if (held.task != Task::multilabel && !material.options.min_recall) return decisions;
+  if (held.task != Task::multilabel && !prepared.run.options.min_recall) return decisions;
   for (const std::uint32_t half : {0, 1}) {
     std::vector<bool> used;
     used.reserve(held.clusters.size());
     for (const std::uint32_t cluster : held.clusters)
       used.push_back((cluster * 0x9e3779b1) >> 31 == half);
-    rule.offsets = fit_offsets(material, held, logits, used);
+    rule.offsets = fit_offsets(prepared, held, logits, used);
     const Decisions crossed = decisions_of(held.task, rule, logits);
     for (Eigen::Index i = 0; i < held.size(); ++i) {
       if (!used[i]) decisions.row(i) = crossed.row(i);
@@ -49,10 +49,10 @@ ArrayXd per_row(const Cells& cells) {
   return cells.template cast<double>().rowwise().sum();
 }
 
-std::vector<Quotient> quotients(const Material& material, const HeldOut& held, const Logits& logits,
+std::vector<Quotient> quotients(const Prepared& prepared, const HeldOut& held, const Logits& logits,
                                 const Decisions& decisions, std::span<const float> costs) {
-  const std::size_t classes = material.examples().classes.size();
-  const auto positive = positive_class(material.options, material.examples().classes);
+  const std::size_t classes = prepared.examples().classes.size();
+  const auto positive = positive_class(prepared.run.options, prepared.examples().classes);
   const ArrayXd ones = ArrayXd::Ones(held.size());
   std::vector<Quotient> all;
   const auto add_positive = [&](const auto& actual, const auto& predicted) {
@@ -120,17 +120,17 @@ Estimate estimate(const HeldOut& held, const Quotient& quotient, const Quotient&
 
 }  // namespace
 
-std::vector<Estimate> estimate_scores(const Material& material, const HeldOut& held,
+std::vector<Estimate> estimate_scores(const Prepared& prepared, const HeldOut& held,
                                       const Logits& logits, const DecisionRule& rule) {
   const Logits rates = held.prior.transpose().replicate(held.size(), 1);
   // The commonest or cheapest class, or the best fixed set of labels.
   const DecisionRule blind{
-      held.task == Task::multilabel ? fit_offsets(material, held, rates) : std::vector<float>(),
+      held.task == Task::multilabel ? fit_offsets(prepared, held, rates) : std::vector<float>(),
       rule.costs};
-  const auto ours = quotients(material, held, logits,
-                              unbiased_decisions(material, held, logits, rule), rule.costs);
+  const auto ours = quotients(prepared, held, logits,
+                              unbiased_decisions(prepared, held, logits, rule), rule.costs);
   const auto trivial =
-      quotients(material, held, rates, decisions_of(held.task, blind, rates), rule.costs);
+      quotients(prepared, held, rates, decisions_of(held.task, blind, rates), rule.costs);
   std::vector<Estimate> scores;
   scores.reserve(ours.size());
   for (std::size_t i = 0; i < ours.size(); ++i)

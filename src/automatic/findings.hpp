@@ -7,7 +7,7 @@ namespace polytome {
 
 /// Scores with intervals, from calibrated logits. Fitted thresholds are judged on rows that did not
 /// set them.
-std::vector<Estimate> estimate_scores(const Material& material, const HeldOut& held,
+std::vector<Estimate> estimate_scores(const Prepared& prepared, const HeldOut& held,
                                       const Logits& logits, const DecisionRule& rule);
 
 /// Validation::quantiles

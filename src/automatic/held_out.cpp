@@ -6,8 +6,8 @@
 
 namespace polytome {
 
-HeldOut::HeldOut(const Material& material, const Plan& plan) : task(material.examples().task) {
-  const Subset& source = material.held();
+HeldOut::HeldOut(const Prepared& prepared, const Plan& plan) : task(prepared.examples().task) {
+  const Subset& source = prepared.held();
   const Dataset data = source.dataset(0);
   std::vector<bool> is_held(source.examples->rows());
   for (const Fold& fold : plan.folds) {
@@ -16,13 +16,13 @@ HeldOut::HeldOut(const Material& material, const Plan& plan) : task(material.exa
   std::ranges::copy_if(source.rows, std::back_inserter(rows),
                        [&](auto row) { return is_held[row]; });
 
-  const std::size_t outputs = material.examples().outputs();
-  const bool own = material.validation.empty();
-  cluster_count = own ? material.clusters.sizes.size() : rows.size();
+  const std::size_t outputs = prepared.examples().outputs();
+  const bool own = prepared.validation.empty();
+  cluster_count = own ? prepared.clusters.sizes.size() : rows.size();
   targets.resize(std::ssize(rows), static_cast<Eigen::Index>(outputs));
   weights.resize(size());
   for (Eigen::Index i = 0; i < size(); ++i) {
-    clusters.push_back(own ? material.clusters.of_row[rows[i]] : i);
+    clusters.push_back(own ? prepared.clusters.of_row[rows[i]] : i);
     if (task != Task::multilabel) labels.push_back(source.examples->class_of(rows[i]));
     weights[i] = data.weight(rows[i]);
     for (Eigen::Index j = 0; j < targets.cols(); ++j)
@@ -31,9 +31,9 @@ HeldOut::HeldOut(const Material& material, const Plan& plan) : task(material.exa
   if (size() > 0) weights /= weights.mean();
 
   const std::vector<float> rates = class_rate_logits(
-      material.training.dataset(0), material.training.rows, material.head(), outputs, true);
+      prepared.training.dataset(0), prepared.training.rows, prepared.head(), outputs, true);
   // A label that never occurs is unlikely, not impossible.
-  const float bound = std::log(2.0F * static_cast<float>(material.training.rows.size()));
+  const float bound = std::log(2.0F * static_cast<float>(prepared.training.rows.size()));
   prior = Eigen::Map<const Eigen::ArrayXf>(rates.data(), targets.cols()).max(-bound).min(bound);
 }
 

@@ -19,7 +19,7 @@ inline cpu::LogitView view_of(const Logits& logits) {
 
 /// The rows that any fold holds out, and the truth about them.
 struct HeldOut {
-  HeldOut(const Material& material, const Plan& plan);
+  HeldOut(const Prepared& prepared, const Plan& plan);
 
   [[nodiscard]] Eigen::Index size() const { return targets.rows(); }
   [[nodiscard]] bool is_of_class(Eigen::Index row, std::size_t j) const {

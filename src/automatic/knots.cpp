@@ -50,19 +50,19 @@ Jump best_jump(const Eigen::ArrayXXd& sums, Eigen::Index first, Eigen::Index end
 
 }  // namespace
 
-KnotPlacer::KnotPlacer(const Material& material, const Plan& plan)
-    : material_(material), plan_(plan) {
+KnotPlacer::KnotPlacer(const Prepared& prepared, const Plan& plan)
+    : prepared_(prepared), plan_(plan) {
   if (std::ranges::none_of(plan.recipes, [](const Recipe& r) { return r.ramps + r.steps > 0; }))
     return;
-  const std::vector<std::uint32_t>& rows = material.training.rows;
+  const std::vector<std::uint32_t>& rows = prepared.training.rows;
   const std::size_t count =
       std::min(rows.size(), std::clamp<std::size_t>(4'000'000 / plan.inputs, 1'000, 50'000));
   for (std::size_t i = 0; i < count; ++i) sample_.push_back(rows[i * rows.size() / count]);
   std::vector<float> values(count * plan.inputs);
-  cpu::scaled_features(material.training.dataset(0), sample_, values);
+  cpu::scaled_features(prepared.training.dataset(0), sample_, values);
 
   columns_.resize(plan.inputs);
-  material.pool.run(plan.inputs, [&](std::size_t input, std::size_t /*worker*/) {
+  prepared.run.pool.run(plan.inputs, [&](std::size_t input, std::size_t /*worker*/) {
     std::vector<float> column(count);
     for (std::size_t i = 0; i < count; ++i) column[i] = values[i * plan.inputs + input];
     const auto [low, high] = std::ranges::minmax(column);
@@ -99,7 +99,7 @@ KnotPlacer::Column KnotPlacer::cut(std::span<const float> values) {
 std::vector<std::size_t> KnotPlacer::find_jumps(const Column& column,
                                                 std::span<const std::uint32_t> places,
                                                 std::size_t most) const {
-  const Examples& examples = material_.examples();
+  const Examples& examples = prepared_.examples();
   if (most == 0 || examples.task == Task::multilabel || examples.classes.size() > 100) return {};
   const Eigen::Index cells = std::ssize(column.highs);
   Eigen::ArrayXXd sums = Eigen::ArrayXXd::Zero(cells + 1, std::ssize(examples.classes));

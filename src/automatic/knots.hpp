@@ -15,7 +15,7 @@ struct FirstEmbedding {
 /// then place its own ramps cheaply, and from the labels of its own training rows alone.
 class KnotPlacer {
  public:
-  KnotPlacer(const Material& material, const Plan& plan);
+  KnotPlacer(const Prepared& prepared, const Plan& plan);
 
   [[nodiscard]] FirstEmbedding place(const Recipe& recipe, Rows training, std::uint64_t seed) const;
 
@@ -34,7 +34,7 @@ class KnotPlacer {
                                                     std::span<const std::uint32_t> places,
                                                     std::size_t most) const;
 
-  const Material& material_;
+  const Prepared& prepared_;
   const Plan& plan_;
   std::vector<std::uint32_t> sample_;  // ascending
   std::vector<Column> columns_;

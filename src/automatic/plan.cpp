@@ -36,26 +36,26 @@ struct Size {
   }
 };
 
-Size size_of(const Material& material) {
-  const Dataset data = material.training.dataset(0);
-  Size size{.rows = static_cast<double>(material.training.rows.size()),
-            .outputs = static_cast<double>(material.examples().outputs()),
+Size size_of(const Prepared& prepared) {
+  const Dataset data = prepared.training.dataset(0);
+  Size size{.rows = static_cast<double>(prepared.training.rows.size()),
+            .outputs = static_cast<double>(prepared.examples().outputs()),
             .sparse = is_given(data.sparse)};
   size.inputs = static_cast<double>(size.sparse ? data.sparse.columns : data.features.columns);
   if (!size.sparse) {
-    const Table& table = material.examples().table;
+    const Table& table = prepared.examples().table;
     const auto dates = std::ranges::count(table.columns, ColumnType::date, &TableColumn::type);
     size.numbers = static_cast<double>(table.numbers.columns + 4 * dates);
     size.entries = size.inputs;
-    size.energy = std::accumulate(material.mean_squares.begin(), material.mean_squares.end(), 0.0);
+    size.energy = std::accumulate(prepared.mean_squares.begin(), prepared.mean_squares.end(), 0.0);
   }
-  for (const std::size_t row : size.sparse ? Rows(material.training.rows) : Rows()) {
+  for (const std::size_t row : size.sparse ? Rows(prepared.training.rows) : Rows()) {
     for (std::int64_t e = data.sparse.starts[row]; e < data.sparse.starts[row + 1]; ++e) {
       size.entries += 1 / size.rows;
       size.energy += double{data.sparse.values[e]} * data.sparse.values[e] / size.rows;
     }
   }
-  size.rows = static_cast<double>(material.rows());
+  size.rows = static_cast<double>(prepared.rows());
   // Outliers swell the mean of squares, but say nothing of the usual row.
   size.energy = std::clamp(size.energy, 1e-12, std::max(size.entries, 1e-12));
   return size;
@@ -69,29 +69,29 @@ void add_folds(Plan& plan, const std::vector<Split>& splits, std::size_t copies 
   }
 }
 
-void plan_folds(const Material& material, const Size& size, Plan& plan) {
-  const Options& options = material.options;
-  const Examples& examples = material.examples();
-  const std::vector<std::uint32_t>& rows = material.training.rows;
+void plan_folds(const Prepared& prepared, const Size& size, Plan& plan) {
+  const Options& options = prepared.run.options;
+  const Examples& examples = prepared.examples();
+  const std::vector<std::uint32_t>& rows = prepared.training.rows;
   const auto seed = static_cast<std::uint64_t>(*options.seed);
   const bool large = size.is_large(options);
   const std::size_t copies = large ? by_effort(options, 1, 2, 4) : by_effort(options, 2, 4, 8);
-  if (!material.validation.empty()) {
-    plan.method = material.context.validation ? "the validation data" : "a held-out part";
-    return add_folds(plan, {{rows, material.validation.rows}},
-                     material.feed.cache != nullptr ? 1 : copies);
+  if (!prepared.validation.empty()) {
+    plan.method = prepared.run.context.validation ? "the validation data" : "a held-out part";
+    return add_folds(plan, {{rows, prepared.validation.rows}},
+                     prepared.totals.feed.cache != nullptr ? 1 : copies);
   }
   if (!examples.times.empty()) {
     const std::size_t periods = options.folds.value_or(large ? 1 : by_effort(options, 2, 4, 6));
-    add_folds(plan, forward_folds(examples, rows, material.clusters, large ? 0.15 : 0.4, periods),
+    add_folds(plan, forward_folds(examples, rows, prepared.clusters, large ? 0.15 : 0.4, periods),
               1, false);
     plan.method = fmt::format("the latest {}", count_of(plan.folds.size(), "period"));
     return add_folds(plan, {{rows, {}}}, copies);
   }
   const char* by_group = examples.groups.empty() ? "" : " by group";
-  if (large && !options.folds && !material.context.on_suspects) {
+  if (large && !options.folds && !prepared.run.context.on_suspects) {
     Split split =
-        stratified_split(examples, rows, material.clusters, std::min(0.1, 5e4 / size.rows), seed);
+        stratified_split(examples, rows, prepared.clusters, std::min(0.1, 5e4 / size.rows), seed);
     plan.method = fmt::format("a held-out part{}", by_group);
     if (40 * split.validation.size() >= std::min<std::size_t>(rows.size(), 100'000)) {
       return add_folds(plan, {split}, copies);
@@ -101,9 +101,9 @@ void plan_folds(const Material& material, const Size& size, Plan& plan) {
   const int usual = 4 + (size.rows < 8'000 ? 2 : 0) + (size.rows < 2'500 ? 2 : 0);
   const std::size_t count = options.folds.value_or(large ? 4 : by_effort(options, 4, usual, 8));
   for (std::size_t round = 0; round < (large ? 1 : by_effort(options, 1U, 1U, 2U)); ++round) {
-    add_folds(plan, stratified_folds(examples, rows, material.clusters, count, seed + round));
+    add_folds(plan, stratified_folds(examples, rows, prepared.clusters, count, seed + round));
   }
-  if (!examples.groups.empty() && material.clusters.sizes.size() < 2) {
+  if (!examples.groups.empty() && prepared.clusters.sizes.size() < 2) {
     fail("{}: every row is in one group, so `group` cannot split them", examples.source());
   }
   plan.method = fmt::format("{}-fold cross-validation{}", plan.linear_folds, by_group);
@@ -193,19 +193,19 @@ std::vector<Recipe> recipes_for(const Options& options, const Size& size, std::s
 
 }  // namespace
 
-Plan make_plan(const Material& material) {
-  const Options& options = material.options;
-  const Size size = size_of(material);
+Plan make_plan(const Prepared& prepared) {
+  const Options& options = prepared.run.options;
+  const Size size = size_of(prepared);
   const bool large = size.is_large(options);
   Plan plan{.inputs = static_cast<std::size_t>(size.inputs), .energy = size.energy};
-  plan_folds(material, size, plan);
+  plan_folds(prepared, size, plan);
   plan.tolerance = large || options.effort == Effort::fast ? 1e-2 : 1e-3;
   // The penalty matters relative to the inputs' length. Large data starts near its usual best.
   for (double c = large ? 16 : 2; c < 1e5; c *= 4) plan.penalties.push_back(c / size.energy);
   plan.recipes = recipes_for(options, size, plan.folds.size());
   // A feed serves one network at a time, and has no sparse steps for a group.
-  const bool has_network = material.feed.group == nullptr || !size.sparse;
-  if (material.feed.cache != nullptr && !plan.recipes.empty())
+  const bool has_network = prepared.totals.feed.group == nullptr || !size.sparse;
+  if (prepared.totals.feed.cache != nullptr && !plan.recipes.empty())
     plan.recipes.erase(plan.recipes.begin(), plan.recipes.end() - (has_network ? 1 : 0));
   return plan;
 }

@@ -43,6 +43,6 @@ struct Plan {
   std::vector<Recipe> recipes;
 };
 
-Plan make_plan(const Material& material);
+Plan make_plan(const Prepared& prepared);
 
 }  // namespace polytome

@@ -71,7 +71,7 @@ class Backend {
   virtual void write(Vector vector, std::span<const float> values) = 0;
   virtual void read(Vector vector, std::span<float> values) = 0;
 
-  /// Saves or restores all that later steps depend on, except the gains, and changes no bit of it.
+  /// Saves or restores all that later steps depend on, and changes no bit of it.
   virtual void archive_state(Archive& archive) = 0;
   /// In a network with an embedding, each of the first layer's inputs is multiplied by a gain that
   /// steps learn, so that useless columns can fade as a whole. They start at 1.

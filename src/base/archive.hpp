@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "base/fail.hpp"
@@ -22,20 +23,31 @@ class Archive {
 
   [[nodiscard]] bool restores() const { return restores_; }
   [[nodiscard]] const Entries& entries() const { return entries_; }
+  [[nodiscard]] bool has(const std::string& name) const {
+    return entries_.contains(prefix_ + name);
+  }
+
+  /// Calls list(), in which every name gets the prefix.
+  template <class List>
+  void within(const std::string& prefix, const List& list) {
+    const std::string outer = std::exchange(prefix_, prefix_ + prefix);
+    list();
+    prefix_ = outer;
+  }
 
   /// A vector that is not empty keeps its size.
   template <class T>
     requires std::is_arithmetic_v<T>
   void operator()(const std::string& name, std::vector<T>& values) {
     if (!restores_) {
-      entries_[name].assign(reinterpret_cast<const char*>(values.data()),
-                            values.size() * sizeof(T));
+      entries_[prefix_ + name].assign(reinterpret_cast<const char*>(values.data()),
+                                      values.size() * sizeof(T));
       return;
     }
-    const auto found = entries_.find(name);
+    const auto found = entries_.find(prefix_ + name);
     if (found != entries_.end() && values.empty()) values.resize(found->second.size() / sizeof(T));
     if (found == entries_.end() || found->second.size() != values.size() * sizeof(T))
-      fail("the checkpoint's {} does not fit this run", name);
+      fail("the checkpoint's {} does not fit this run", prefix_ + name);
     found->second.copy(reinterpret_cast<char*>(values.data()), found->second.size());
   }
 
@@ -51,6 +63,7 @@ class Archive {
 
  private:
   Entries entries_;
+  std::string prefix_;
   bool restores_ = false;
 };
 

@@ -24,7 +24,8 @@ struct ColumnHint {
   std::optional<DecimalMark> decimal;
   std::optional<DateOrder> date_order;
   bool order_is_given = false;
-  /// For a sample of text, once it is fetched: about how many different cells all the rows have.
+  /// For text, once it has been read: how many different cells all the rows have. A sample brings
+  /// an estimate.
   std::optional<double> distinct;
 };
 

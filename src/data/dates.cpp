@@ -7,7 +7,10 @@
 #include <chrono>
 #include <cmath>
 
+#include "base/fail.hpp"
 #include "base/text.hpp"
+#include "data/chunk.hpp"
+#include "options/spelling.hpp"
 
 namespace polytome {
 namespace {
@@ -144,6 +147,26 @@ std::string iso_date(double seconds) {
   }
   if (time.subseconds().count() != 0) text += fmt::format(".{:03}", time.subseconds().count());
   return text;
+}
+
+double date_seconds(std::string_view cell, std::optional<DateOrder> order, const CellPlace& where) {
+  const DateCell date = read_date(cell);
+  if (!date.is_date()) {
+    const double days = parse_number(cell).value_or(0);
+    if (!(days > 10'000 && days < 80'000)) return NAN;  // 1927 to 2119
+    fail(
+        "{}: {} looks like a spreadsheet's count of days; format the column as dates and save "
+        "again",
+        cell_name(where.source, where.place, where.column), quote(cell));
+  }
+  if (const auto seconds = date.under(order)) return *seconds;
+  const std::string name = cell_name(where.source, where.place, where.column);
+  if (order) {
+    fail("{}: {} does not fit the order {} of the other dates; correct it, or give `date_order`",
+         name, quote(cell), spell(*order));
+  }
+  fail("{}: {} could have its day or its month first; give `date_order` dmy or mdy", name,
+       quote(cell));
 }
 
 }  // namespace polytome

@@ -34,4 +34,13 @@ DateCell read_date(std::string_view cell);
 /// "2024-01-31T09:30:00.25". Empty past the year 9999.
 std::string iso_date(double seconds);
 
+struct CellPlace {
+  std::string_view source;
+  std::size_t place;
+  std::string_view column;
+};
+
+/// NaN if the cell is no date. Throws a DataError if its order is in doubt.
+double date_seconds(std::string_view cell, std::optional<DateOrder> order, const CellPlace& where);
+
 }  // namespace polytome

@@ -8,7 +8,6 @@
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "data/labels.hpp"
-#include "load/column_types.hpp"
 
 namespace polytome {
 namespace {

@@ -89,4 +89,14 @@ std::optional<float> parse_indicator(std::string_view cell) {
   return fits ? std::optional(static_cast<float>(number.value)) : std::nullopt;
 }
 
+std::string canonical_category(std::string_view cell) {
+  if (is_missing(cell)) return "";
+  if (equal_ignoring_case(cell, "true") || equal_ignoring_case(cell, "false"))
+    return loose_key(cell);
+  // Codes such as 1E5 and 10E4 are not one number.
+  const bool plain = cell.find_first_not_of("-.0123456789") == std::string_view::npos;
+  const auto value = plain ? label_value(cell) : std::nullopt;
+  return value ? fmt::to_string(*value) : composed(cell);
+}
+
 }  // namespace polytome

@@ -55,4 +55,7 @@ std::optional<std::string> find_lookalikes(std::span<const std::string> names);
 /// A multi-label cell: 0, 1, or NaN for a blank or NA. Nothing if it is none of these.
 std::optional<float> parse_indicator(std::string_view cell);
 
+/// One spelling for "2" and "2.0", for "TRUE" and "True", and "" for every kind of missing value.
+std::string canonical_category(std::string_view cell);
+
 }  // namespace polytome

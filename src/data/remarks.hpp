@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/notes.hpp"
+#include "polytome/options.hpp"
 
 namespace polytome {
 
@@ -49,6 +50,14 @@ class Remarks {
   };
 
   std::map<std::pair<Kind, std::size_t>, Entry> entries_;
+};
+
+/// Where cells come from.
+struct CellSource {
+  std::string_view name = "the data";
+  /// Per feature, where the source shows it; otherwise the model's order holds. May be empty.
+  std::span<const std::optional<DateOrder>> date_orders;
+  Remarks* remarks = nullptr;
 };
 
 }  // namespace polytome

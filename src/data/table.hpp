@@ -44,6 +44,10 @@ class NumberStore {
   Buffer<std::uint8_t> bytes_;
 };
 
+constexpr bool is_textual(ColumnType type) {
+  return type != ColumnType::number && type != ColumnType::boolean;
+}
+
 struct TableColumn {
   std::string name;
   std::size_t position = 0;  // in the header
@@ -61,6 +65,8 @@ struct Table {
   void adopt(NumberStore numbers_store);
   /// The views of the texts are kept in `views`.
   Cells cells(std::size_t first, std::size_t count, std::vector<std::string_view>& views) const;
+  /// Whether these rows stand for others that a source streams. They may be as many.
+  [[nodiscard]] bool is_sample() const { return population > 0; }
   /// Roughly, with what training keeps for each row.
   [[nodiscard]] std::size_t bytes() const;
   /// Per column, for a CellSource.

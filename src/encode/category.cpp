@@ -6,7 +6,6 @@
 #include "base/packing.hpp"
 #include "base/text.hpp"
 #include "data/labels.hpp"
-#include "data/numbers.hpp"
 
 namespace polytome {
 namespace {
@@ -64,16 +63,6 @@ class Categories final : public Vocabulary {
 };
 
 }  // namespace
-
-std::string canonical_category(std::string_view cell) {
-  if (is_missing(cell)) return "";
-  if (equal_ignoring_case(cell, "true") || equal_ignoring_case(cell, "false"))
-    return loose_key(cell);
-  // Codes such as 1E5 and 10E4 are not one number.
-  const bool plain = cell.find_first_not_of("-.0123456789") == std::string_view::npos;
-  const auto value = plain ? label_value(cell) : std::nullopt;
-  return value ? fmt::to_string(*value) : composed(cell);
-}
 
 CategoryIndex::CategoryIndex(std::span<const std::string> categories) {
   for (std::size_t i = 0; i < categories.size(); ++i) {

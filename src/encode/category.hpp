@@ -5,12 +5,10 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "data/labels.hpp"
 #include "encode/vocabulary.hpp"
 
 namespace polytome {
-
-/// One spelling for "2" and "2.0", for "TRUE" and "True", and "" for every kind of missing value.
-std::string canonical_category(std::string_view cell);
 
 /// Finds a cell among categories: as it is, by its value or composed form, or at last whatever its
 /// letter case and spaces, if that leaves one choice.

@@ -2,7 +2,7 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "data/gathered_targets.hpp"
+#include "load/gathered_targets.hpp"
 #include "load/load.hpp"
 #include "model/chunk_predictor.hpp"
 #include "model/state.hpp"

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "data/transformer.hpp"
-#include "data/truth.hpp"
+#include "encode/transformer.hpp"
+#include "load/truth.hpp"
 #include "polytome/evaluate.hpp"
 #include "polytome/predict.hpp"
 #include "readers/reader.hpp"

@@ -7,7 +7,7 @@
 #include "base/text.hpp"
 #include "data/labels.hpp"
 #include "data/numbers.hpp"
-#include "data/transformer.hpp"
+#include "encode/transformer.hpp"
 #include "export/encoders.hpp"
 #include "load/column_types.hpp"
 

@@ -1,7 +1,7 @@
 // A model's encoder as ONNX. docs/model-file.md has the formulas.
 #pragma once
 
-#include "onnx/graph.hpp"
+#include "export/graph.hpp"
 #include "polytome/model.hpp"
 
 namespace polytome {

@@ -32,7 +32,7 @@ TensorFile parse_checkpoint(const std::string& bytes, const std::string& name) {
   return file;
 }
 
-void carry_history(Archive& archive, const std::string& name, History& history) {
+void archive_history(Archive& archive, History& history) {
   constexpr std::array optional{&Epoch::validation_loss, &Epoch::validation_accuracy,
                                 &Epoch::learning_rate};
   constexpr std::size_t width = 2 + optional.size();
@@ -41,9 +41,9 @@ void carry_history(Archive& archive, const std::string& name, History& history) 
     values.insert(values.end(), {epoch.loss, epoch.accuracy});
     for (const auto score : optional) values.push_back((epoch.*score).value_or(NAN));
   }
-  archive(name + "history", values);
-  archive(name + "kept_epoch", history.kept_epoch);
-  archive(name + "outcome", history.outcome);
+  archive("history", values);
+  archive("kept_epoch", history.kept_epoch);
+  archive("outcome", history.outcome);
   history.epochs.clear();
   for (std::size_t at = 0; at + width <= values.size(); at += width) {
     Epoch& epoch = history.epochs.emplace_back(Epoch{values[at], values[at + 1]});
@@ -75,23 +75,13 @@ Checkpoint::Checkpoint(const Options& options, Group* group)
   saved_options_ = file.metadata["options"];
 }
 
-void Checkpoint::carry_members(Archive& archive, std::size_t current) {
-  for (std::size_t m = 0; m <= std::min(current, members_->size() - 1); ++m) {
-    const std::string name = fmt::format("members.{}.", m);
-    archive(name + "parameters", (*members_)[m].network.parameters);
-    carry_history(archive, name, (*members_)[m].history);
-  }
-}
-
-std::size_t Checkpoint::begin(std::string options_json, std::uint64_t data_hash,
-                              std::vector<Member>& members, const Notes& notes) {
+void Checkpoint::begin(std::string options_json, std::uint64_t data_hash, const Notes& notes) {
   options_ = std::move(options_json);
-  data_hash_ = data_hash;
-  members_ = &members;
+  ended_("data_hash", data_hash);
   const std::string name = printable(path_, 4096);
   if (resumes_ && !saved_)
     notes.tell("There is no {} yet, so training starts from the beginning", name);
-  if (!saved_) return 0;
+  if (!saved_) return;
 
   const nlohmann::json now = parse_json(options_);
   const nlohmann::json before = parse_json(saved_options_);
@@ -104,43 +94,44 @@ std::size_t Checkpoint::begin(std::string options_json, std::uint64_t data_hash,
       fail<UsageError>("{} is from a run with `{}` {}; resume with the same options", name,
                        printable(key), printable(value.dump()));
   }
-  std::size_t current = 0;
-  (*saved_)("data_hash", data_hash);
-  (*saved_)("member", current);
-  if (data_hash != data_hash_)
+  std::uint64_t saved_hash = 0;
+  (*saved_)("data_hash", saved_hash);
+  if (saved_hash != data_hash)
     fail("{} is from other data, other options, another `memory` or another number of processes",
          name);
-  carry_members(*saved_, current);
   notes.tell("Resuming from {}", name);
-  if (current >= members.size()) saved_.reset();
-  return current;
 }
 
-bool Checkpoint::restore(const Carry& archive_state) {
-  if (!saved_) return false;
-  archive_state(*saved_);
+void Checkpoint::track(const std::string& marker, State stage) {
+  stage_ = std::move(stage);
+  if (saved_ && saved_->has(marker)) stage_(*saved_);
+}
+
+void Checkpoint::end_stage() {
+  if (writes_) stage_(ended_);
+  stage_ = {};
+}
+
+void Checkpoint::restore(const State& solver) {
+  if (saved_) solver(*saved_);
   saved_.reset();
-  return true;
 }
 
-void Checkpoint::offer(std::size_t member, const Carry& archive_state) {
+void Checkpoint::offer(const State& solver) {
   const Clock::time_point start = Clock::now();
   if (!writes_ || start < next_save_) return;
-  Archive archive;
-  archive("data_hash", data_hash_);
-  archive("member", member);
-  archive_state(archive);
-  carry_members(archive, member);
-  save(archive, member == members_->size());
+  save(solver, false);
   next_save_ = start + 20 * (Clock::now() - start);
 }
 
 void Checkpoint::finish() {
-  insist();
-  offer(members_->size(), [](Archive& /*archive*/) {});
+  if (writes_) save({}, true);
 }
 
-void Checkpoint::save(const Archive& archive, bool finished) {
+void Checkpoint::save(const State& solver, bool finished) {
+  Archive archive = ended_;
+  if (solver) solver(archive);  // It brings the stage's parameters up to date, so it comes first.
+  if (stage_) stage_(archive);
   TensorFile file{.metadata = {{"format", checkpoint_format},
                                {"format_version", checkpoint_version},
                                {"options", options_},
@@ -150,6 +141,11 @@ void Checkpoint::save(const Archive& archive, bool finished) {
   OutputFile output(path_);
   output.write(serialize(file));
   output.commit();
+}
+
+void archive_member(Archive& archive, Member& member) {
+  archive("parameters", member.network.parameters);
+  archive_history(archive, member.history);
 }
 
 }  // namespace polytome

@@ -7,37 +7,44 @@
 #include "base/archive.hpp"
 #include "base/notes.hpp"
 #include "polytome/group.hpp"
-#include "polytome/model.hpp"
+#include "polytome/member.hpp"
+#include "polytome/options.hpp"
 
 namespace polytome {
 
-/// A run's file of all that it needs to carry on to the same model. docs/scaling.md has its format.
+/// A run's file of all that it needs to resume to the same model. docs/scaling.md has its format.
+///
+/// The file has the state of the stages that have ended, of the stage that is tracked now, and of
+/// that stage's solver.
 class Checkpoint {
  public:
-  /// Lists a solver's state.
-  using Carry = std::function<void(Archive&)>;
+  /// It lists some state, both to save it and to restore it.
+  using State = std::function<void(Archive&)>;
 
   /// Fails now if the file cannot be written, or if that would lose a run's progress.
   Checkpoint(const Options& options, Group* group);
 
-  /// Once the members have their first weights. When resuming, checks that the file is from these
-  /// options and data, restores the members, and returns the one that was being trained.
-  std::size_t begin(std::string options_json, std::uint64_t data_hash, std::vector<Member>& members,
-                    const Notes& notes);
-  /// As a member's solver starts. Returns whether it had a state to restore.
-  bool restore(const Carry& archive_state);
-  /// Between steps or iterations. Saves if that keeps saving within a twentieth of the time.
-  void offer(std::size_t member, const Carry& archive_state);
+  /// When resuming, throws unless the file is from these options and this data.
+  void begin(std::string options_json, std::uint64_t data_hash, const Notes& notes);
+  /// Starts a stage, whose state every later save lists. That state is restored now if the file
+  /// has the entry `marker`.
+  void track(const std::string& marker, State stage);
+  /// Ends the stage. Later saves have its state as it is now.
+  void end_stage();
+
+  /// Restores the state of the first solver that starts after a stage was restored.
+  void restore(const State& solver);
+  /// Saves, if that keeps saving within a twentieth of the time.
+  void offer(const State& solver = {});
   /// Makes the next offer save, however soon it comes.
   void insist() { next_save_ = {}; }
-  /// A later run may then replace the file.
+  /// Saves for the last time. A later run may then replace the file.
   void finish();
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  void carry_members(Archive& archive, std::size_t current);
-  void save(const Archive& archive, bool finished);
+  void save(const State& solver, bool finished);
 
   std::string path_;
   bool writes_;
@@ -45,9 +52,12 @@ class Checkpoint {
   std::optional<Archive> saved_;
   std::string saved_options_;
   std::string options_;
-  std::uint64_t data_hash_ = 0;
-  std::vector<Member>* members_ = nullptr;
+  Archive ended_;
+  State stage_;
   Clock::time_point next_save_;
 };
+
+/// Lists a member's parameters and history.
+void archive_member(Archive& archive, Member& member);
 
 }  // namespace polytome

@@ -2,9 +2,9 @@
 #include <cmath>
 
 #include "base/fail.hpp"
+#include "fit/problem.hpp"
 #include "solve/lbfgs.hpp"
 #include "solve/newton.hpp"
-#include "train/problem.hpp"
 
 namespace polytome {
 namespace {
@@ -79,9 +79,7 @@ void fit_in_full_batches(const Problem& problem, const std::vector<double>& mean
   Resumption resumption;
   if (Checkpoint* checkpoint = problem.checkpoint) {
     resumption = {[checkpoint](const auto& archive_state) { checkpoint->restore(archive_state); },
-                  [&problem](const auto& archive_state) {
-                    problem.checkpoint->offer(problem.member, archive_state);
-                  }};
+                  [checkpoint](const auto& archive_state) { checkpoint->offer(archive_state); }};
   }
   // Newton's method keeps something for every row, so a feed's sparse rows go to L-BFGS.
   if (form == InputForm::dense || problem.feed.cache != nullptr) {

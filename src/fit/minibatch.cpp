@@ -4,8 +4,8 @@
 
 #include "base/arithmetic.hpp"
 #include "base/fail.hpp"
+#include "fit/problem.hpp"
 #include "solve/minibatch.hpp"
-#include "train/problem.hpp"
 
 namespace polytome {
 namespace {
@@ -60,7 +60,7 @@ class MinibatchFit {
  private:
   Outcome run_epochs() {
     std::vector<Epoch>& epochs = member_.history.epochs;
-    const Checkpoint::Carry archive_state = [&](Archive& archive) {
+    const Checkpoint::State archive_state = [&](Archive& archive) {
       backend_->archive_state(archive);
       batches_.archive_state(archive);
       archive("best_loss", best_loss_);
@@ -68,8 +68,7 @@ class MinibatchFit {
       archive("stalled", stalled_);
     };
     const auto save = [&] {
-      if (problem_.checkpoint != nullptr)
-        problem_.checkpoint->offer(problem_.member, archive_state);
+      if (problem_.checkpoint != nullptr) problem_.checkpoint->offer(archive_state);
     };
     const Minibatches::Tick tick = [&](double share, const Epoch& scores) {
       const bool goes_on = report(epochs.size() + 1, share, false, scores);

@@ -89,6 +89,7 @@ std::optional<ColumnType> type_of_texts(const Table& table, TableColumn& column)
   }
   if (!column.hint.order_is_given && cells.date_order())
     column.hint.date_order = cells.date_order();
+  if (table.population <= table.rows) column.hint.distinct = distinct.filled();
   if (cells.filled() == 0) return std::nullopt;
   if (column.type || column.hint.type) return column.type ? column.type : column.hint.type;
 
@@ -99,10 +100,9 @@ std::optional<ColumnType> type_of_texts(const Table& table, TableColumn& column)
   }
   if (cells.is_dates()) return ColumnType::date;
   // A sample has a larger share of different cells than all the rows have.
-  const bool is_sample = table.population > table.rows;
-  const double levels = is_sample ? *column.hint.distinct : static_cast<double>(distinct.filled());
-  const double rows_per_cell = is_sample ? ratio(table.population, table.rows) : 1;
-  const double variety = ratio(levels, cells.filled()) / rows_per_cell;
+  const double levels = *column.hint.distinct;
+  const double variety =
+      ratio(levels, cells.filled()) * ratio(table.rows, std::max(table.population, table.rows));
   words = ratio(words, distinct.filled());
   const bool all_differ = variety >= 0.95 && cells.filled() >= 10;
   if (all_differ && words < 1.5 &&

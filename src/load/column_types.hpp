@@ -8,10 +8,6 @@
 
 namespace polytome {
 
-constexpr bool is_textual(ColumnType type) {
-  return type != ColumnType::number && type != ColumnType::boolean;
-}
-
 /// The columns that the first rows made look like numbers, but that must be read as text. `gaps`
 /// are by place in Table::columns.
 std::vector<std::size_t> misread_columns(const Table& table, const Remarks& gaps);

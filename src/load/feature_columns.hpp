@@ -1,6 +1,6 @@
 #pragma once
 
-#include "data/transformer.hpp"
+#include "data/remarks.hpp"
 #include "load/columns.hpp"
 #include "readers/reader.hpp"
 

@@ -4,9 +4,9 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "data/gathered_targets.hpp"
 #include "load/column_types.hpp"
 #include "load/feature_columns.hpp"
+#include "load/gathered_targets.hpp"
 #include "load/open.hpp"
 #include "load/pictures.hpp"
 #include "load/split_keys.hpp"

@@ -6,8 +6,9 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "data/dates.hpp"
+#include "data/labels.hpp"
 #include "data/numbers.hpp"
-#include "data/transformer.hpp"
 
 namespace polytome {
 

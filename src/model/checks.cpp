@@ -8,7 +8,7 @@
 #include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
-#include "data/transformer.hpp"
+#include "encode/transformer.hpp"
 #include "images/featurizer.hpp"
 #include "model/json.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "data/transformer.hpp"
+#include "encode/transformer.hpp"
 #include "model/gpu_members.hpp"
 #include "model/predictor.hpp"
 #include "polytome/model.hpp"

@@ -141,7 +141,6 @@ std::optional<std::string_view> unmet(Scope scope, const Options& options,
     case Scope::crossed:
       return unless(automatic && !circumstances.has_validation,
                     "the automatic model without separate validation data");
-    case Scope::single: return unless(!automatic, "`model` linear or mlp");
     case Scope::network:
       return unless(options.model == ModelKind::mlp && !circumstances.start,
                     "a new network (`model` mlp)");

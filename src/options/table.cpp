@@ -164,9 +164,9 @@ std::span<const OptionRow> option_table() {
      "three quarters of what the machine or the container allows."},
     {"cache", &Options::cache, "Run", Scope::any, "", none,
      "The folder for that cache. By default $TMPDIR, /var/tmp or the current one: the first on a disk."},
-    {"checkpoint", &Options::checkpoint, "Run", Scope::single, "", none,
-     "A file that keeps training's progress, for a linear model or a network."},
-    {"resume", &Options::resume, "Run", Scope::single, "", none,
+    {"checkpoint", &Options::checkpoint, "Run", Scope::any, "", none,
+     "A file that keeps training's progress."},
+    {"resume", &Options::resume, "Run", Scope::any, "", none,
      "Carry on from the checkpoint, if there is one, to the model that one run would have given."},
   };
   // clang-format on

@@ -17,7 +17,6 @@ enum class Scope {
   validated,   // on a file, that hold rows out
   automatic,   // of the automatic model
   crossed,     // the same, without validation data
-  single,      // of any other model
   network,     // that make a new network with hidden layers
   linear,      // of softmax regression
   full_batch,  // with the lbfgs optimizer

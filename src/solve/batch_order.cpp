@@ -66,21 +66,25 @@ void BatchOrder::open_window(std::size_t index) {
     Random(seed_, Stream::shuffle, epochs_ * feed_.windows() + index).shuffle(std::span(order_));
 }
 
+std::size_t BatchOrder::next_window() const {
+  return std::ranges::upper_bound(first_steps_, steps_done_) - first_steps_.begin() - 1;
+}
+
 // Rows in memory make full batches and one last short one, as in Keras. A cache's windows would
 // each end in a short and noisy batch, so their rows are divided evenly.
-std::size_t BatchOrder::start_of(std::size_t step) const {
-  const std::size_t steps = first_steps_[*window_ + 1] - first_steps_[*window_];
-  const std::size_t done = std::min(step - first_steps_[*window_], steps);
-  return feed_.cache == nullptr ? std::min(done * most_rows_, order_.size())
-                                : done * order_.size() / steps;
+std::size_t BatchOrder::start_of(std::size_t step, std::size_t window) const {
+  const std::size_t rows = first_rows_[window + 1] - first_rows_[window];
+  const std::size_t steps = first_steps_[window + 1] - first_steps_[window];
+  const std::size_t done = std::min(step - first_steps_[window], steps);
+  return feed_.cache == nullptr ? std::min(done * most_rows_, rows) : done * rows / steps;
 }
 
 BatchOrder::Batch BatchOrder::next() {
-  const std::size_t index =
-      std::ranges::upper_bound(first_steps_, steps_done_) - first_steps_.begin() - 1;
-  if (window_ != index) open_window(index);
+  const std::size_t window = next_window();
+  if (window_ != window) open_window(window);
   const auto rows_of = [&](std::size_t step) {
-    return Rows(order_).subspan(start_of(step), start_of(step + 1) - start_of(step));
+    const std::size_t start = start_of(step, window);
+    return Rows(order_).subspan(start, start_of(step + 1, window) - start);
   };
   const Rows rows = rows_of(steps_done_);
   const double all_rows = feed_.group == nullptr ? static_cast<double>(rows.size())
@@ -91,8 +95,8 @@ BatchOrder::Batch BatchOrder::next() {
 }
 
 std::size_t BatchOrder::rows_done() const {
-  if (feed_.group != nullptr || !window_) return rows_in_epoch() * steps_done_ / steps_in_epoch();
-  return first_rows_[*window_] + start_of(steps_done_);
+  if (feed_.group != nullptr) return rows_in_epoch() * steps_done_ / steps_in_epoch();
+  return first_rows_[next_window()] + start_of(steps_done_, next_window());
 }
 
 }  // namespace polytome

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "polytome/options.hpp"
-#include "scale/feed.hpp"
+#include "stream/feed.hpp"
 
 namespace polytome {
 
@@ -44,8 +44,9 @@ class BatchOrder {
  private:
   void plan_epoch();
   void open_window(std::size_t index);
-  /// Returns the place in the open window's order at which the epoch's step `step` starts.
-  [[nodiscard]] std::size_t start_of(std::size_t step) const;
+  [[nodiscard]] std::size_t next_window() const;
+  /// Returns the place in a window's order at which the epoch's step `step` starts.
+  [[nodiscard]] std::size_t start_of(std::size_t step, std::size_t window) const;
 
   RowCache::Window held_;
   Feed feed_;

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "backend/backend.hpp"
-#include "scale/feed.hpp"
+#include "stream/feed.hpp"
 
 namespace polytome {
 

@@ -1,8 +1,8 @@
 #include "base/arithmetic.hpp"
 #include "base/fail.hpp"
+#include "fit/problem.hpp"
 #include "load/load.hpp"
 #include "model/state.hpp"
-#include "train/problem.hpp"
 
 namespace polytome {
 

@@ -228,6 +228,8 @@ def test_shards_are_one_table(cli):
         ("labels", "--hidden 8 --per-label --epochs 6"),
         ("table", "--C 100 --tolerance 1e-9 --memory 1M"),
         ("sparse", "--C 100 --tolerance 1e-9"),
+        ("table", "--effort fast"),
+        ("labels", "--effort fast --memory 1M"),
         ("sparse", "--hidden 8 --optimizer adamw --l2 0.001 --patience 0 --epochs 10"),
     ],
 )
@@ -288,7 +290,6 @@ def test_a_checkpoint_belongs_to_one_run(cli, blobs):
     cli(*call, "state")  # A finished run's may be replaced.
     Path("state").write_bytes(Path("state").read_bytes()[:-9])
     assert "is damaged" in cli.fails(*call, "state", "--resume")
-    assert "--model linear or mlp" in cli.fails(*call[:4], "--checkpoint", "other", status=2)
 
 
 def test_a_version_1_checkpoint_resumes(cli):
@@ -396,7 +397,8 @@ def test_ranks_train_in_minibatches(cli, options):
     "model",
     ["--C 1", "--effort fast"]
     + [
-        f"--hidden 16 --epochs 8 --patience 0 --learning-rate 0.02 --batch-size 2048 --schedule {schedule}"
+        "--hidden 16 --epochs 8 --patience 0 --learning-rate 0.02 --batch-size 2048"
+        f" --schedule {schedule}"
         for schedule in ("constant", "linear", "cosine", "plateau")
     ],
 )

@@ -104,6 +104,7 @@ class CpuBackend final : public Backend {
       if (archive.restores()) layout_.pack(plain, vectors_.at(v).data());
     }
     if (sparse_update_) sparse_update_->archive_state(archive);
+    if (gains_) gains_->archive_state(archive);
   }
 
   std::span<float> gains() override { return gains_ ? gains_->values() : std::span<float>(); }

@@ -32,4 +32,13 @@ void Gains::update(UpdateRule rule, float rate) {
   }
 }
 
+void Gains::archive_state(Archive& archive) {
+  const Block state = state_.block();
+  std::vector<float> moments(2 * values_.size());  // Each gain's two lie together.
+  for (std::size_t i = 0; i < moments.size(); ++i) moments[i] = state[1 + i % 2][i / 2];
+  archive("gains", values_);
+  archive("gain_moments", moments);
+  for (std::size_t i = 0; i < moments.size(); ++i) state[1 + i % 2][i / 2] = moments[i];
+}
+
 }  // namespace polytome::cpu

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backend/cpu/tiles.hpp"
+#include "base/archive.hpp"
 
 namespace polytome::cpu {
 
@@ -19,6 +20,7 @@ class Gains {
   void observe(const Tile& tile, ConstBlock weights, ConstBlock gradient);
   /// After every tile. `rate` is a factor on the rule's.
   void update(UpdateRule rule, float rate);
+  void archive_state(Archive& archive);
 
  private:
   const Kernels& kernels_;

@@ -73,12 +73,18 @@ class CudaBackend final : public Backend {
       archive(vector_names.at(v), values);
       if (archive.restores()) write(static_cast<Vector>(v), values);
     }
+    if (gains().empty()) return;
+    archive("gains", gains_);
+    values.resize(2 * gains_.size());
+    copy_floats(values.data(), network_.embedding().gain_moments, values.size());
+    archive("gain_moments", values);
+    copy_floats(network_.embedding().gain_moments, values.data(), values.size());
   }
 
   std::span<float> gains() override {
     catch_up();
     if (!std::exchange(host_has_gains_, true))
-      copy_gains(gains_.data(), network_.embedding().gains);
+      copy_floats(gains_.data(), network_.embedding().gains, gains_.size());
     return gains_;
   }
 
@@ -190,15 +196,15 @@ class CudaBackend final : public Backend {
     launch_size_ = first_launch_size_;
   }
 
-  void copy_gains(float* to, const float* from) {
-    if (gains_.empty()) return;
-    queue_->copy(to, from, gains_.size() * sizeof(float));
+  void copy_floats(float* to, const float* from, std::size_t count) {
+    if (count == 0) return;
+    queue_->copy(to, from, count * sizeof(float));
     queue_->wait();
   }
 
   void send_gains() {
     if (std::exchange(host_has_gains_, false))
-      copy_gains(network_.embedding().gains, gains_.data());
+      copy_floats(network_.embedding().gains, gains_.data(), gains_.size());
   }
 
   [[nodiscard]] Score checked(const Tally& tally) const {

@@ -1,4 +1,4 @@
-#include "data/transformer.hpp"
+#include "encode/transformer.hpp"
 
 #include <algorithm>
 #include <array>
@@ -10,8 +10,8 @@
 #include "base/text.hpp"
 #include "data/dates.hpp"
 #include "data/numbers.hpp"
+#include "data/table.hpp"
 #include "encode/text.hpp"
-#include "load/column_types.hpp"
 #include "options/spelling.hpp"
 
 namespace polytome {
@@ -309,26 +309,6 @@ std::size_t count_inputs(const Schema& schema, const Encoder& encoder) {
     inputs += extra_inputs(column) + (is_textual(column.type) ? 0 : 1);
   }
   return inputs;
-}
-
-double date_seconds(std::string_view cell, std::optional<DateOrder> order, const CellPlace& where) {
-  const DateCell date = read_date(cell);
-  if (!date.is_date()) {
-    const double days = parse_number(cell).value_or(0);
-    if (!(days > 10'000 && days < 80'000)) return NAN;  // 1927 to 2119
-    fail(
-        "{}: {} looks like a spreadsheet's count of days; format the column as dates and save "
-        "again",
-        cell_name(where.source, where.place, where.column), quote(cell));
-  }
-  if (const auto seconds = date.under(order)) return *seconds;
-  const std::string name = cell_name(where.source, where.place, where.column);
-  if (order) {
-    fail("{}: {} does not fit the order {} of the other dates; correct it, or give `date_order`",
-         name, quote(cell), spell(*order));
-  }
-  fail("{}: {} could have its day or its month first; give `date_order` dmy or mdy", name,
-       quote(cell));
 }
 
 }  // namespace polytome

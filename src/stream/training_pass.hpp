@@ -4,20 +4,20 @@
 #include <unordered_set>
 
 #include "encode/vocabulary.hpp"
+#include "load/weights.hpp"
 #include "polytome/model.hpp"
 #include "readers/reader.hpp"
-#include "scale/row_cache.hpp"
-#include "train/weights.hpp"
+#include "stream/row_cache.hpp"
 
 namespace polytome {
 
 struct TrainingPass {
-  Reader& reader;  // It gives this process's part of the data.
+  std::unique_ptr<Reader> reader;  // It gives this process's part of the data.
   const ModelParts& model;
   const Options& options;
-  const std::unordered_set<std::size_t>& held_out;  // These are the places of rows to leave out.
-  std::function<void(std::size_t rows)> on_rows;    // It is called on the calling thread.
   ThreadPool& pool;
+  std::unordered_set<std::size_t> held_out;       // These are the places of rows to leave out.
+  std::function<void(std::size_t rows)> on_rows;  // It is called on the calling thread.
 };
 
 /// Counts the terms of the labelled rows that have any weight, keeping up to `most_terms` for each
@@ -25,9 +25,13 @@ struct TrainingPass {
 void count_terms(const TrainingPass& pass, std::size_t most_terms, Vocabularies& vocabularies);
 
 struct CachedRows {
+  /// Replaces the totals and the counts by their sums over the processes.
+  void sum_over(Group& group);
+
   Scaling scaling;  // It is what is left to do as they are gathered.
   ClassTotals totals;
-  std::size_t read = 0;  // It includes the rows that were left out.
+  std::size_t read = 0;
+  std::size_t kept = 0;
   std::size_t unlabelled = 0;
 };
 

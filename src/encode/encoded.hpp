@@ -2,7 +2,7 @@
 
 #include "base/thread_pool.hpp"
 #include "data/table.hpp"
-#include "data/transformer.hpp"
+#include "encode/transformer.hpp"
 
 namespace polytome {
 

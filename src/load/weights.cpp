@@ -1,4 +1,4 @@
-#include "train/weights.hpp"
+#include "load/weights.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -10,7 +10,6 @@ namespace polytome {
 struct EncoderPlan {
   Rows rows;                       // The training rows; no other is looked at.
   std::span<const float> weights;  // For the moments; may be empty.
-  std::span<const float> copies;   // The user's row weights, for counts; may be empty.
   bool scales = true;
   bool centers = false;     // Even without scaling.
   bool robust = false;      // Go by quantiles, which outliers do not move.
@@ -18,13 +17,18 @@ struct EncoderPlan {
   bool is_picture = false;  // They were made from pictures, in any way.
   bool more_rows = false;   // Later rows may use features that these do not.
   std::size_t first_units = 1;
-  /// Where the table is only a sample, this counts the terms of all the training rows. It is given
-  /// an encoder that has its columns' types.
+  /// This counts the terms of all the training rows, which may be more than the table has. It is
+  /// given an encoder that has its columns' types.
   std::function<void(const Encoder&, Vocabularies&)> count_terms;
 };
 
 /// `moments` are those of the table's number slots. The table's types are settled.
 Encoder fit_encoder(const Table& table, const ColumnMoments& moments, const EncoderPlan& plan,
                     ThreadPool& pool, const Notes& notes);
+
+/// Returns roughly the memory that the table's rows take once this encoder has been applied,
+std::size_t encoded_bytes(const Table& table, const Schema& schema, const Encoder& encoder);
+/// or the one that fit_encoder would give with EncoderPlan::robust.
+std::size_t encoded_bytes(const Table& table, bool robust);
 
 }  // namespace polytome

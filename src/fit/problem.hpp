@@ -5,10 +5,10 @@
 
 #include "backend/backend.hpp"
 #include "data/examples.hpp"
+#include "encode/encoded.hpp"
 #include "fit/checkpoint.hpp"
 #include "polytome/train.hpp"
-#include "scale/feed.hpp"
-#include "train/encoded.hpp"
+#include "stream/feed.hpp"
 
 namespace polytome {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "polytome/group.hpp"
-#include "scale/row_cache.hpp"
+#include "stream/row_cache.hpp"
 
 namespace polytome {
 

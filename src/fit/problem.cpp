@@ -1,4 +1,4 @@
-#include "train/problem.hpp"
+#include "fit/problem.hpp"
 
 #include "base/arithmetic.hpp"
 #include "base/fail.hpp"

@@ -1,4 +1,4 @@
-#include "onnx/graph.hpp"
+#include "export/graph.hpp"
 
 #include <algorithm>
 #include <climits>

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "data/examples.hpp"
-#include "data/truth.hpp"
+#include "load/truth.hpp"
 
 namespace polytome {
 

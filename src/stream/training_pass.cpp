@@ -1,11 +1,12 @@
-#include "scale/training_pass.hpp"
+#include "stream/training_pass.hpp"
 
 #include <algorithm>
 
 #include "base/fail.hpp"
-#include "data/gathered_targets.hpp"
-#include "data/truth.hpp"
+#include "encode/transformer.hpp"
 #include "load/feature_columns.hpp"
+#include "load/gathered_targets.hpp"
+#include "load/truth.hpp"
 
 namespace polytome {
 namespace {
@@ -44,7 +45,7 @@ class TrainingRows {
  public:
   explicit TrainingRows(const TrainingPass& pass)
       : pass_(pass),
-        header_(pass.reader.header()),
+        header_(pass.reader->header()),
         separator_(label_separator(header_, &pass.model, pass.options.label_separator, false)),
         columns_(match_columns(header_, pass.model, pass.options.target, pass.options.weight,
                                separator_.has_value(), {})),
@@ -73,7 +74,7 @@ class TrainingRows {
       }
       commit(chunk, worker, truth, weights);
     };
-    read_chunks(pass_.reader, selection_, pass_.pool, process, weigh);
+    read_chunks(*pass_.reader, selection_, pass_.pool, process, weigh);
     // The sample had a row of every label.
     if (truths_.parser().names().size() > classes && !separator_)
       fail("{} changed while it was being read", header_.source);
@@ -115,6 +116,17 @@ void count_terms(const TrainingPass& pass, std::size_t most_terms, Vocabularies&
   });
 }
 
+void CachedRows::sum_over(Group& group) {
+  group.sum({&totals.all, 1});
+  group.sum(totals.positive);
+  group.sum(totals.negative);
+  for (std::size_t* count : {&read, &kept, &unlabelled}) {
+    auto sum = static_cast<double>(*count);
+    group.sum({&sum, 1});
+    *count = static_cast<std::size_t>(sum);
+  }
+}
+
 CachedRows fill_cache(const TrainingPass& pass, RowCache& cache, const Notes& notes) {
   const ModelParts& model = pass.model;
   TrainingRows rows(pass);
@@ -143,9 +155,10 @@ CachedRows fill_cache(const TrainingPass& pass, RowCache& cache, const Notes& no
     }
   });
   cached.read = rows.rows();
+  cached.kept = cache.rows();
   cached.unlabelled = rows.unlabelled();
   remarks.forget(Remarks::Kind::missing);
-  remarks.report(pass.reader.header().source, model.schema.feature_names, notes);
+  remarks.report(pass.reader->header().source, model.schema.feature_names, notes);
   cached.scaling =
       transformer.scaling(is_centered ? model.encoder.centers : std::span<const double>());
   return cached;

@@ -1,4 +1,4 @@
-#include "train/fit_encoder.hpp"
+#include "encode/fit_encoder.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -7,10 +7,9 @@
 #include "base/key_index.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
-#include "data/transformer.hpp"
 #include "encode/category.hpp"
 #include "encode/text.hpp"
-#include "load/column_types.hpp"
+#include "encode/transformer.hpp"
 
 namespace polytome {
 namespace {
@@ -131,8 +130,8 @@ void find_ranges(const Table& table, Rows rows, std::span<const std::size_t> fea
   }
 }
 
-void fit_vocabularies(const Table& table, const EncoderPlan& plan, ThreadPool& pool,
-                      const Notes& notes, Encoder& encoder) {
+void fit_vocabularies(const Table& table, const EncoderPlan& plan, const Notes& notes,
+                      Encoder& encoder) {
   // The first layer's weights for one text column stay within 128 MB.
   const std::size_t most_ngrams =
       std::clamp<std::size_t>((1U << 25) / plan.first_units, 1U << 14, 1U << 19);
@@ -143,29 +142,27 @@ void fit_vocabularies(const Table& table, const EncoderPlan& plan, ThreadPool& p
                            : column.type == ColumnType::text ? make_ngram_vocabulary(most_ngrams)
                                                              : nullptr);
   }
-  if (plan.count_terms) plan.count_terms(encoder, vocabularies);
-  for (std::size_t j = 0; j < vocabularies.size(); ++j) {
-    const std::unique_ptr<Vocabulary> vocabulary = std::move(vocabularies[j]);
-    if (!vocabulary) continue;
-    if (!plan.count_terms) {
-      CountedCells cells;
-      for (const std::size_t row : plan.rows)
-        cells.add(table.texts[table.columns[j].slot][row],
-                  plan.copies.empty() ? 1 : plan.copies[row]);
-      vocabulary->count(cells, pool);
-    }
-    vocabulary->finish(notes, encoder.columns[j]);
+  plan.count_terms(encoder, vocabularies);
+  for (const auto& [vocabulary, encoding] : std::views::zip(vocabularies, encoder.columns)) {
+    if (vocabulary) vocabulary->finish(notes, encoding);
   }
 }
 
-/// Whether a row fills so few of the inputs that sparse products are faster.
-bool suits_sparse(const Encoder& encoder, std::size_t dense_inputs) {
-  std::size_t inputs = 0;
-  for (const ColumnEncoding& column : encoder.columns) {
-    if (column.type == ColumnType::text) return true;
-    inputs += std::max<std::size_t>(column.categories.size(), 1);
-  }
-  return inputs > std::max(dense_inputs, 8 * encoder.columns.size());
+/// Whether a row fills so few of the table's inputs that sparse products are faster.
+bool suits_sparse(const Table& table, std::size_t inputs, bool robust) {
+  // Only dense numbers can be embedded, which is worth some room.
+  const std::size_t dense_inputs =
+      robust ? std::clamp<std::size_t>(20'000'000 / table.rows, 256, 1024) : 256;
+  return std::ranges::contains(table.columns, ColumnType::text, &TableColumn::type) ||
+         (!table.columns.empty() && inputs > std::max(dense_inputs, 8 * table.columns.size()));
+}
+
+std::size_t sparse_bytes(const Table& table) {
+  // A byte of text gives about three entries, which are also transposed.
+  std::size_t bytes = table.bytes();
+  for (const TableColumn& column : table.columns)
+    bytes += column.type == ColumnType::text ? 40 * table.texts[column.slot].bytes() : 0;
+  return bytes;
 }
 
 }  // namespace
@@ -187,16 +184,17 @@ Encoder fit_encoder(const Table& table, const ColumnMoments& moments, const Enco
     }
     encoder.columns.back().type = *column.type;
   }
-  fit_vocabularies(table, plan, pool, notes, encoder);
+  fit_vocabularies(table, plan, notes, encoder);
   std::vector<std::string> constant;
   for (const auto& [column, encoding] : std::views::zip(table.columns, encoder.columns)) {
     if (column.in_texts ? encoding.categories.size() == 1 : moments.variances[column.slot] == 0)
       constant.push_back(column.name);
   }
   if (!constant.empty()) notes.tell("Constant in the training rows: {}", quote_some(constant));
-  // Only dense numbers can be embedded, which is worth some room.
-  encoder.sparse = suits_sparse(
-      encoder, plan.robust ? std::clamp<std::size_t>(20'000'000 / table.rows, 256, 1024) : 256);
+  std::size_t inputs = 0;
+  for (const ColumnEncoding& column : encoder.columns)
+    inputs += std::max<std::size_t>(column.categories.size(), 1);
+  encoder.sparse = suits_sparse(table, inputs, plan.robust);
   std::vector<std::size_t> numbers;  // The feature of each number slot.
   for (std::size_t j = 0; j < encoder.columns.size(); ++j) {
     if (!is_textual(encoder.columns[j].type)) numbers.push_back(j);
@@ -211,6 +209,22 @@ Encoder fit_encoder(const Table& table, const ColumnMoments& moments, const Enco
   };
   if (std::ranges::all_of(encoder.columns, is_plain)) encoder.columns.clear();
   return encoder;
+}
+
+std::size_t encoded_bytes(const Table& table, const Schema& schema, const Encoder& encoder) {
+  if (encoder.sparse) return sparse_bytes(table);
+  return encoder.columns.empty() ? 0 : sizeof(float) * count_inputs(schema, encoder) * table.rows;
+}
+
+std::size_t encoded_bytes(const Table& table, bool robust) {
+  std::size_t inputs = 0;
+  for (const TableColumn& column : table.columns) {
+    inputs += column.type == ColumnType::category ? std::lround(column.hint.distinct.value_or(1))
+              : column.type == ColumnType::date   ? 1 + 2 * date_periods.size()
+                                                  : 1;
+  }
+  return suits_sparse(table, inputs, robust) ? sparse_bytes(table)
+                                             : sizeof(float) * inputs * table.rows;
 }
 
 }  // namespace polytome

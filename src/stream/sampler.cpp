@@ -1,4 +1,4 @@
-#include "scale/sampler.hpp"
+#include "stream/sampler.hpp"
 
 #include <xxhash.h>
 
@@ -8,7 +8,7 @@
 #include "base/limits.hpp"
 #include "base/packing.hpp"
 #include "base/random.hpp"
-#include "scale/distinct_count.hpp"
+#include "stream/distinct_count.hpp"
 
 namespace polytome {
 namespace {

@@ -1,4 +1,4 @@
-#include "scale/row_cache.hpp"
+#include "stream/row_cache.hpp"
 
 #include <xxhash.h>
 

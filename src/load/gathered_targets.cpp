@@ -1,4 +1,4 @@
-#include "data/gathered_targets.hpp"
+#include "load/gathered_targets.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "train/encoded.hpp"
+#include "encode/encoded.hpp"
 
 #include "base/arithmetic.hpp"
 

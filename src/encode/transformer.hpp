@@ -7,6 +7,7 @@
 #include "base/key_index.hpp"
 #include "data/chunk.hpp"
 #include "data/dataset.hpp"
+#include "data/dates.hpp"
 #include "data/remarks.hpp"
 #include "encode/category.hpp"
 
@@ -14,14 +15,6 @@ namespace polytome {
 
 /// In days: the cycles whose phases a date gives as inputs.
 inline constexpr std::array date_periods{365.2425, 7.0, 1.0};
-
-/// Where cells come from.
-struct CellSource {
-  std::string_view name = "the data";
-  /// Per feature, where the source shows it; otherwise the model's order holds. May be empty.
-  std::span<const std::optional<DateOrder>> date_orders;
-  Remarks* remarks = nullptr;
-};
 
 /// Applies an encoder to cells whose number and text slots are its columns', in order. It borrows
 /// the schema and the encoder.
@@ -84,14 +77,5 @@ class Transformer {
 };
 
 std::size_t count_inputs(const Schema& schema, const Encoder& encoder);
-
-struct CellPlace {
-  std::string_view source;
-  std::size_t place;
-  std::string_view column;
-};
-
-/// NaN if the cell is no date. Throws a DataError if its order is in doubt.
-double date_seconds(std::string_view cell, std::optional<DateOrder> order, const CellPlace& where);
 
 }  // namespace polytome

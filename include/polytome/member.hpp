@@ -1,0 +1,45 @@
+// One member of a model, and the record of its training.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "polytome/network.hpp"
+
+namespace polytome {
+
+/// Why training ended.
+enum class Outcome { untrained, converged, not_converged, stopped_early, completed, interrupted };
+
+/// One epoch, or one iteration of the full-batch solver. Losses include the penalty.
+struct Epoch {
+  double loss = 0;
+  double accuracy = 0;
+  std::optional<double> validation_loss;
+  std::optional<double> validation_accuracy;
+  std::optional<double> learning_rate;
+};
+
+struct History {
+  std::vector<Epoch> epochs;
+  std::size_t kept_epoch = 0;  ///< The epoch, counted from 1, whose weights the model has.
+  Outcome outcome = Outcome::untrained;
+};
+
+/// What minibatch training needs to resume exactly where it stopped.
+struct OptimizerState {
+  std::uint64_t steps = 0;
+  std::uint64_t epochs = 0;
+  std::vector<float> first_moments;  ///< Laid out like Network::parameters; empty means zeros.
+  std::vector<float> second_moments;
+};
+
+/// A member maps encoded rows to logits.
+struct Member {
+  Network network;
+  History history;
+  OptimizerState optimizer;
+};
+
+}  // namespace polytome

@@ -1,0 +1,178 @@
+// Rows that are read in passes. One draws a sample, one counts the terms of any categories and
+// text, and one fills a cache. The sample takes an eighth of the memory, and the cache's two
+// windows a quarter each.
+#include <malloc.h>
+#include <xxhash.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/arithmetic.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
+#include "load/load.hpp"
+#include "load/open.hpp"
+#include "options/resolve.hpp"
+#include "polytome/system.hpp"
+#include "stream/row_source.hpp"
+#include "stream/sampler.hpp"
+#include "stream/training_pass.hpp"
+
+namespace polytome {
+namespace {
+
+/// Every process takes the solver's decisions for itself, so all must compute the same bits.
+void require_likeness(Group& group, const Options& options) {
+  const std::string own = fmt::format("Polytome {} on {}", version(), simd_target());
+  for (const std::string& other : group.gather(own)) {
+    if (other != own)
+      fail("the processes must be alike, but one is {} and another is {}", own, printable(other));
+  }
+  if (group.gather(options_json(options))[0] != options_json(options))
+    fail<UsageError>("the processes must have the same options");
+}
+
+void require_streamable(const Data& data, const Options& options, const Context& context) {
+  const char* circumstances =
+      context.group != nullptr ? "with several processes" : "for data larger than `memory`";
+  if (!is_repeatable(data))
+    fail<UsageError>("a stream cannot be read twice, as it must be {}; save it as a file",
+                     circumstances);
+  for (const auto& [is_set, name] : {std::pair(options.group.has_value(), "group"),
+                                     {options.time.has_value(), "time"},
+                                     {options.folds.has_value(), "folds"},
+                                     {context.on_suspects != nullptr, "suspects"}}) {
+    if (is_set)
+      fail<UsageError>("`{}` does not apply {}; validate on a file of its own", name,
+                       circumstances);
+  }
+  if (context.group == nullptr) return;
+  if (options.time_limit) fail<UsageError>("`time_limit` does not apply {}", circumstances);
+  require_likeness(*context.group, options);
+}
+
+std::vector<std::filesystem::file_time_type> write_times_of(const Data& data) {
+  std::vector<std::filesystem::file_time_type> times;
+  for (const std::filesystem::path& path : find_tables(paths_of(data))) {
+    std::error_code absent;  // Its reader will say so.
+    times.push_back(std::filesystem::last_write_time(path, absent));
+  }
+  return times;
+}
+
+class StreamedRows final : public RowSource {
+ public:
+  StreamedRows(const Data& data, const Reading& reading)
+      : data_(data),
+        reading_(reading),
+        options_(reading.options),
+        group_(reading.context.group),
+        part_(group_ != nullptr ? RankPart{group_->rank(), group_->size()} : RankPart()),
+        write_times_(write_times_of(data)),
+        cache_({memory_budget(options_) / 4, options_.shuffle.value_or(true),
+                static_cast<std::uint64_t>(*options_.seed), options_.cache}) {
+    const ModelParts* start = reading.start();
+    const Sampler sampler(std::min(agreed_memory_budget(options_, group_) / 8, 128UZ << 20),
+                          start != nullptr && !options_.label_separator
+                              ? start->schema.label_separator
+                              : options_.label_separator,
+                          group_);
+    const auto open = [&] { return sampler.sample(open_own_part(), reading.pool); };
+    examples = load_examples(data, options_, start, reading.pool, reading.notes, {.open = open});
+  }
+
+  void count_terms(const ModelParts& model, Split split, Vocabularies& vocabularies) override {
+    const std::size_t columns = vocabularies.size() - std::ranges::count(vocabularies, nullptr);
+    if (columns == 0) return;
+    // A term takes about 100 bytes, and the cache's half of the memory is still free.
+    const std::size_t most_terms = std::max(memory_budget(options_) / 200 / columns, 1UZ << 20);
+    polytome::count_terms(pass(model, split, "counting"), most_terms, vocabularies);
+    for (const auto& vocabulary : vocabularies) {
+      if (vocabulary && group_ != nullptr) vocabulary->sum_over(*group_);
+    }
+  }
+
+  void finish(const ModelParts& model, Split split, Totals& totals) override {
+    malloc_trim(0);  // The sample's rows have just been freed.
+    const Context& context = reading_.context;
+    const Notes& notes = reading_.notes;
+    // These warnings are about this process's own rows.
+    const Notes own{.on_warning = context.on_warning ? context.on_warning : context.on_note};
+    CachedRows cached = fill_cache(pass(model, split, "caching"), cache_, own);
+    if (group_ != nullptr) cached.sum_over(*group_);
+    if (cached.read != examples.table.population || write_times_of(data_) != write_times_)
+      fail("{} changed while it was being read", examples.source());
+    if (cached.unlabelled > 0) {
+      notes.warn("Left out {} of {} with no label", count_of(cached.unlabelled, "row"),
+                 examples.source());
+    }
+    totals = weigh(model, std::move(cached));
+    if (const ScratchFile* file = cache_.file())
+      notes.tell("The rows need more than `memory`, so {} MB of them stream from {}",
+                 with_commas(divide_up(file->size(), 1'000'000)), printable(file->folder(), 4096));
+    if (part_.ranks > 1) notes.tell("{} processes share the rows", part_.ranks);
+  }
+
+  [[nodiscard]] std::uint64_t hash() const override {
+    std::string all = std::to_string(cache_.hash());
+    if (group_ != nullptr) all = fmt::format("{}", fmt::join(group_->gather(all), " "));
+    return XXH3_64bits(all.data(), all.size());
+  }
+
+ private:
+  [[nodiscard]] std::unique_ptr<Reader> open_own_part() const {
+    return open_part(data_, options_, reading_.start(), part_);
+  }
+
+  [[nodiscard]] TrainingPass pass(const ModelParts& model, Split split,
+                                  std::string_view stage) const {
+    TrainingPass pass{open_own_part(), model, options_, reading_.pool};
+    for (const std::uint32_t row : split.held_out)
+      pass.held_out.insert(examples.table.place_of(row));
+    pass.on_rows = [this, stage](std::size_t rows) {
+      const double fraction = ratio(rows * part_.ranks, examples.table.population);
+      report_reading(reading_.context, stage, std::min(fraction, 1.0));
+    };
+    return pass;
+  }
+
+  /// Finds the classes' weights, and has the cache scale the rows' weights to a mean of 1.
+  Totals weigh(const ModelParts& model, CachedRows cached) {
+    Totals totals{.weight = cached.totals.all, .feed = {&cache_, group_, cached.kept}};
+    if (!options_.class_weight.empty())
+      totals.class_weights = class_weights(options_.class_weight, model.classes, cached.totals);
+    const bool multilabel = model.task == Task::multilabel;
+    const bool weighs_classes =
+        !totals.class_weights.empty() && options_.model != ModelKind::automatic;
+    std::vector<float> factors(model.classes.size(), 1);
+    if (weighs_classes && !multilabel) {
+      factors = totals.class_weights;
+      totals.weight =
+          std::inner_product(factors.begin(), factors.end(), cached.totals.positive.begin(), 0.0);
+    }
+    if (!options_.normalize_weights.value_or(true))
+      totals.weight = static_cast<double>(cached.kept);
+    for (float& factor : factors)
+      factor = static_cast<float>(factor * ratio(cached.kept, totals.weight));
+    cache_.finish(std::move(cached.scaling), std::move(factors),
+                  weighs_classes && multilabel ? totals.class_weights : std::vector<float>());
+    return totals;
+  }
+
+  const Data& data_;
+  Reading reading_;
+  const Options& options_;
+  Group* group_;
+  RankPart part_;
+  std::vector<std::filesystem::file_time_type> write_times_;  // They are from before the sample.
+  RowCache cache_;
+};
+
+}  // namespace
+
+std::unique_ptr<RowSource> stream_rows(const Data& data, const Reading& reading) {
+  require_streamable(data, reading.options, reading.context);
+  return std::make_unique<StreamedRows>(data, reading);
+}
+
+}  // namespace polytome
