@@ -25,7 +25,7 @@ void Gains::update(UpdateRule rule, float rate) {
   }
   const Block state = state_.block();
   rule.rate *= rate;
-  rule.decay = 1;  // The last step is forgotten, and this one takes its place.
+  std::fill_n(state[0], values_.size(), 0.0F);  // An update from zero leaves the step itself.
   kernels_.update(rule, {state, state[1], state[2], gradient, 1, values_.size()});
   for (std::size_t j = 0; j < values_.size(); ++j) {
     values_[j] = std::clamp(values_[j] * (1 + state[0][j]), least_gain, most_gain);
