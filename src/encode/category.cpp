@@ -5,7 +5,7 @@
 
 #include "base/packing.hpp"
 #include "base/text.hpp"
-#include "data/labels.hpp"
+#include "data/numbers.hpp"
 
 namespace polytome {
 namespace {
@@ -62,6 +62,54 @@ class Categories final : public Vocabulary {
   std::map<std::string, double> counts_;
 };
 
+class OneHotEncoder final : public ColumnEncoder {
+ public:
+  explicit OneHotEncoder(const ColumnEncoding& encoding)
+      : index_(encoding.categories), unknown_(encoding.weights) {}
+
+  void apply(const InputCell& cell, InputRow inputs) const override {
+    if (const auto category = index_.find(cell.text())) return inputs.put(*category, 1);
+    cell.remark(is_missing(cell.text()) ? Remarks::Kind::missing : Remarks::Kind::unknown_category);
+    for (std::size_t i = 0; i < unknown_.size(); ++i) inputs.put(i, unknown_[i]);
+  }
+
+ private:
+  CategoryIndex index_;
+  std::span<const float> unknown_;
+};
+
+class CategoryKind final : public ColumnKind {
+ public:
+  [[nodiscard]] std::unique_ptr<Vocabulary> vocabulary(const TrainingColumn& data) const override {
+    return std::make_unique<Categories>(data.column.name);
+  }
+
+  [[nodiscard]] bool is_valid(const ColumnEncoding& encoding) const override {
+    return !encoding.indicator && encoding.ngrams.empty() &&
+           (encoding.weights.empty() || encoding.weights.size() == encoding.categories.size());
+  }
+
+  [[nodiscard]] std::size_t input_count(const ColumnEncoding& encoding) const override {
+    return encoding.categories.size();
+  }
+
+  [[nodiscard]] std::vector<std::string> input_names(
+      const ColumnEncoding& encoding) const override {
+    const auto name = [](const std::string& category) { return '=' + category; };
+    return {std::from_range, std::views::transform(encoding.categories, name)};
+  }
+
+  [[nodiscard]] std::span<const float> typical_inputs(
+      const ColumnEncoding& encoding) const override {
+    return encoding.weights;
+  }
+
+  [[nodiscard]] std::unique_ptr<ColumnEncoder> encoder(const ColumnEncoding& encoding,
+                                                       NumberScaling /*scaling*/) const override {
+    return std::make_unique<OneHotEncoder>(encoding);
+  }
+};
+
 }  // namespace
 
 CategoryIndex::CategoryIndex(std::span<const std::string> categories) {
@@ -81,8 +129,9 @@ std::optional<std::size_t> CategoryIndex::find(std::string_view cell) const {
   return like->second;
 }
 
-std::unique_ptr<Vocabulary> make_category_vocabulary(std::string name) {
-  return std::make_unique<Categories>(std::move(name));
+const ColumnKind& category_kind() {
+  static const CategoryKind kind;
+  return kind;
 }
 
 }  // namespace polytome

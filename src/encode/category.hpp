@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "data/labels.hpp"
-#include "encode/vocabulary.hpp"
+#include "encode/column_kind.hpp"
 
 namespace polytome {
 
@@ -25,7 +25,7 @@ class CategoryIndex {
   std::unordered_map<std::string, std::size_t> loose_;
 };
 
-/// `name` is the column's, for warnings.
-std::unique_ptr<Vocabulary> make_category_vocabulary(std::string name);
+/// Each category has an input, which is 1 where a cell has it.
+const ColumnKind& category_kind();
 
 }  // namespace polytome

@@ -7,20 +7,11 @@
 #include "base/key_index.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
-#include "encode/category.hpp"
-#include "encode/text.hpp"
+#include "encode/number.hpp"
 #include "encode/transformer.hpp"
 
 namespace polytome {
 namespace {
-
-/// A constant column is left as it is.
-float standardizing_scale(double mean, double variance) {
-  const double deviation = std::sqrt(variance);
-  // A spread within rounding of the mean, as between 0.3 and 0.1 + 0.2, is no signal.
-  const double noise = std::max(1e-14 * std::abs(mean), 1 / limits::magnitude);
-  return deviation > noise ? static_cast<float>(1 / deviation) : 1;
-}
 
 /// Centering would fill the matrix, and TF-IDF has its own scale; only values past ±1 are scaled.
 Encoder fit_sparse(const SparseMatrix& matrix, const EncoderPlan& plan) {
@@ -46,30 +37,11 @@ Encoder fit_sparse(const SparseMatrix& matrix, const EncoderPlan& plan) {
   return encoder;
 }
 
-void add_number(const ColumnMoments& moments, std::size_t slot, const EncoderPlan& plan,
-                Encoder& encoder) {
-  const double mean = moments.means[slot];
-  const bool standardizes = plan.scales && !plan.is_image;
-  // Biases have no penalty, so centering leaves the optimum as it is and only saves digits.
-  encoder.centers.push_back(standardizes || plan.centers ? mean : 0);
-  encoder.scales.push_back(standardizes  ? standardizing_scale(mean, moments.variances[slot])
-                           : plan.scales ? 1.0F / 255
-                                         : 1);
-  encoder.fills.push_back(mean);
-  encoder.columns.push_back({.indicator = moments.has_gaps[slot]});
-}
-
-void add_date(const Table& table, const TableColumn& column, EncoderPlan plan, ThreadPool& pool,
-              Encoder& encoder) {
-  std::vector<double> seconds(table.rows);
-  for (const std::size_t row : plan.rows) {
-    seconds[row] = date_seconds(table.texts[column.slot][row], column.hint.date_order,
-                                {table.source, table.places[row], column.name});
-  }
-  plan.scales = true;  // Seconds since 1970 are no scale that a user chose.
-  add_number(column_moments({seconds.data(), table.rows, 1}, {}, plan.rows, plan.weights, pool), 0,
-             plan, encoder);
-  encoder.columns.back().date_order = column.hint.date_order;
+void add_column(NumberScaling scaling, ColumnEncoding encoding, Encoder& encoder) {
+  encoder.centers.push_back(scaling.center);
+  encoder.scales.push_back(scaling.scale);
+  encoder.fills.push_back(scaling.fill);
+  encoder.columns.push_back(std::move(encoding));
 }
 
 /// Centers numbers on their median, and divides by their interquartile range or, where most values
@@ -130,24 +102,6 @@ void find_ranges(const Table& table, Rows rows, std::span<const std::size_t> fea
   }
 }
 
-void fit_vocabularies(const Table& table, const EncoderPlan& plan, const Notes& notes,
-                      Encoder& encoder) {
-  // The first layer's weights for one text column stay within 128 MB.
-  const std::size_t most_ngrams =
-      std::clamp<std::size_t>((1U << 25) / plan.first_units, 1U << 14, 1U << 19);
-  Vocabularies vocabularies;
-  for (const TableColumn& column : table.columns) {
-    vocabularies.push_back(column.type == ColumnType::category
-                               ? make_category_vocabulary(column.name)
-                           : column.type == ColumnType::text ? make_ngram_vocabulary(most_ngrams)
-                                                             : nullptr);
-  }
-  plan.count_terms(encoder, vocabularies);
-  for (const auto& [vocabulary, encoding] : std::views::zip(vocabularies, encoder.columns)) {
-    if (vocabulary) vocabulary->finish(notes, encoding);
-  }
-}
-
 /// Whether a row fills so few of the table's inputs that sparse products are faster.
 bool suits_sparse(const Table& table, std::size_t inputs, bool robust) {
   // Only dense numbers can be embedded, which is worth some room.
@@ -171,20 +125,21 @@ Encoder fit_encoder(const Table& table, const ColumnMoments& moments, const Enco
                     ThreadPool& pool, const Notes& notes) {
   if (is_given(table.sparse)) return fit_sparse(table.sparse, plan);
   Encoder encoder;
-  for (std::size_t j = 0; table.columns.empty() && j < table.numbers.columns; ++j) {
-    add_number(moments, j, plan, encoder);
-  }
+  for (std::size_t j = 0; table.columns.empty() && j < table.numbers.columns; ++j)
+    add_column(scaling_for(moments, j, plan), {.indicator = moments.has_gaps[j]}, encoder);
+  Vocabularies vocabularies;
   for (const TableColumn& column : table.columns) {
-    if (!column.in_texts) {
-      add_number(moments, column.slot, plan, encoder);
-    } else if (column.type == ColumnType::date) {
-      add_date(table, column, plan, pool, encoder);
-    } else {
-      add_number({{0}, {0}, {false}}, 0, {.scales = false}, encoder);
-    }
-    encoder.columns.back().type = *column.type;
+    const ColumnKind& kind = kind_of(*column.type);
+    const TrainingColumn data{table, column, moments, plan, pool};
+    ColumnEncoding encoding{.type = *column.type};
+    const NumberScaling scaling = kind.fit(data, encoding);
+    add_column(scaling, std::move(encoding), encoder);
+    vocabularies.push_back(kind.vocabulary(data));
   }
-  fit_vocabularies(table, plan, notes, encoder);
+  plan.count_terms(encoder, vocabularies);
+  for (const auto& [vocabulary, encoding] : std::views::zip(vocabularies, encoder.columns)) {
+    if (vocabulary) std::exchange(vocabulary, nullptr)->finish(notes, encoding);
+  }
   std::vector<std::string> constant;
   for (const auto& [column, encoding] : std::views::zip(table.columns, encoder.columns)) {
     if (column.in_texts ? encoding.categories.size() == 1 : moments.variances[column.slot] == 0)
@@ -219,9 +174,9 @@ std::size_t encoded_bytes(const Table& table, const Schema& schema, const Encode
 std::size_t encoded_bytes(const Table& table, bool robust) {
   std::size_t inputs = 0;
   for (const TableColumn& column : table.columns) {
-    inputs += column.type == ColumnType::category ? std::lround(column.hint.distinct.value_or(1))
-              : column.type == ColumnType::date   ? 1 + 2 * date_periods.size()
-                                                  : 1;
+    const auto levels = column.type == ColumnType::category ? column.hint.distinct : 0;
+    inputs += std::max(
+        {1UZ, kind_of(*column.type).input_count({}), static_cast<std::size_t>(levels.value_or(0))});
   }
   return suits_sparse(table, inputs, robust) ? sparse_bytes(table)
                                              : sizeof(float) * inputs * table.rows;

@@ -2,25 +2,10 @@
 
 #include "base/notes.hpp"
 #include "data/table.hpp"
+#include "encode/encoder_plan.hpp"
 #include "encode/statistics.hpp"
-#include "encode/vocabulary.hpp"
 
 namespace polytome {
-
-struct EncoderPlan {
-  Rows rows;                       // The training rows; no other is looked at.
-  std::span<const float> weights;  // For the moments; may be empty.
-  bool scales = true;
-  bool centers = false;     // Even without scaling.
-  bool robust = false;      // Go by quantiles, which outliers do not move.
-  bool is_image = false;    // The features are bytes of pixels.
-  bool is_picture = false;  // They were made from pictures, in any way.
-  bool more_rows = false;   // Later rows may use features that these do not.
-  std::size_t first_units = 1;
-  /// This counts the terms of all the training rows, which may be more than the table has. It is
-  /// given an encoder that has its columns' types.
-  std::function<void(const Encoder&, Vocabularies&)> count_terms;
-};
 
 /// `moments` are those of the table's number slots. The table's types are settled.
 Encoder fit_encoder(const Table& table, const ColumnMoments& moments, const EncoderPlan& plan,

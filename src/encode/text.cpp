@@ -17,6 +17,9 @@ namespace {
 
 constexpr std::size_t shortest_run = 3;
 constexpr std::size_t longest_run = 5;
+/// A text's word n-grams and its character n-grams each get this length, so that it weighs as much
+/// as a table of standardized columns, and the usual penalty suits both.
+constexpr double text_length = 4;
 
 /// Counts the rows that have each n-gram.
 class Frequencies {
@@ -130,6 +133,67 @@ class Ngrams final : public Vocabulary {
   double rows_ = 0;
 };
 
+/// An input is (1 + ln count) · idf, before each kind of n-gram is brought to its length.
+class TfIdfEncoder final : public ColumnEncoder {
+ public:
+  explicit TfIdfEncoder(const ColumnEncoding& encoding)
+      : encoding_(encoding), index_(encoding.ngrams) {}
+
+  void apply(const InputCell& cell, InputRow inputs) const override {
+    thread_local NgramHasher hasher;
+    thread_local Buffer<float> values;  // There is one for each n-gram, and it is 0 between calls.
+    thread_local std::vector<std::uint32_t> found;
+    values.resize(encoding_.ngrams.size());
+    found.clear();
+    for (const std::uint32_t hash : hasher(cell.text())) {
+      const std::uint32_t i = index_.find(hash);
+      if (i != KeyIndex::absent && values[i]++ == 0) found.push_back(i);
+    }
+    const auto group_of = [&](std::uint32_t i) { return encoding_.ngrams[i] / character_ngram; };
+    std::array<double, 2> factors{};
+    for (const std::uint32_t i : found) {
+      values[i] = encoding_.weights[i] * (values[i] == 1 ? 1 : 1 + std::log(values[i]));
+      factors.at(group_of(i)) += double{values[i]} * values[i];
+    }
+    for (double& factor : factors) factor = factor > 0 ? text_length / std::sqrt(factor) : 0;
+    for (const std::uint32_t i : found)
+      inputs.put(i, std::exchange(values[i], 0) * factors.at(group_of(i)));
+  }
+
+ private:
+  const ColumnEncoding& encoding_;
+  KeyIndex index_;
+};
+
+class TextKind final : public ColumnKind {
+ public:
+  [[nodiscard]] std::unique_ptr<Vocabulary> vocabulary(const TrainingColumn& data) const override {
+    // The first layer's weights for one text column stay within 128 MB.
+    return std::make_unique<Ngrams>(
+        std::clamp((1UZ << 25) / data.plan.first_units, 1UZ << 14, 1UZ << 19));
+  }
+
+  [[nodiscard]] bool is_valid(const ColumnEncoding& encoding) const override {
+    return !encoding.indicator && encoding.categories.empty() &&
+           encoding.weights.size() == encoding.ngrams.size();
+  }
+
+  [[nodiscard]] std::size_t input_count(const ColumnEncoding& encoding) const override {
+    return encoding.ngrams.size();
+  }
+
+  [[nodiscard]] std::vector<std::string> input_names(
+      const ColumnEncoding& encoding) const override {
+    const auto name = [](std::uint32_t hash) { return fmt::format("#{:08x}", hash); };
+    return {std::from_range, std::views::transform(encoding.ngrams, name)};
+  }
+
+  [[nodiscard]] std::unique_ptr<ColumnEncoder> encoder(const ColumnEncoding& encoding,
+                                                       NumberScaling /*scaling*/) const override {
+    return std::make_unique<TfIdfEncoder>(encoding);
+  }
+};
+
 }  // namespace
 
 const std::vector<std::uint32_t>& NgramHasher::operator()(std::string_view text) {
@@ -160,8 +224,9 @@ const std::vector<std::uint32_t>& NgramHasher::operator()(std::string_view text)
   return hashes_;
 }
 
-std::unique_ptr<Vocabulary> make_ngram_vocabulary(std::size_t most) {
-  return std::make_unique<Ngrams>(most);
+const ColumnKind& text_kind() {
+  static const TextKind kind;
+  return kind;
 }
 
 }  // namespace polytome

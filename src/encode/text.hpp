@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "encode/vocabulary.hpp"
+#include "encode/column_kind.hpp"
 
 namespace polytome {
 
@@ -24,7 +24,7 @@ class NgramHasher {
   std::vector<std::uint32_t> hashes_;
 };
 
-/// It keeps up to `most` of the commonest n-grams, with their inverse document frequencies.
-std::unique_ptr<Vocabulary> make_ngram_vocabulary(std::size_t most);
+/// Each of the commonest n-grams has an input, which is its TF-IDF.
+const ColumnKind& text_kind();
 
 }  // namespace polytome

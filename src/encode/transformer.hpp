@@ -1,20 +1,15 @@
 #pragma once
 
-#include <array>
 #include <string>
 #include <vector>
 
 #include "base/key_index.hpp"
 #include "data/chunk.hpp"
 #include "data/dataset.hpp"
-#include "data/dates.hpp"
 #include "data/remarks.hpp"
-#include "encode/category.hpp"
+#include "encode/column_kind.hpp"
 
 namespace polytome {
-
-/// In days: the cycles whose phases a date gives as inputs.
-inline constexpr std::array date_periods{365.2425, 7.0, 1.0};
 
 /// Applies an encoder to cells whose number and text slots are its columns', in order. It borrows
 /// the schema and the encoder.
@@ -48,10 +43,9 @@ class Transformer {
     std::size_t feature = 0;
     std::size_t slot = 0;
     std::size_t first_input = 0;
-    CategoryIndex categories;
-    KeyIndex ngrams;
+    std::string name;
+    std::unique_ptr<ColumnEncoder> encoder;
   };
-  class Row;
 
   [[nodiscard]] bool takes_sparse_matrix() const {
     return encoder_.sparse && encoder_.columns.empty();
@@ -60,10 +54,6 @@ class Transformer {
   void map_sparse(const Cells& cells, const CellSource& source, SparseRows& out) const;
   [[nodiscard]] Matrix densify(const Cells& cells, const CellSource& source) const;
   void put_numbers(const Cells& cells, std::size_t r, float* out) const;
-  void put_extra(const Extra& extra, const Cells& cells, std::size_t r, const CellSource& source,
-                 Row& row) const;
-  void put_date(const Extra& extra, double seconds, Row& row) const;
-  void put_text(const Extra& extra, std::string_view text, Row& row) const;
 
   const Schema& schema_;
   const Encoder& encoder_;

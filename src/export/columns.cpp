@@ -7,9 +7,9 @@
 #include "base/text.hpp"
 #include "data/labels.hpp"
 #include "data/numbers.hpp"
-#include "encode/transformer.hpp"
+#include "encode/category.hpp"
+#include "encode/date.hpp"
 #include "export/encoders.hpp"
-#include "load/column_types.hpp"
 
 namespace polytome {
 namespace {

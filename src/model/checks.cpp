@@ -60,12 +60,7 @@ bool ascends(const std::vector<std::uint32_t>& keys) {
 }
 
 void check_column(const ColumnEncoding& column) {
-  const bool category = column.type == ColumnType::category;
-  const bool text = column.type == ColumnType::text;
-  const std::size_t keys = column.categories.size() + column.ngrams.size();
-  require(column.type != ColumnType::identifier && (category || column.categories.empty()) &&
-              (text || column.ngrams.empty()) && !(column.indicator && (category || text)) &&
-              (column.weights.size() == keys || (category && column.weights.empty())) &&
+  require(column.type != ColumnType::identifier && kind_of(column.type).is_valid(column) &&
               all_finite(column.weights) && ascends(column.ngrams),
           "a column's encoding does not fit its type");
   check_names(column.categories, "category");

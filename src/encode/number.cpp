@@ -1,0 +1,66 @@
+#include "encode/number.hpp"
+
+#include <cmath>
+
+#include "base/limits.hpp"
+
+namespace polytome {
+namespace {
+
+class GapIndicator final : public ColumnEncoder {
+ public:
+  void apply(const InputCell& cell, InputRow inputs) const override {
+    if (std::isnan(cell.number())) inputs.put(0, 1);
+  }
+};
+
+class NumberKind final : public ColumnKind {
+ public:
+  NumberScaling fit(const TrainingColumn& data, ColumnEncoding& encoding) const override {
+    encoding.indicator = data.moments.has_gaps[data.column.slot];
+    return scaling_for(data.moments, data.column.slot, data.plan);
+  }
+
+  [[nodiscard]] bool is_valid(const ColumnEncoding& encoding) const override {
+    return encoding.categories.empty() && encoding.ngrams.empty() && encoding.weights.empty();
+  }
+
+  [[nodiscard]] std::size_t input_count(const ColumnEncoding& encoding) const override {
+    return encoding.indicator ? 1 : 0;
+  }
+
+  [[nodiscard]] std::vector<std::string> input_names(
+      const ColumnEncoding& encoding) const override {
+    std::vector<std::string> names(input_count(encoding), ".missing");
+    return names;
+  }
+
+  [[nodiscard]] std::unique_ptr<ColumnEncoder> encoder(const ColumnEncoding& /*encoding*/,
+                                                       NumberScaling /*scaling*/) const override {
+    return std::make_unique<GapIndicator>();
+  }
+};
+
+}  // namespace
+
+const ColumnKind& number_kind() {
+  static const NumberKind kind;
+  return kind;
+}
+
+NumberScaling scaling_for(const ColumnMoments& moments, std::size_t slot, const EncoderPlan& plan) {
+  const double mean = moments.means[slot];
+  if (plan.scales && !plan.is_image)
+    return {mean, standardizing_scale(mean, moments.variances[slot]), mean};
+  // Biases have no penalty, so centering leaves the optimum as it is and only saves digits.
+  return {plan.centers ? mean : 0, plan.scales ? 1.0F / 255 : 1, mean};
+}
+
+float standardizing_scale(double mean, double variance) {
+  const double deviation = std::sqrt(variance);
+  // A spread within rounding of the mean, as between 0.3 and 0.1 + 0.2, is no signal.
+  const double noise = std::max(1e-14 * std::abs(mean), 1 / limits::magnitude);
+  return deviation > noise ? static_cast<float>(1 / deviation) : 1;
+}
+
+}  // namespace polytome
