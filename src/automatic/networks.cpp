@@ -174,9 +174,9 @@ class Race {
   std::vector<FittedCandidate> run() {
     const std::size_t cycles = plan_.recipes[0].cycles.size();
     double last_seconds = 0;
-    // A cycle with less time than the last one had would not do better.
     if (checkpoint_)
       checkpoint_->track("networks.cycle", std::bind_front(&Race::archive_state, this));
+    // A cycle with less time than the last one had would not do better.
     for (const std::size_t first = cycle_;
          cycle_ < cycles && !running_.empty() &&
          (cycle_ == first || (!budget_.interrupted() && budget_.affords(last_seconds)));

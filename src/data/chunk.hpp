@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -44,7 +45,10 @@ struct Header {
   bool has_byte_pixels = false;               // An IDX file that can be taken as pictures.
   bool has_bytes = false;                     // The chunks' numbers are bytes instead of doubles.
   std::size_t population = 0;  // For a sample, once it is fetched: the rows that it stands for.
-  std::string why_no_labels;   // Where the format's labels could not be found.
+  std::size_t labelled_population = 0;
+  std::set<std::size_t>
+      outliers;               // These are the places of its rows that were not drawn at random.
+  std::string why_no_labels;  // Where the format's labels could not be found.
   std::vector<std::string> notes;
   std::vector<std::string> warnings;
 

@@ -145,7 +145,9 @@ Encoder fit_encoder(const Table& table, const ColumnMoments& moments, const Enco
     if (column.in_texts ? encoding.categories.size() == 1 : moments.variances[column.slot] == 0)
       constant.push_back(column.name);
   }
-  if (!constant.empty()) notes.tell("Constant in the training rows: {}", quote_some(constant));
+  // A sample may lack a column's other values.
+  if (!constant.empty() && table.population <= table.rows)
+    notes.tell("Constant in the training rows: {}", quote_some(constant));
   std::size_t inputs = 0;
   for (const ColumnEncoding& column : encoder.columns)
     inputs += std::max<std::size_t>(column.categories.size(), 1);

@@ -120,10 +120,18 @@ void hold_out_rows(Prepared& prepared) {
   if (run.is_minibatch()) options.validation_fraction = fraction;
   // The fraction is of all the rows, but may take at most half of a sample.
   if (table.is_sample())
-    fraction = std::min(fraction * ratio(table.population, table.rows), std::max(fraction, 0.5));
+    fraction = std::min(fraction * ratio(table.labelled_population, training.rows.size()),
+                        std::max(fraction, 0.5));
   if (fraction == 0) return;
   Split split = one_split(examples, training.rows, Clusters(examples, training.rows, run.pool),
                           fraction, static_cast<std::uint64_t>(*options.seed));
+  // A sample's outliers would be too many among the held-out rows, and scaling needs to see them.
+  const auto outliers = std::ranges::stable_partition(split.validation, [&](std::uint32_t row) {
+    return !table.outliers.contains(table.place_of(row));
+  });
+  split.training.append_range(outliers);
+  std::ranges::inplace_merge(split.training, split.training.end() - std::ssize(outliers));
+  split.validation.erase(outliers.begin(), outliers.end());
   training.rows = std::move(split.training);
   Subset& validation = prepared.validation;
   validation = {&examples, &prepared.encoded, std::move(split.validation), training.weights,
@@ -251,7 +259,8 @@ std::unique_ptr<const Prepared> prepare(RowSource& source, Run& run, ModelParts&
   prepared->totals.weight = run.normalizes_weights() ? normalize(training.weights, training.rows)
                                                      : static_cast<double>(training.rows.size());
   if (run.is_minibatch() && !run.options.batch_size) {
-    const std::size_t rows = std::max(training.rows.size(), source.examples.table.population);
+    const std::size_t rows =
+        std::max(training.rows.size(), source.examples.table.labelled_population);
     run.options.batch_size = std::clamp<std::size_t>(std::bit_floor(rows / 100), 32, 256);
   }
   encode_training_rows(*prepared, model);

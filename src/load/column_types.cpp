@@ -153,14 +153,15 @@ void rebuild_numbers(Table& table, const std::vector<std::size_t>& features, Rem
 template <class ValueOf>
 bool pairs_off(std::span<const std::int32_t> labels, const ValueOf& value_of) {
   std::map<std::int32_t, decltype(value_of(0))> values;
+  std::size_t labelled = 0;
   for (std::size_t row = 0; row < labels.size(); ++row) {
     if (labels[row] < 0) continue;
+    ++labelled;
     if (values.try_emplace(labels[row], value_of(row)).first->second != value_of(row)) return false;
   }
   std::unordered_set<decltype(value_of(0))> distinct;
   for (const auto& [label, value] : values) distinct.insert(value);
-  return distinct.size() == values.size() && values.size() > 1 &&
-         labels.size() >= 5 * values.size();
+  return distinct.size() == values.size() && values.size() > 1 && labelled >= 5 * values.size();
 }
 
 }  // namespace

@@ -113,6 +113,8 @@ class Loader {
         throw TooLarge();
     });
     table.population = header_.population;
+    table.labelled_population = header_.labelled_population;
+    table.outliers = header_.outliers;
     for (TableColumn& column : table.columns)
       column.hint.distinct = header_.hints[column.position].distinct;
     if (table.rows == 0) fail("{} has a header but no rows", header_.source);

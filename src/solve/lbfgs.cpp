@@ -34,6 +34,7 @@ struct Point {
   Eigen::VectorXf parameters;
   Vector gradient;
   double value = 0;
+  double length = 1;  // It is that of the step that led here, as a fraction of the full one.
 
   Point() = default;
   Point(Objective& objective, Eigen::VectorXf at)
@@ -125,6 +126,7 @@ std::optional<Point> search_line(Objective& objective, const Point& from, const 
     Point to(objective,
              computed(pool, (from.parameters.cast<double>() + length * direction).cast<float>()));
     if (to.parameters == from.parameters) break;
+    to.length = length;
     const double rise = to.value - from.value;
     const bool hidden = std::abs(rise) <= objective_noise * from.value;
     const double end_slope = dot(pool, to.gradient, direction);
@@ -243,6 +245,9 @@ class Descent {
     // Gradients give the fall precisely after differences of values have turned to noise.
     falls_.push_back(std::abs(dot(pool_, point_.gradient, step) + dot(pool_, next.gradient, step)) /
                      2);
+    // A step that was cut very short shows that the preconditioner missed some curvature. Its small
+    // fall is then no sign of convergence, so the promised one stands for it.
+    if (next.length < 0.01) falls_.back() = std::min(expected_fall(), point_.value);
     memory_.add(std::move(step), computed(pool_, next.gradient - point_.gradient));
     point_ = std::move(next);
     result_ = point_.parameters;

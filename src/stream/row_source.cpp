@@ -79,7 +79,9 @@ Examples load_validation_rows(const Data& data, const ModelParts& model, const R
         "the validation data is a stream that needs more than `memory`; save it as a file");
   }
   const Sampler sampler(most_bytes / 2, model.schema.label_separator, nullptr);
-  const auto open = [&] { return sampler.sample(open_part(data, options, &model, {}), pool); };
+  const auto open = [&] {
+    return sampler.sample([&] { return open_part(data, options, &model, {}); }, false, pool);
+  };
   Examples sample = load_examples(data, options, &model, pool, notes, {.open = open});
   notes.tell("Validating on a sample of the {} of {}, to stay within `memory`",
              count_of(sample.table.population, "row"), sample.source());

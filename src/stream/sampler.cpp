@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "base/limits.hpp"
 #include "base/packing.hpp"
 #include "base/random.hpp"
 #include "stream/distinct_count.hpp"
+#include "stream/extremes.hpp"
 
 namespace polytome {
 namespace {
@@ -45,8 +47,12 @@ std::size_t place_of(std::string_view row) { return unpack_one<std::size_t>(row)
 
 class Sampler::SampleReader final : public Reader {
  public:
-  SampleReader(const Sampler& plan, std::unique_ptr<Reader> share, ThreadPool& pool)
-      : plan_(plan), part_(std::move(share)), pool_(pool.size()) {
+  SampleReader(const Sampler& plan, Open open_part, bool with_outliers, ThreadPool& pool)
+      : plan_(plan),
+        open_part_(std::move(open_part)),
+        with_outliers_(with_outliers),
+        part_(open_part_()),
+        pool_(pool.size()) {
     header_ = part_->header();
   }
 
@@ -102,8 +108,19 @@ class Sampler::SampleReader final : public Reader {
       found->second = {rank, pack_row(chunk, r)};
   }
 
-  void consider(const Chunk& chunk, std::size_t r) {
-    const std::uint64_t draw = Random(0, Stream::permutation, chunk.places[r]).next();
+  /// A blank list of labels says that the row has none of them, and so counts as a label.
+  [[nodiscard]] std::vector<bool> labelled_rows(const Chunk& chunk) const {
+    std::vector<bool> labelled(chunk.rows, plan_.separator_ || header_.sparse);
+    for (std::size_t r = 0; r < chunk.rows; ++r) {
+      for (std::size_t j = 0; j < selection_.labels && !labelled[r]; ++j)
+        labelled[r] = !chunk.text(r, selection_.first_label + j).empty();
+    }
+    return labelled;
+  }
+
+  void consider(const Chunk& chunk, std::size_t r, bool is_labelled) {
+    const std::uint64_t draw = Random(0, Stream::permutation, chunk.places[r]).next() / 2 +
+                               (is_labelled ? 0 : std::uint64_t{1} << 63);
     if (heap_.size() < most_rows_ || draw < heap_[0].first) {
       heap_.emplace_back(draw, pack_row(chunk, r));
       std::ranges::push_heap(heap_);
@@ -149,15 +166,39 @@ class Sampler::SampleReader final : public Reader {
     std::erase_if(heap_, [&](const Drawn& row) { return row.first >= all[most_rows_]; });
   }
 
-  void pool_rows(Group& group) {
-    std::string own;
-    for (const std::string& row : std::exchange(rows_, {})) pack(own, row.data(), row.size());
-    for (const std::string& bytes : group.gather(own)) {
-      for (std::string_view left = bytes; !left.empty();) rows_.emplace_back(unpack_bytes(left));
+  /// Adds these rows, and those that the other processes bring, to the sample.
+  void add_rows(std::vector<std::string> rows) {
+    if (plan_.group_ != nullptr) {
+      std::string own;
+      for (const std::string& row : std::exchange(rows, {})) pack(own, row.data(), row.size());
+      for (const std::string& bytes : plan_.group_->gather(own)) {
+        for (std::string_view left = bytes; !left.empty();) rows.emplace_back(unpack_bytes(left));
+      }
     }
-    auto total = static_cast<double>(header_.population);
-    group.sum({&total, 1});
-    header_.population = static_cast<std::size_t>(total);
+    rows_.append_range(std::views::as_rvalue(rows));
+    std::ranges::sort(rows_, {}, place_of);
+    rows_.erase(std::ranges::unique(rows_, {}, place_of).begin(), rows_.end());
+  }
+
+  /// Without them, a column's scale or type could be wrong by any amount.
+  void add_outliers(const Extremes& of_all) {
+    Extremes of_sample(selection_.numbers.size(), selection_.texts.size());
+    for (Chunk chunk; fetch(chunk);) {
+      decode(chunk);
+      of_sample.add(chunk, labelled_rows(chunk));
+    }
+    fetched_ = 0;
+    header_.outliers = of_all.missed_by(of_sample, most_rows_ / 2);
+    if (header_.outliers.empty()) return;
+    std::vector<std::string> rows;
+    read_chunks(*open_part_(), selection_, pool_, {},
+                [&](const Chunk& chunk, std::size_t /*worker*/) {
+                  for (std::size_t r = 0; r < chunk.rows; ++r) {
+                    if (header_.outliers.contains(chunk.places[r]))
+                      rows.push_back(pack_row(chunk, r));
+                  }
+                });
+    add_rows(std::move(rows));
   }
 
   void pool_distinct_counts(Group& group) {
@@ -179,27 +220,36 @@ class Sampler::SampleReader final : public Reader {
                                   60 * selection_.texts.size() + (header_.sparse ? 1000 : 0);
     most_rows_ = std::clamp<std::size_t>(plan_.most_bytes_ / row_bytes, 500, 500'000);
     distinct_.resize(selection_.texts.size());
+    Extremes extremes(selection_.numbers.size(), selection_.texts.size());
+    std::array<double, 2> counts{};  // They are of all the rows, and of the labelled ones.
     read_chunks(*std::exchange(part_, {}), selection_, pool_, {},
                 [&](const Chunk& chunk, std::size_t /*worker*/) {
-                  header_.population += chunk.rows;
-                  for (std::size_t r = 0; r < chunk.rows; ++r) consider(chunk, r);
+                  const std::vector<bool> labelled = labelled_rows(chunk);
+                  counts[0] += static_cast<double>(chunk.rows);
+                  counts[1] += static_cast<double>(std::ranges::count(labelled, true));
+                  extremes.add(chunk, labelled);
+                  for (std::size_t r = 0; r < chunk.rows; ++r) consider(chunk, r, labelled[r]);
                 });
-    if (plan_.group_ != nullptr) agree_on_draws(*plan_.group_);
-    for (Drawn& row : std::exchange(heap_, {})) rows_.push_back(std::move(row.second));
-    for (auto& [key, row] : std::exchange(nominees_, {})) rows_.push_back(std::move(row.second));
-    if (plan_.group_ != nullptr) {
-      pool_rows(*plan_.group_);
-      pool_distinct_counts(*plan_.group_);
+    if (Group* group = plan_.group_) {
+      group->sum(counts);
+      agree_on_draws(*group);
+      pool_distinct_counts(*group);
+      extremes.merge_over(*group);
     }
+    header_.population = static_cast<std::size_t>(counts[0]);
+    header_.labelled_population = static_cast<std::size_t>(counts[1]);
     for (std::size_t slot = 0; slot < distinct_.size(); ++slot)
       header_.hints[selection_.texts[slot]].distinct = distinct_[slot].estimate();
-    std::ranges::sort(rows_, {}, place_of);
-    rows_.erase(
-        std::ranges::unique(rows_, {}, [](const auto& row) { return place_of(row); }).begin(),
-        rows_.end());
+    std::vector<std::string> rows;
+    for (Drawn& row : std::exchange(heap_, {})) rows.push_back(std::move(row.second));
+    for (auto& [key, row] : std::exchange(nominees_, {})) rows.push_back(std::move(row.second));
+    add_rows(std::move(rows));
+    if (with_outliers_) add_outliers(extremes);
   }
 
   const Sampler& plan_;
+  Open open_part_;
+  bool with_outliers_;
   std::unique_ptr<Reader> part_;  // Null once it has been read.
   ThreadPool pool_;
   std::size_t most_rows_ = 0;
@@ -210,8 +260,9 @@ class Sampler::SampleReader final : public Reader {
   std::size_t fetched_ = 0;
 };
 
-std::unique_ptr<Reader> Sampler::sample(std::unique_ptr<Reader> share, ThreadPool& pool) const {
-  return std::make_unique<SampleReader>(*this, std::move(share), pool);
+std::unique_ptr<Reader> Sampler::sample(Open open_part, bool with_outliers,
+                                        ThreadPool& pool) const {
+  return std::make_unique<SampleReader>(*this, std::move(open_part), with_outliers, pool);
 }
 
 }  // namespace polytome

@@ -9,15 +9,20 @@ namespace polytome {
 /// columns' types, the classes and the encoder.
 ///
 /// Each row draws a number from its place, and the lowest draws stay, so the sample does not depend
-/// on how the data is shared out. It also has a row of every label, and those of a sparse matrix's
-/// lowest and highest index. Every process of a group gets the same sample.
+/// on how the data is shared out. Labelled rows come first. It also has a row of every label, and
+/// those of a sparse matrix's lowest and highest index. Every process of a group gets the same
+/// sample.
 class Sampler {
  public:
   Sampler(std::size_t most_bytes, std::optional<std::string> label_separator, Group* group)
       : most_bytes_(most_bytes), separator_(std::move(label_separator)), group_(group) {}
 
-  /// Its first fetch reads all of `share`, and then it gives the sample in the data's order.
-  [[nodiscard]] std::unique_ptr<Reader> sample(std::unique_ptr<Reader> share,
+  using Open = std::function<std::unique_ptr<Reader>()>;
+
+  /// The reader's first fetch reads all of this process's part, and then it gives the sample in the
+  /// data's order. `with_outliers` adds the rows of Extremes::missed_by, which takes another pass
+  /// if there are any.
+  [[nodiscard]] std::unique_ptr<Reader> sample(Open open_part, bool with_outliers,
                                                ThreadPool& pool) const;
 
  private:

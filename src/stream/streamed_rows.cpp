@@ -77,7 +77,9 @@ class StreamedRows final : public RowSource {
                               ? start->schema.label_separator
                               : options_.label_separator,
                           group_);
-    const auto open = [&] { return sampler.sample(open_own_part(), reading.pool); };
+    const auto open = [&] {
+      return sampler.sample([this] { return open_own_part(); }, true, reading.pool);
+    };
     examples = load_examples(data, options_, start, reading.pool, reading.notes, {.open = open});
   }
 
@@ -129,6 +131,12 @@ class StreamedRows final : public RowSource {
     TrainingPass pass{open_own_part(), model, options_, reading_.pool};
     for (const std::uint32_t row : split.held_out)
       pass.held_out.insert(examples.table.place_of(row));
+    // A class of weight 0 is left out, as its rows would be for their own weight.
+    const bool weighs_classes =
+        !options_.class_weight.empty() && options_.class_weight[0] != "balanced" &&
+        options_.model != ModelKind::automatic && model.task != Task::multilabel;
+    if (weighs_classes)
+      pass.class_weights = class_weights(options_.class_weight, model.classes, {0, model.task});
     pass.on_rows = [this, stage](std::size_t rows) {
       const double fraction = ratio(rows * part_.ranks, examples.table.population);
       report_reading(reading_.context, stage, std::min(fraction, 1.0));

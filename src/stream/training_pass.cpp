@@ -57,7 +57,7 @@ class TrainingRows {
   using Commit = std::function<void(const Chunk& chunk, std::size_t worker, const Truth& truth,
                                     std::span<const float> weights)>;
 
-  /// This is read_chunks. A row that does not train has a weight of 0.
+  /// This is read_chunks. A row that does not train has a weight of NaN.
   void read(const ChunkVisitor& process, const Commit& commit) {
     const std::size_t classes = pass_.model.classes.size();
     std::vector<float> weights;
@@ -70,7 +70,8 @@ class TrainingRows {
       for (std::size_t r = 0; r < chunk.rows; ++r) {
         const bool labelled = truth.is_known(r, classes);
         unlabelled_ += labelled ? 0 : 1;
-        if (!labelled || pass_.held_out.contains(chunk.places[r])) weights[r] = 0;
+        if (!labelled || pass_.held_out.contains(chunk.places[r]) || is_idle(truth, r, weights[r]))
+          weights[r] = NAN;
       }
       commit(chunk, worker, truth, weights);
     };
@@ -85,6 +86,13 @@ class TrainingRows {
   [[nodiscard]] std::size_t unlabelled() const { return unlabelled_; }
 
  private:
+  /// Where weights are not normalized, a row without any still counts in the mean.
+  [[nodiscard]] bool is_idle(const Truth& truth, std::size_t row, float weight) const {
+    const std::vector<float>& of_classes = pass_.class_weights;
+    return pass_.options.normalize_weights.value_or(true) &&
+           (weight == 0 || (!of_classes.empty() && of_classes[truth.labels[row]] == 0));
+  }
+
   const TrainingPass& pass_;
   const Header& header_;
   std::optional<std::string> separator_;
@@ -108,7 +116,7 @@ void count_terms(const TrainingPass& pass, std::size_t most_terms, Vocabularies&
       if (!vocabulary) continue;
       CountedCells cells;
       for (std::size_t r = 0; r < chunk.rows; ++r) {
-        if (weights[r] > 0) cells.add(chunk.text(r, column.slot), weights[r]);
+        if (!std::isnan(weights[r])) cells.add(chunk.text(r, column.slot), weights[r]);
       }
       vocabulary->count(cells, alone);
       vocabulary->limit_to(most_terms);
@@ -149,7 +157,7 @@ CachedRows fill_cache(const TrainingPass& pass, RowCache& cache, const Notes& no
                        .target_stride = truth.indicators.size() / chunk.rows,
                        .weights = weights};
     for (std::size_t r = 0; r < chunk.rows; ++r) {
-      if (weights[r] == 0) continue;
+      if (std::isnan(weights[r])) continue;
       cached.totals.add(truth, r, weights[r]);
       cache.add(data, r);
     }

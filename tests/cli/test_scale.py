@@ -3,6 +3,7 @@
 import contextlib
 import io
 import os
+import re
 import resource
 import shutil
 import signal
@@ -137,6 +138,57 @@ def test_a_file_that_changes_between_passes_is_refused(tmp_path, change):
 
     with contextlib.redirect_stderr(Editor()), pytest.raises(ValueError, match="changed while"):
         polytome.SoftmaxRegression(memory="1M", verbose=True).fit(path, "label")
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+@pytest.mark.parametrize("model", ["--C 1", "--effort fast"])
+def test_rare_cells_that_the_sample_misses_still_count(cli, model, ranks):
+    frame = table().assign(
+        spike=0.0, seldom=np.nan, answer=lambda f: np.where(f.x0 > 0, "yes", "no")
+    )
+    frame.loc[[7_001, 19_003], ["spike", "seldom", "answer"]] = [
+        [5e4, 1, "maybe"],
+        [5e4, 2, "maybe"],
+    ]
+    frame.to_csv("data.csv", index=False)
+    columns = [line for line in cli.train("data.csv", *model.split()).splitlines() if "'" in line]
+    expected = cli.evaluate("data.csv")["accuracy"]
+    notes = mpirun(cli, ranks, "data.csv", *model.split(), *SMALL).stderr
+    assert [line for line in notes.splitlines() if "'" in line] == columns
+    assert cli.evaluate("data.csv")["accuracy"] > expected - 0.01
+
+
+def test_a_few_labelled_rows_fill_the_sample_first(cli):
+    frame = table()
+    frame.loc[frame.index % 300 > 0, "label"] = ""
+    frame.to_csv("data.csv", index=False)
+    for memory in ([], SMALL):
+        notes = cli.train("data.csv", "--hidden", 8, *memory)
+        assert "on 90 rows" in notes
+        assert "copy of the label" not in notes
+
+
+@pytest.mark.parametrize("options", ["--weight w --no-normalize-weights", "--class-weight c0=0"])
+def test_rows_without_weight_count_as_they_do_in_memory(cli, options):
+    table().assign(w=lambda frame: frame.index % 3).to_csv("data.csv", index=False)
+    call = [
+        "data.csv",
+        "--hidden",
+        8,
+        "--epochs",
+        3,
+        "--patience",
+        0,
+        "--batch-size",
+        64,
+        *options.split(),
+    ]
+    plans = [
+        re.search("Training .*", cli.train(*call, *memory, model=model))[0]
+        for memory, model in (([], "whole"), (SMALL, "model"))
+    ]
+    assert plans[0] == plans[1]
+    assert objective(cli) == pytest.approx(objective(cli, "whole"), rel=0.05)
 
 
 def test_one_row_of_two_labels_makes_a_streamed_libsvm_file_multi_label(cli):
