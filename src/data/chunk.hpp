@@ -46,6 +46,7 @@ struct Header {
   bool has_bytes = false;                     // The chunks' numbers are bytes instead of doubles.
   std::size_t population = 0;  // For a sample, once it is fetched: the rows that it stands for.
   std::size_t labelled_population = 0;
+  bool is_surveyed = false;  // Whether it comes with its outliers, and with ColumnHint::distinct.
   std::set<std::size_t>
       outliers;               // These are the places of its rows that were not drawn at random.
   std::string why_no_labels;  // Where the format's labels could not be found.

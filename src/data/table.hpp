@@ -81,6 +81,7 @@ struct Table {
   std::size_t rows = 0;
   std::size_t population = 0;  // If the rows are a sample: how many they stand for.
   std::size_t labelled_population = 0;
+  bool is_surveyed = false;          // Whether it leaves rows out, and has Header::is_surveyed.
   std::set<std::size_t> outliers;    // See Header.
   std::vector<TableColumn> columns;  // Empty for unnamed arrays, images and sparse data.
   Matrix numbers;

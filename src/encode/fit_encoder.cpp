@@ -146,7 +146,7 @@ Encoder fit_encoder(const Table& table, const ColumnMoments& moments, const Enco
       constant.push_back(column.name);
   }
   // A sample may lack a column's other values.
-  if (!constant.empty() && table.population <= table.rows)
+  if (!constant.empty() && !table.is_surveyed)
     notes.tell("Constant in the training rows: {}", quote_some(constant));
   std::size_t inputs = 0;
   for (const ColumnEncoding& column : encoder.columns)

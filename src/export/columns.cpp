@@ -97,10 +97,11 @@ Value date_inputs(OnnxGraph& graph, const Encoder& encoder, std::int64_t feature
                     {graph.node("IsNaN", {seconds}), graph.scalar(0.0F), graph.concatenate(parts)});
 }
 
-void refuse_text(const ModelParts& model) {
+void refuse_inexpressible(const ModelParts& model) {
   std::vector<std::string> names;
   for (std::size_t j = 0; j < model.encoder.columns.size(); ++j) {
-    if (model.encoder.columns[j].type == ColumnType::text)
+    const ColumnType type = model.encoder.columns[j].type;
+    if (is_textual(type) && type != ColumnType::category && type != ColumnType::date)
       names.push_back(model.schema.feature_names.at(j));
   }
   if (names.empty()) return;
@@ -140,7 +141,7 @@ std::optional<Value> feature_matrix(OnnxGraph& graph, const ModelParts& model,
 
 Value add_encoder(OnnxGraph& graph, const ModelParts& model,
                   const std::optional<std::string>& backbone) {
-  refuse_text(model);
+  refuse_inexpressible(model);
   const Encoder& encoder = model.encoder;
   std::optional<Value> matrix = feature_matrix(graph, model, backbone);
   if (matrix && encoder.sparse && encoder.columns.empty()) {

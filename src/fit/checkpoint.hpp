@@ -24,6 +24,8 @@ class Checkpoint {
   /// Fails now if the file cannot be written, or if that would lose a run's progress.
   Checkpoint(const Options& options, Group* group);
 
+  /// Whether the run began with Reading::has_plain_sample.
+  [[nodiscard]] bool has_plain_sample() const { return has_plain_sample_; }
   /// When resuming, throws unless the file is from these options and this data.
   void begin(std::string options_json, std::uint64_t data_hash, const Notes& notes);
   /// Starts a stage, whose state every later save lists. That state is restored now if the file
@@ -49,6 +51,7 @@ class Checkpoint {
   std::string path_;
   bool writes_;
   bool resumes_;
+  bool has_plain_sample_ = false;
   std::optional<Archive> saved_;
   std::string saved_options_;
   std::string options_;

@@ -120,7 +120,7 @@ void hold_out_rows(Prepared& prepared) {
   if (run.is_minibatch()) options.validation_fraction = fraction;
   // The fraction is of all the rows, but may take at most half of a sample.
   if (table.is_sample())
-    fraction = std::min(fraction * ratio(table.labelled_population, training.rows.size()),
+    fraction = std::min(fraction * std::max(ratio(table.labelled_population, table.rows), 1.0),
                         std::max(fraction, 0.5));
   if (fraction == 0) return;
   Split split = one_split(examples, training.rows, Clusters(examples, training.rows, run.pool),

@@ -21,7 +21,9 @@ struct Run {
     return context.keep_optimizer_state && is_minibatch();
   }
   [[nodiscard]] bool normalizes_weights() const { return options.normalize_weights.value_or(true); }
-  [[nodiscard]] Reading reading() { return {options, context, notes, pool}; }
+  [[nodiscard]] Reading reading() {
+    return {options, context, notes, pool, checkpoint && checkpoint->has_plain_sample()};
+  }
 
   std::chrono::steady_clock::time_point started = std::chrono::steady_clock::now();
   const Context& context;

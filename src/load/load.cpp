@@ -114,6 +114,7 @@ class Loader {
     });
     table.population = header_.population;
     table.labelled_population = header_.labelled_population;
+    table.is_surveyed = header_.is_surveyed && table.population > table.rows;
     table.outliers = header_.outliers;
     for (TableColumn& column : table.columns)
       column.hint.distinct = header_.hints[column.position].distinct;

@@ -21,16 +21,7 @@ class RowsInMemory final : public RowSource {
   RowsInMemory(Examples all, ThreadPool& pool) : pool_(pool) { examples = std::move(all); }
 
   void count_terms(const ModelParts& /*model*/, Split split, Vocabularies& vocabularies) override {
-    const Table& table = examples.table;
-    for (const auto& [vocabulary, column] : std::views::zip(vocabularies, table.columns)) {
-      if (!vocabulary) continue;
-      CountedCells cells;
-      for (const std::size_t row : split.training) {
-        cells.add(table.texts[column.slot][row],
-                  examples.weights.empty() ? 1 : examples.weights[row]);
-      }
-      vocabulary->count(cells, pool_);
-    }
+    count_terms_of_examples(split.training, vocabularies, pool_);
   }
 
   void finish(const ModelParts& /*model*/, Split /*split*/, Totals& /*totals*/) override {}
@@ -44,7 +35,7 @@ class RowsInMemory final : public RowSource {
 /// Arrays and pictures cannot be streamed, and so have no limit.
 std::optional<Examples> load_if_fits(const Data& data, const ModelParts* model,
                                      std::size_t most_bytes, const Reading& reading) {
-  const auto& [options, context, notes, pool] = reading;
+  const auto& [options, context, notes, pool, has_plain_sample] = reading;
   if (std::holds_alternative<Arrays>(data)) return load_examples(data, options, model, pool, notes);
   try {
     Examples all = load_examples(data, options, model, pool, notes, {.most_bytes = most_bytes});
@@ -61,6 +52,19 @@ std::optional<Examples> load_if_fits(const Data& data, const ModelParts* model,
 
 }  // namespace
 
+void RowSource::count_terms_of_examples(Rows rows, Vocabularies& vocabularies,
+                                        ThreadPool& pool) const {
+  const Table& table = examples.table;
+  for (const auto& [vocabulary, column] : std::views::zip(vocabularies, table.columns)) {
+    if (!vocabulary) continue;
+    CountedCells cells;
+    for (const std::size_t row : rows)
+      cells.add(table.texts[column.slot][row],
+                examples.weights.empty() ? 1 : examples.weights[row]);
+    vocabulary->count(cells, pool);
+  }
+}
+
 std::unique_ptr<RowSource> open_rows(const Data& data, const Reading& reading) {
   if (reading.context.group == nullptr) {
     const std::size_t most_bytes = memory_budget(reading.options) / 4 * 3;
@@ -71,8 +75,9 @@ std::unique_ptr<RowSource> open_rows(const Data& data, const Reading& reading) {
 }
 
 Examples load_validation_rows(const Data& data, const ModelParts& model, const Reading& reading) {
-  const auto& [options, context, notes, pool] = reading;
-  const std::size_t most_bytes = agreed_memory_budget(options, context.group) / 4;
+  const auto& [options, context, notes, pool, has_plain_sample] = reading;
+  const std::size_t most_bytes =
+      has_plain_sample ? SIZE_MAX : agreed_memory_budget(options, context.group) / 4;
   if (auto all = load_if_fits(data, &model, most_bytes, reading)) return std::move(*all);
   if (!is_repeatable(data)) {
     fail<UsageError>(
@@ -80,7 +85,8 @@ Examples load_validation_rows(const Data& data, const ModelParts& model, const R
   }
   const Sampler sampler(most_bytes / 2, model.schema.label_separator, nullptr);
   const auto open = [&] {
-    return sampler.sample([&] { return open_part(data, options, &model, {}); }, false, pool);
+    return sampler.sample([&] { return open_part(data, options, &model, {}); },
+                          Sampler::Survey::labels, pool);
   };
   Examples sample = load_examples(data, options, &model, pool, notes, {.open = open});
   notes.tell("Validating on a sample of the {} of {}, to stay within `memory`",

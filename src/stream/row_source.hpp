@@ -35,6 +35,9 @@ class RowSource {
 
   /// These are all the rows or, if Table::is_sample, the same sample in every process.
   Examples examples;
+
+ protected:
+  void count_terms_of_examples(Rows rows, Vocabularies& vocabularies, ThreadPool& pool) const;
 };
 
 /// What a source borrows from the call to train().
@@ -43,6 +46,9 @@ struct Reading {
   const Context& context;
   const Notes& notes;
   ThreadPool& pool;
+  /// A checkpoint of format version 1 resumes only with the rows and the encoder that it had. They
+  /// came from a sample that was drawn without a survey of the other rows.
+  bool has_plain_sample = false;
 
   [[nodiscard]] const ModelParts* start() const {
     return context.start ? &context.start->parts() : nullptr;

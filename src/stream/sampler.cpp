@@ -47,10 +47,10 @@ std::size_t place_of(std::string_view row) { return unpack_one<std::size_t>(row)
 
 class Sampler::SampleReader final : public Reader {
  public:
-  SampleReader(const Sampler& plan, Open open_part, bool with_outliers, ThreadPool& pool)
+  SampleReader(const Sampler& plan, Open open_part, Survey survey, ThreadPool& pool)
       : plan_(plan),
         open_part_(std::move(open_part)),
-        with_outliers_(with_outliers),
+        survey_(survey),
         part_(open_part_()),
         pool_(pool.size()) {
     header_ = part_->header();
@@ -110,7 +110,8 @@ class Sampler::SampleReader final : public Reader {
 
   /// A blank list of labels says that the row has none of them, and so counts as a label.
   [[nodiscard]] std::vector<bool> labelled_rows(const Chunk& chunk) const {
-    std::vector<bool> labelled(chunk.rows, plan_.separator_ || header_.sparse);
+    std::vector<bool> labelled(chunk.rows,
+                               survey_ == Survey::none || plan_.separator_ || header_.sparse);
     for (std::size_t r = 0; r < chunk.rows; ++r) {
       for (std::size_t j = 0; j < selection_.labels && !labelled[r]; ++j)
         labelled[r] = !chunk.text(r, selection_.first_label + j).empty();
@@ -135,7 +136,8 @@ class Sampler::SampleReader final : public Reader {
     std::string_view labels = selection_.labels == 1 ? chunk.text(r, selection_.first_label) : "";
     const std::string separator = plan_.separator_.value_or(header_.sparse ? "," : "");
     // One row that lists several labels makes a LIBSVM file multi-label.
-    if (!separator.empty() && labels.contains(separator)) nominate("\nseveral", draw, chunk, r);
+    if (survey_ != Survey::none && !separator.empty() && labels.contains(separator))
+      nominate("\nseveral", draw, chunk, r);
     while (!labels.empty()) {
       const std::size_t end =
           separator.empty() ? labels.size() : std::min(labels.find(separator), labels.size());
@@ -219,7 +221,8 @@ class Sampler::SampleReader final : public Reader {
     const std::size_t row_bytes = 100 + 8 * selection_.numbers.size() +
                                   60 * selection_.texts.size() + (header_.sparse ? 1000 : 0);
     most_rows_ = std::clamp<std::size_t>(plan_.most_bytes_ / row_bytes, 500, 500'000);
-    distinct_.resize(selection_.texts.size());
+    header_.is_surveyed = survey_ == Survey::all;
+    if (header_.is_surveyed) distinct_.resize(selection_.texts.size());
     Extremes extremes(selection_.numbers.size(), selection_.texts.size());
     std::array<double, 2> counts{};  // They are of all the rows, and of the labelled ones.
     read_chunks(*std::exchange(part_, {}), selection_, pool_, {},
@@ -244,12 +247,12 @@ class Sampler::SampleReader final : public Reader {
     for (Drawn& row : std::exchange(heap_, {})) rows.push_back(std::move(row.second));
     for (auto& [key, row] : std::exchange(nominees_, {})) rows.push_back(std::move(row.second));
     add_rows(std::move(rows));
-    if (with_outliers_) add_outliers(extremes);
+    if (header_.is_surveyed) add_outliers(extremes);
   }
 
   const Sampler& plan_;
   Open open_part_;
-  bool with_outliers_;
+  Survey survey_;
   std::unique_ptr<Reader> part_;  // Null once it has been read.
   ThreadPool pool_;
   std::size_t most_rows_ = 0;
@@ -260,9 +263,8 @@ class Sampler::SampleReader final : public Reader {
   std::size_t fetched_ = 0;
 };
 
-std::unique_ptr<Reader> Sampler::sample(Open open_part, bool with_outliers,
-                                        ThreadPool& pool) const {
-  return std::make_unique<SampleReader>(*this, std::move(open_part), with_outliers, pool);
+std::unique_ptr<Reader> Sampler::sample(Open open_part, Survey survey, ThreadPool& pool) const {
+  return std::make_unique<SampleReader>(*this, std::move(open_part), survey, pool);
 }
 
 }  // namespace polytome

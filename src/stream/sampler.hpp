@@ -19,10 +19,16 @@ class Sampler {
 
   using Open = std::function<std::unique_ptr<Reader>()>;
 
+  /// What the pass learns of the rows that it does not draw.
+  enum class Survey {
+    none,
+    labels,  // Labelled rows are drawn first.
+    all      // Distinct cells are counted too, and another pass adds any of Extremes::missed_by.
+  };
+
   /// The reader's first fetch reads all of this process's part, and then it gives the sample in the
-  /// data's order. `with_outliers` adds the rows of Extremes::missed_by, which takes another pass
-  /// if there are any.
-  [[nodiscard]] std::unique_ptr<Reader> sample(Open open_part, bool with_outliers,
+  /// data's order.
+  [[nodiscard]] std::unique_ptr<Reader> sample(Open open_part, Survey survey,
                                                ThreadPool& pool) const;
 
  private:

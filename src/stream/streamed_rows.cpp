@@ -77,13 +77,16 @@ class StreamedRows final : public RowSource {
                               ? start->schema.label_separator
                               : options_.label_separator,
                           group_);
+    const auto survey = reading.has_plain_sample ? Sampler::Survey::none : Sampler::Survey::all;
     const auto open = [&] {
-      return sampler.sample([this] { return open_own_part(); }, true, reading.pool);
+      return sampler.sample([this] { return open_own_part(); }, survey, reading.pool);
     };
     examples = load_examples(data, options_, start, reading.pool, reading.notes, {.open = open});
   }
 
   void count_terms(const ModelParts& model, Split split, Vocabularies& vocabularies) override {
+    if (reading_.has_plain_sample)
+      return count_terms_of_examples(split.training, vocabularies, reading_.pool);
     const std::size_t columns = vocabularies.size() - std::ranges::count(vocabularies, nullptr);
     if (columns == 0) return;
     // A term takes about 100 bytes, and the cache's half of the memory is still free.
@@ -131,16 +134,19 @@ class StreamedRows final : public RowSource {
     TrainingPass pass{open_own_part(), model, options_, reading_.pool};
     for (const std::uint32_t row : split.held_out)
       pass.held_out.insert(examples.table.place_of(row));
+    pass.on_rows = [this, stage](std::size_t rows) {
+      const double fraction = ratio(rows * part_.ranks, examples.table.population);
+      report_reading(reading_.context, stage, std::min(fraction, 1.0));
+    };
+    if (reading_.has_plain_sample) return pass;
+    // Where weights are not normalized, a row without any still counts in the mean.
+    pass.keeps_weightless = !options_.normalize_weights.value_or(true);
     // A class of weight 0 is left out, as its rows would be for their own weight.
     const bool weighs_classes =
         !options_.class_weight.empty() && options_.class_weight[0] != "balanced" &&
         options_.model != ModelKind::automatic && model.task != Task::multilabel;
     if (weighs_classes)
       pass.class_weights = class_weights(options_.class_weight, model.classes, {0, model.task});
-    pass.on_rows = [this, stage](std::size_t rows) {
-      const double fraction = ratio(rows * part_.ranks, examples.table.population);
-      report_reading(reading_.context, stage, std::min(fraction, 1.0));
-    };
     return pass;
   }
 

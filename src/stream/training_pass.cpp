@@ -86,10 +86,9 @@ class TrainingRows {
   [[nodiscard]] std::size_t unlabelled() const { return unlabelled_; }
 
  private:
-  /// Where weights are not normalized, a row without any still counts in the mean.
   [[nodiscard]] bool is_idle(const Truth& truth, std::size_t row, float weight) const {
     const std::vector<float>& of_classes = pass_.class_weights;
-    return pass_.options.normalize_weights.value_or(true) &&
+    return !pass_.keeps_weightless &&
            (weight == 0 || (!of_classes.empty() && of_classes[truth.labels[row]] == 0));
   }
 

@@ -17,7 +17,8 @@ struct TrainingPass {
   const Options& options;
   ThreadPool& pool;
   std::unordered_set<std::size_t> held_out;  // These are the places of rows to leave out.
-  std::vector<float> class_weights;          // They may be empty, and only their zeros matter here.
+  bool keeps_weightless = false;
+  std::vector<float> class_weights;  // They may be empty, and only their zeros matter here.
   std::function<void(std::size_t rows)> on_rows;  // It is called on the calling thread.
 };
 

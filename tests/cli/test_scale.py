@@ -344,8 +344,25 @@ def test_a_checkpoint_belongs_to_one_run(cli, blobs):
     assert "is damaged" in cli.fails(*call, "state", "--resume")
 
 
-def test_a_version_1_checkpoint_resumes(cli):
-    shutil.copy(FIXTURES / "version-1.checkpoint", "state")
+def test_a_streamed_version_1_checkpoint_resumes_with_its_own_encoder(cli):
+    """Its sample missed most shops and the one large number, and has unlabelled rows."""
+    rows = (
+        f"{r % 7 + 5000 * (r == 9001)},S{r * r % 3001},{r % 5},"
+        f"{'' if r % 9 == 0 else int(r % 7 > 3)}\n"
+        for r in range(30_000)
+    )
+    Path("data.csv").write_text("x,shop,w,label\n" + "".join(rows))
+    shutil.copy(FIXTURES / "version-1-streamed.checkpoint", "state")
+    options = "--hidden 2 --epochs 40 --patience 0 --weight w --memory 1M --checkpoint state"
+    for _ in range(2):  # The second time, the file is of the present version.
+        assert "Resuming" in cli.train("data.csv", *options.split(), "--resume")
+        assert len(cli.inspect()["members"][0]["history"]) == 40
+        assert cli.evaluate("data.csv")["accuracy"] == 1
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_earlier_checkpoint_resumes(cli, version):
+    shutil.copy(FIXTURES / f"version-{version}.checkpoint", "state")
     options = [
         FIXTURES / "checkpoint-data.csv",
         "--hidden",
