@@ -8,6 +8,7 @@ import resource
 import shutil
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -494,6 +495,44 @@ def test_every_place_for_the_rows_gives_the_same_quality(cli, model, form):
             history = cli.inspect()["members"][0]["history"]
             assert min(epoch["learning_rate"] for epoch in history) > 0
             assert history[-1]["accuracy"] == pytest.approx(accuracy, abs=0.03)
+
+
+def test_mpich_shares_the_rows(cli):
+    table(3_000).to_csv("data.csv", index=False)
+    command = [
+        "mpirun.mpich",
+        "-n",
+        "2",
+        cli.program,
+        "train",
+        "data.csv",
+        "-o",
+        "model",
+        "--C",
+        "1",
+    ]
+    environment = os.environ | {"ASAN_OPTIONS": "detect_leaks=0"}
+    notes = subprocess.run(
+        command, capture_output=True, text=True, timeout=120, env=environment
+    ).stderr
+    assert notes.count("2 processes share") == 1, notes
+    assert cli.evaluate("data.csv")["accuracy"] > 0.7
+
+
+def test_srun_tasks_that_mpi_does_not_join_are_refused(cli, blobs):
+    blobs()
+    environment = os.environ | {"SLURM_STEP_NUM_TASKS": "2", "ASAN_OPTIONS": "detect_leaks=0"}
+    message = cli.fails("train", "data.csv", "-o", "model", env=environment, status=2)
+    assert "each would train alone" in message
+
+
+@pytest.mark.parametrize(
+    "variable", ["OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", "SLURM_STEP_TASKS_PER_NODE"]
+)
+def test_ranks_on_one_machine_divide_its_cores(variable):
+    script = "from polytome import _native; print(_native.available_threads())"
+    environment = os.environ | {variable: str(os.cpu_count())}
+    assert subprocess.check_output([sys.executable, "-c", script], env=environment) == b"1\n"
 
 
 def test_one_ranks_error_ends_all(cli):
