@@ -49,6 +49,9 @@ foreach(source ${engine_sources})
   cmake_path(GET folder FILENAME folder)
   if(NOT source MATCHES "kernels.cpp$")  # Highway compiles these once per instruction set.
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+  elseif(POLYTOME_SANITIZE)  # Unless their vectors stay in registers, they are ten times as slow.
+    set_source_files_properties(${source} PROPERTIES
+      COMPILE_OPTIONS "-O2;-fno-sanitize-address-use-after-scope")
   endif()
 endforeach()
 # The lite runtime loads quickly, and shares no registry with other users of ONNX in the process.

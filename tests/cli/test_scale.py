@@ -25,6 +25,10 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
 SMALL = ["--memory", "1M"]
 
 
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
 def table(rows=30_000, classes=5):
     """Sorted by class, of which the last has two rows."""
     random = np.random.default_rng(0)
@@ -96,6 +100,7 @@ def test_a_sorted_file_is_well_shuffled(cli, options):
     assert cli.evaluate("data.csv")["accuracy"] == pytest.approx(expected, abs=0.005)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_types_and_vocabularies_come_from_all_the_rows(cli, ranks):
     """The sample has few of the stores and words, and no salary twice."""
@@ -142,7 +147,7 @@ def test_a_file_that_changes_between_passes_is_refused(tmp_path, change):
 
 
 @pytest.mark.parametrize("ranks", [1, 2])
-@pytest.mark.parametrize("model", ["--C 1", "--effort fast"])
+@pytest.mark.parametrize("model", ["--C 1", slow("--effort fast")])
 def test_rare_cells_that_the_sample_misses_still_count(cli, model, ranks):
     frame = table().assign(
         spike=0.0, seldom=np.nan, answer=lambda f: np.where(f.x0 > 0, "yes", "no")
@@ -281,8 +286,8 @@ def test_shards_are_one_table(cli):
         ("labels", "--hidden 8 --per-label --epochs 6"),
         ("table", "--C 100 --tolerance 1e-9 --memory 1M"),
         ("sparse", "--C 100 --tolerance 1e-9"),
-        ("table", "--effort fast"),
-        ("labels", "--effort fast --memory 1M"),
+        slow("table", "--effort fast"),
+        slow("labels", "--effort fast --memory 1M"),
         ("sparse", "--hidden 8 --optimizer adamw --l2 0.001 --patience 0 --epochs 10"),
     ],
 )
@@ -308,6 +313,7 @@ def test_a_killed_run_resumes_to_the_same_bytes(cli, kind, options):
         assert Path("model").read_bytes() == Path("whole").read_bytes()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [
