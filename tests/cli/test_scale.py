@@ -517,7 +517,8 @@ def test_mpich_shares_the_rows(cli):
         "--C",
         "1",
     ]
-    environment = os.environ | {"ASAN_OPTIONS": "detect_leaks=0"}
+    # MPICH's transport hooks the calls that AddressSanitizer does.
+    environment = os.environ | {"ASAN_OPTIONS": "detect_leaks=0", "UCX_MEM_EVENTS": "no"}
     notes = subprocess.run(
         command, capture_output=True, text=True, timeout=120, env=environment
     ).stderr
