@@ -9,11 +9,7 @@ namespace polytome {
 namespace {
 
 std::size_t largest_in_group(Group* group, std::size_t own) {
-  if (group == nullptr) return own;
-  std::vector<double> all(group->size());
-  all[group->rank()] = static_cast<double>(own);
-  group->sum(all);
-  return static_cast<std::size_t>(std::ranges::max(all));
+  return std::ranges::max(of_every_process(group, own));
 }
 
 }  // namespace
@@ -29,10 +25,9 @@ BatchOrder::BatchOrder(const Dataset& data, Rows rows, const Options& options, s
                        std::uint64_t epoch, const Feed& feed)
     : held_{data, rows},
       feed_(feed),
-      batch_size_(*options.batch_size),
       shuffles_(*options.shuffle),
       seed_(seed),
-      most_rows_(most_batch_rows(batch_size_, rows, feed)) {
+      most_rows_(most_batch_rows(*options.batch_size, rows, feed)) {
   seek(epoch, 0);
 }
 

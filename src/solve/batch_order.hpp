@@ -50,7 +50,6 @@ class BatchOrder {
 
   RowCache::Window held_;
   Feed feed_;
-  std::size_t batch_size_;
   bool shuffles_;
   std::uint64_t seed_;
   std::size_t most_rows_;

@@ -5,6 +5,15 @@
 
 namespace polytome {
 
+/// Returns each process's `own`, by rank. Without a group, this process is the only one.
+inline std::vector<std::size_t> of_every_process(Group* group, std::size_t own) {
+  if (group == nullptr) return {own};
+  std::vector<double> all(group->size());
+  all[group->rank()] = static_cast<double>(own);
+  group->sum(all);
+  return {all.begin(), all.end()};
+}
+
 /// Training rows that lie in a cache, and perhaps with other processes too. The rows in memory are
 /// then only a sample of them. Without a cache, those are all.
 struct Feed {

@@ -102,11 +102,7 @@ std::size_t memory_budget(const Options& options) {
 }
 
 std::size_t agreed_memory_budget(const Options& options, Group* group) {
-  if (group == nullptr) return memory_budget(options);
-  std::vector<double> budgets(group->size());
-  budgets[group->rank()] = static_cast<double>(memory_budget(options));
-  group->sum(budgets);
-  return static_cast<std::size_t>(std::ranges::min(budgets));
+  return std::ranges::min(of_every_process(group, memory_budget(options)));
 }
 
 void report_reading(const Context& context, std::string_view stage, double fraction) {
