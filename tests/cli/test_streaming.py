@@ -1,64 +1,20 @@
-"""Data past the memory, shards, checkpoints and several processes."""
+"""Data past the memory, and shards."""
 
 import contextlib
 import io
 import os
 import re
 import resource
-import shutil
-import signal
 import subprocess
-import sys
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-import scipy.sparse
+from large_data import SMALL, mpirun, objective, slow, table, write_shards, write_sparse
 from safetensors.numpy import load_file
-from sklearn.datasets import dump_svmlight_file
 
 import polytome
-
-FIXTURES = Path(__file__).parents[1] / "fixtures"
-SMALL = ["--memory", "1M"]
-
-
-def slow(*values):
-    return pytest.param(*values, marks=pytest.mark.slow)
-
-
-def table(rows=30_000, classes=5):
-    """Sorted by class, of which the last has two rows."""
-    random = np.random.default_rng(0)
-    y = np.sort(random.integers(0, classes, rows))
-    y[-2:] = classes
-    x = random.normal(size=(rows, 6)) + random.normal(size=(classes + 1, 6))[y]
-    frame = pd.DataFrame((x * [1, 10, 100, 1, 1, 1] + [0, 0, 0, 1.7e9, 0, 0]).round(3)).add_prefix(
-        "x"
-    )
-    return frame.assign(label=[f"c{label}" for label in y])
-
-
-def write_sparse(rows=20_000):
-    random = np.random.default_rng(0)
-    x = scipy.sparse.random_array((rows, 400), density=0.02, rng=random, format="csr")
-    y = (x @ random.normal(size=(400, 4)) + random.gumbel(size=(rows, 4))).argmax(axis=1)
-    order = np.argsort(y)
-    dump_svmlight_file(scipy.sparse.csr_matrix(x[order]), y[order], "data.csv", zero_based=False)
-
-
-def objective(cli, model="model"):
-    return cli.inspect(model)["members"][0]["history"][-1]["loss"]
-
-
-def write_shards(frame, *ends):
-    Path("parts").mkdir()
-    for number, (start, end) in enumerate(zip([0, *ends], [*ends, len(frame)], strict=True)):
-        columns = frame.columns[:: -1 if number == 1 else 1]
-        frame[start:end][columns].to_csv(f"parts/{number}.csv", index=False)
-    Path("parts/_SUCCESS").touch()
 
 
 @pytest.mark.parametrize("kind", ["numbers", "mixed", "weights", "labels", "sparse"])
@@ -278,195 +234,6 @@ def test_shards_are_one_table(cli):
     assert "2.csv lacks the column 'x1'" in cli.fails("evaluate", "model", "parts")
 
 
-@pytest.mark.parametrize(
-    ("kind", "options"),
-    [
-        ("table", "--hidden 32,16 --dropout 0.1 --epochs 25 --min-delta 0.003"),
-        ("table", "--hidden 16 --epochs 12 --schedule cosine --memory 1M"),
-        ("labels", "--hidden 8 --per-label --epochs 6"),
-        ("table", "--C 100 --tolerance 1e-9 --memory 1M"),
-        ("sparse", "--C 100 --tolerance 1e-9"),
-        slow("table", "--effort fast"),
-        slow("labels", "--effort fast --memory 1M"),
-        ("sparse", "--hidden 8 --optimizer adamw --l2 0.001 --patience 0 --epochs 10"),
-    ],
-)
-def test_a_killed_run_resumes_to_the_same_bytes(cli, kind, options):
-    frame = table()
-    if kind == "labels":
-        frame = frame.drop(columns="label").assign(
-            **{f"label_{j}": 1 * (frame[f"x{j}"] > 0) for j in (0, 1, 2)}
-        )
-    write_sparse() if kind == "sparse" else frame.to_csv("data.csv", index=False)
-    start = time.monotonic()
-    cli.train("data.csv", *options.split(), model="whole")
-    seconds = time.monotonic() - start
-    call = ["train", "data.csv", "-o", "model", *options.split(), "--checkpoint", "state"]
-    for share in np.random.default_rng(0).random(4):
-        Path("state").unlink(missing_ok=True)
-        with subprocess.Popen([cli.program, *call, "-q"]) as process:
-            while not Path("state").exists() and process.poll() is None:
-                time.sleep(0.001)
-            time.sleep(share * seconds / 2)
-            process.kill()
-        assert "Resuming from state" in cli(*call, "--resume").stderr
-        assert Path("model").read_bytes() == Path("whole").read_bytes()
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    "options",
-    [
-        "--hidden 64,64 --batch-size 2 --epochs 2 --dropout 0.1 --schedule linear",
-        "--hidden 64,64 --batch-size 2 --epochs 2 --memory 1M",
-    ],
-)
-def test_sigterm_saves_a_checkpoint_within_an_epoch(cli, options):
-    table(100_000).to_csv("data.csv", index=False)
-    cli.train("data.csv", *options.split(), model="whole")
-    call = ["train", "data.csv", "-o", "model", *options.split(), "--checkpoint", "state"]
-    with subprocess.Popen([cli.program, *call, "-q"]) as process:
-        while not Path("state").exists() and process.poll() is None:
-            time.sleep(0.001)
-        process.terminate()
-    assert process.returncode == 128 + signal.SIGTERM
-    assert load_file("state")["steps_in_epoch"][0] > 0
-    assert "Resuming from state" in cli(*call, "--resume").stderr
-    assert Path("model").read_bytes() == Path("whole").read_bytes()
-
-
-def test_a_checkpoint_belongs_to_one_run(cli, blobs):
-    blobs()
-    call = ["train", "data.csv", "-o", "model", "--hidden", 4, "--checkpoint"]
-    assert "is not a checkpoint" in cli.fails(*call, FIXTURES / "checkpoint-data.csv", status=2)
-    assert "starts from the beginning" in cli(*call, "state", "--resume").stderr
-    assert "without --class-weight" in cli.fails(
-        *call, "state", "--resume", "--class-weight", "balanced", status=2
-    )
-    assert "with --seed 0" in cli.fails(*call, "state", "--resume", "--seed", 1, status=2)
-    blobs(spread=1)
-    assert "from other data" in cli.fails(*call, "state", "--resume")
-    cli(*call, "state")  # A finished run's may be replaced.
-    Path("state").write_bytes(Path("state").read_bytes()[:-9])
-    assert "is damaged" in cli.fails(*call, "state", "--resume")
-
-
-def test_a_streamed_version_1_checkpoint_resumes_with_its_own_encoder(cli):
-    """Its sample missed most shops and the one large number, and has unlabelled rows."""
-    rows = (
-        f"{r % 7 + 5000 * (r == 9001)},S{r * r % 3001},{r % 5},"
-        f"{'' if r % 9 == 0 else int(r % 7 > 3)}\n"
-        for r in range(30_000)
-    )
-    Path("data.csv").write_text("x,shop,w,label\n" + "".join(rows))
-    shutil.copy(FIXTURES / "version-1-streamed.checkpoint", "state")
-    options = "--hidden 2 --epochs 40 --patience 0 --weight w --memory 1M --checkpoint state"
-    for _ in range(2):  # The second time, the file is of the present version.
-        assert "Resuming" in cli.train("data.csv", *options.split(), "--resume")
-        assert len(cli.inspect()["members"][0]["history"]) == 40
-        assert cli.evaluate("data.csv")["accuracy"] == 1
-
-
-@pytest.mark.parametrize("version", [1, 2])
-def test_an_earlier_checkpoint_resumes(cli, version):
-    shutil.copy(FIXTURES / f"version-{version}.checkpoint", "state")
-    options = [
-        FIXTURES / "checkpoint-data.csv",
-        "--hidden",
-        3,
-        "--epochs",
-        3000,
-        "--patience",
-        0,
-        "--checkpoint",
-        "state",
-    ]
-    assert "did not finish" in cli.fails("train", *options, "-o", "model", status=2)
-    assert "Resuming" in cli.train(*options, "--resume")
-    assert len(cli.inspect()["members"][0]["history"]) == 3000
-    assert cli.evaluate(options[0])["accuracy"] == 1
-
-
-@pytest.mark.parametrize("options", ["--C 1", "--hidden 8"])
-@pytest.mark.parametrize("old", [("m", "z"), ("m", "x", "z")])
-def test_init_adds_classes_after_the_old_ones(cli, blobs, options, old):
-    frame = blobs([*old, "a"])
-    frame[frame.label != "a"].to_csv("old.csv", index=False)
-    cli.train("old.csv", *options.split(), model="old")
-    if "hidden" in options:
-        cli.train("data.csv", "--init", "old", "--learning-rate", 0, "--epochs", 1)
-        after = cli.predict("old.csv").filter(regex="p_[^a]")
-        before = cli.predict("old.csv", model="old").filter(like="p_")
-        np.testing.assert_allclose(after.div(after.sum(axis=1), axis=0), before, atol=1e-5)
-    assert "New classes: 'a'" in cli.train(
-        "data.csv", "--init", "old", *(["--learning-rate", 0.02] * ("hidden" in options))
-    )
-    assert cli.inspect()["classes"] == [*old, "a"]
-    assert cli.evaluate("data.csv")["accuracy"] > 0.98
-    assert "names the input" in cli.fails(
-        "train", "data.csv", "--init", "old", "-o", "old", status=2
-    )
-
-
-def mpirun(cli, ranks, *arguments):
-    command = [
-        "mpirun",
-        "--allow-run-as-root",
-        "--oversubscribe",
-        "--mca",
-        "btl",
-        "self,vader",
-        "-n",
-        ranks,
-    ]
-    command += [cli.program, "train", *arguments, "-o", "model"]
-    environment = os.environ | {
-        "ASAN_OPTIONS": "detect_leaks=0"
-    }  # Open MPI keeps what it allocates.
-    return subprocess.run(
-        [*map(str, command)],
-        capture_output=True,
-        text=True,
-        timeout=120,
-        env=environment,
-        check=False,
-    )
-
-
-@pytest.mark.parametrize(
-    ("data", "options"),
-    [
-        ("parts", "--C 1"),
-        ("parts", "--C 1 --memory 1M --class-weight c0=3"),
-        ("data.csv", "--C 1"),
-        ("parts", "--hidden 8 --batch-size 99999 --epochs 30 --patience 0 --learning-rate 0.03"),
-    ],
-)
-def test_ranks_reach_one_objective(cli, data, options):
-    frame = table()
-    frame.to_csv("data.csv", index=False)
-    write_shards(frame, 50, 4_000, 21_000)
-    cli.train(data, *options.split())
-    alone = objective(cli)
-    for ranks in (2, 4):
-        result = mpirun(cli, ranks, data, *options.split())
-        assert result.stderr.count(f"{ranks} processes share") == 1, result.stderr
-        assert result.returncode == 0
-        assert cli.inspect()["classes"][-1] == "c5"
-        assert objective(cli) == pytest.approx(alone, rel=1e-4)
-
-
-@pytest.mark.parametrize(
-    "options", ["--hidden 16 --epochs 3 --checkpoint state --memory 1M", "--effort fast"]
-)
-def test_ranks_train_in_minibatches(cli, options):
-    write_shards(table(), 3)
-    cli.train("parts", *options.split())
-    alone = cli.evaluate("parts")["accuracy"]
-    assert mpirun(cli, 2, "parts", *options.split()).returncode == 0
-    assert cli.evaluate("parts")["accuracy"] == pytest.approx(alone, abs=0.01)
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("form", ["dense", "mixed", "sparse"])
 @pytest.mark.parametrize(
@@ -501,51 +268,3 @@ def test_every_place_for_the_rows_gives_the_same_quality(cli, model, form):
             history = cli.inspect()["members"][0]["history"]
             assert min(epoch["learning_rate"] for epoch in history) > 0
             assert history[-1]["accuracy"] == pytest.approx(accuracy, abs=0.03)
-
-
-def test_mpich_shares_the_rows(cli):
-    table(3_000).to_csv("data.csv", index=False)
-    command = [
-        "mpirun.mpich",
-        "-n",
-        "2",
-        cli.program,
-        "train",
-        "data.csv",
-        "-o",
-        "model",
-        "--C",
-        "1",
-    ]
-    # MPICH's transport hooks the calls that AddressSanitizer does.
-    environment = os.environ | {"ASAN_OPTIONS": "detect_leaks=0", "UCX_MEM_EVENTS": "no"}
-    notes = subprocess.run(
-        command, capture_output=True, text=True, timeout=120, env=environment
-    ).stderr
-    assert notes.count("2 processes share") == 1, notes
-    assert cli.evaluate("data.csv")["accuracy"] > 0.7
-
-
-def test_srun_tasks_that_mpi_does_not_join_are_refused(cli, blobs):
-    blobs()
-    environment = os.environ | {"SLURM_STEP_NUM_TASKS": "2", "ASAN_OPTIONS": "detect_leaks=0"}
-    message = cli.fails("train", "data.csv", "-o", "model", env=environment, status=2)
-    assert "each would train alone" in message
-
-
-@pytest.mark.parametrize(
-    "variable", ["OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", "SLURM_STEP_TASKS_PER_NODE"]
-)
-def test_ranks_on_one_machine_divide_its_cores(variable):
-    script = "from polytome import _native; print(_native.available_threads())"
-    environment = os.environ | {variable: str(os.cpu_count())}
-    assert subprocess.check_output([sys.executable, "-c", script], env=environment) == b"1\n"
-
-
-def test_one_ranks_error_ends_all(cli):
-    write_shards(table(3_000), 2_000)
-    Path("parts/1.csv").write_text(Path("parts/1.csv").read_text() + "1,2\n")
-    result = mpirun(cli, 2, "parts", "--C", 1)
-    assert result.returncode == 1
-    assert "parts/1.csv, row 1002: 2 cells" in result.stderr
-    assert not Path("model").exists()
