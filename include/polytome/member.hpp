@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <variant>
 #include <vector>
 
 #include "polytome/network.hpp"
@@ -37,7 +38,12 @@ struct OptimizerState {
 
 /// A member maps encoded rows to logits.
 struct Member {
-  Network network;
+  /// Both throw a UsageError if the member is of another kind.
+  [[nodiscard]] const Network& network() const;
+  [[nodiscard]] Network& network();
+
+  /// There is one alternative for each kind of member. Softmax regression is a one-layer network.
+  std::variant<Network> form;
   History history;
   OptimizerState optimizer;
 };

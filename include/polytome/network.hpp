@@ -14,13 +14,21 @@ struct Layer {
   std::size_t inputs = 0;
   std::size_t units = 0;
   Activation activation = Activation::linear;
-  double dropout = 0;  ///< The share of this layer's inputs that training zeroes.
+  double dropout = 0;  ///< The fraction of this layer's inputs that training zeroes.
   double l2 = 0;       ///< Adds l2 / 2 · ‖W‖² to the loss.
 };
 
-/// What a network makes of its dense inputs before the first layer: each input x, squashed to
-/// x / √(1 + (x/3)²) or as it is, and then the ramps. Segment k is (x − centers[k]) · slopes[k] of
-/// input sources[k], clipped to ±1; one column's ramps together can draw any broken line.
+/// Input j becomes (x − offsets[j]) · factors[j]. Both are empty where no input changes.
+struct InputScaling {
+  std::vector<float> offsets;
+  std::vector<float> factors;
+
+  [[nodiscard]] bool empty() const { return factors.empty(); }
+};
+
+/// What a network makes of its dense inputs before the first layer. Each input x comes first, as
+/// it is or squashed to x / √(1 + (x/3)²). The segments of a piecewise-linear embedding follow:
+/// segment k is (x − centers[k]) · slopes[k] of input sources[k], clipped to ±1.
 struct Embedding {
   bool squash = false;
   std::vector<std::uint32_t> sources;
@@ -36,6 +44,9 @@ struct Network {
   /// For each layer in turn: W as [inputs][units], then b as [units].
   std::vector<float> parameters;
   Embedding embedding;
+  /// A network that was trained on one fold scales the model's inputs as that fold's own encoder
+  /// did, before its embedding. Without an embedding, this scaling is part of the first weights.
+  InputScaling scaling;
 
   [[nodiscard]] std::span<const float> weights(std::size_t layer) const;
   [[nodiscard]] std::span<const float> biases(std::size_t layer) const;

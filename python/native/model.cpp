@@ -44,9 +44,9 @@ void bind_parts(nb::module_& module) {
   });
 
   nb::class_<Member>(module, "Member")
-      .def_prop_ro("layers", [](const Member& member) { return member.network.layers; })
+      .def_prop_ro("layers", [](const Member& member) { return member.network().layers; })
       .def_prop_ro("parameters",
-                   [](const Member& member) { return array_of(member.network.parameters); })
+                   [](const Member& member) { return array_of(member.network().parameters); })
       .def_prop_ro("outcome", [](const Member& member) { return member.history.outcome; })
       .def_prop_ro("kept_epoch", [](const Member& member) { return member.history.kept_epoch; })
       .def_prop_ro("steps", [](const Member& member) { return member.optimizer.steps; })
@@ -69,7 +69,7 @@ Model assemble(Task task, std::vector<std::string> classes, std::vector<std::siz
                const std::vector<Layer>& layers, const In<float>& parameters,
                const std::optional<Model>& earlier, bool sparse) {
   const std::size_t features = layers.at(0).inputs;
-  Member member{.network = {layers, {parameters.data(), parameters.data() + parameters.size()}}};
+  Member member{Network{layers, {parameters.data(), parameters.data() + parameters.size()}}};
   if (earlier) member.optimizer = earlier->parts().members[0].optimizer;
   return Model({.task = task,
                 .classes = std::move(classes),

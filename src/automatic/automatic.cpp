@@ -123,7 +123,7 @@ void tell_plan(const Prepared& prepared, const Plan& plan, const ModelParts& mod
 }  // namespace
 
 void fit_automatic(const Prepared& prepared, ModelParts& model) {
-  const Plan plan = make_plan(prepared);
+  const Plan plan = make_plan(prepared, model);
   const HeldOut held(prepared, plan);
   check_positive(prepared, held);
   check_validation_data(prepared, held);

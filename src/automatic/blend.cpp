@@ -67,25 +67,15 @@ class BlendLoss {
                      doubt / static_cast<float>(softmax ? outputs : 2);
     const Logits weights =
         truth.isFinite().cast<float>().colwise() * held_.weights.segment(first, rows);
-    Sums sums;
-    Logits p;
-    Logits curvature;
-    if (softmax) {
-      z.colwise() -= z.rowwise().maxCoeff().eval();
-      p = z.max(-80).exp();
-      const Eigen::ArrayXf totals = p.rowwise().sum();
-      p.colwise() /= totals;
-      sums.loss = (weights.col(0) * totals.log()).sum() - (weights * y * z).sum();
-      // Centered under p, the terms' Hessian is their weighted product.
-      for (Index t = 0; t < terms.cols(); ++t)
-        term(t).colwise() -= (p * term(t)).rowwise().sum().eval();
-      curvature = weights * p;
-    } else {
-      const Logits tail = (-z.abs()).max(-80).exp();
-      p = (z < 0).select(tail, 1) / (1 + tail);
-      sums.loss = (weights * (z.max(0) - y * z + tail.log1p())).sum();
-      curvature = weights * tail / (1 + tail).square();
-    }
+    const Head head = head_of(held_.task);
+    const Logits p = normalized(head, z);
+    const Eigen::ArrayXf losses = cross_entropy(head, z, truth, doubt);
+    Sums sums{(losses * held_.weights.segment(first, rows)).sum() *
+              static_cast<double>(softmax ? 1 : outputs)};
+    // Once a softmax's terms are centered under p, their Hessian is their weighted product.
+    for (Index t = 0; softmax && t < terms.cols(); ++t)
+      term(t).colwise() -= (p * term(t)).rowwise().sum().eval();
+    const Logits curvature = weights * (softmax ? p : Logits(p * (1 - p)));
     const Logits errors = weights * (p - y);
     sums.gradient.resize(terms.cols());
     sums.hessian.resize(terms.cols(), terms.cols());

@@ -142,7 +142,7 @@ void check_positive(const Prepared& prepared, const HeldOut& held) {
 std::vector<float> fit_offsets(const Prepared& prepared, const HeldOut& held, const Logits& logits,
                                const std::vector<bool>& used) {
   const bool tunes = held.task == Task::multilabel && held.size() > 0;
-  const std::span<const float> weights = prepared.totals.class_weights;
+  const std::span<const float> weights = prepared.totals.class_weights.given;
   if (!tunes && weights.empty() && !prepared.run.options.min_recall) return {};
   std::vector<float> offsets =
       tunes ? offsets_for_f1(held, logits, used) : std::vector<float>(held.prior.size());

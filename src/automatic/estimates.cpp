@@ -4,6 +4,7 @@
 #include "automatic/decision_rule.hpp"
 #include "automatic/findings.hpp"
 #include "base/arithmetic.hpp"
+#include "formulas/intervals.hpp"
 
 namespace polytome {
 namespace {
@@ -90,10 +91,9 @@ std::vector<Quotient> quotients(const Prepared& prepared, const HeldOut& held, c
   return all;
 }
 
-/// The variance is the delta method's, with a cluster as one draw. A share gets Wilson's interval
-/// for the number of independent rows that would have that variance.
+/// The variance is the delta method's, with a cluster as one draw. A proportion gets Wilson's
+/// interval for the number of independent rows that would have that variance.
 Estimate estimate(const HeldOut& held, const Quotient& quotient, const Quotient& baseline) {
-  constexpr double z = 1.96;
   const double whole = quotient.wholes.sum();
   const double value = ratio(quotient.parts.sum(), whole);
   Eigen::ArrayX2d sums = Eigen::ArrayX2d::Zero(static_cast<Eigen::Index>(held.cluster_count), 2);
@@ -104,18 +104,15 @@ Estimate estimate(const HeldOut& held, const Quotient& quotient, const Quotient&
   const auto draws = static_cast<double>((sums.col(1) > 0).count());
   const double variance =
       ratio(sums.col(0).square().sum() * draws, whole * whole * std::max(draws - 1, 1.0));
-  double center = value;
-  double reach = z * std::sqrt(variance);
+  const double reach = z_95 * std::sqrt(variance);
+  Interval interval{std::max(value - reach, 0.0), value + reach};
   if (quotient.is_proportion) {
-    const double n = std::max(variance > 1e-20 ? value * (1 - value) / variance
-                                               : ratio(whole * whole, sums.col(1).square().sum()),
-                              1e-9);
-    center = (n * value + z * z / 2) / (n + z * z);
-    reach = z * std::sqrt(std::max(n * value * (1 - value), 0.0) + z * z / 4) / (n + z * z);
+    interval =
+        wilson_interval(value, variance > 1e-20 ? value * (1 - value) / variance
+                                                : ratio(whole * whole, sums.col(1).square().sum()));
   }
-  const double high = quotient.is_proportion ? std::min(center + reach, 1.0) : center + reach;
-  return {quotient.name, value, std::min(std::max(center - reach, 0.0), value),
-          std::max(high, value), ratio(baseline.parts.sum(), baseline.wholes.sum())};
+  return {quotient.name, value, interval.low, interval.high,
+          ratio(baseline.parts.sum(), baseline.wholes.sum())};
 }
 
 }  // namespace

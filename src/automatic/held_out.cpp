@@ -2,9 +2,52 @@
 
 #include <algorithm>
 
+#include "backend/cpu/kernels.hpp"
 #include "fit/members.hpp"
 
 namespace polytome {
+namespace {
+
+/// Returns a copy whose columns are whole SIMD vectors, as the kernels need.
+Logits padded(const Logits& values) {
+  const auto rows = static_cast<Eigen::Index>(round_up(values.rows(), cpu::line_floats));
+  Logits copy(rows, values.cols());
+  copy.topRows(values.rows()) = values;
+  copy.bottomRows(rows - values.rows()).setZero();
+  return copy;
+}
+
+cpu::Block block_of(Logits& values) {
+  return {values.data(), static_cast<std::size_t>(values.rows())};
+}
+
+}  // namespace
+
+Logits normalized(Head head, const Logits& logits) {
+  Logits in = padded(logits);
+  Logits out(in.rows(), in.cols());
+  cpu::kernels().normalize(head, false, block_of(in), block_of(out), in.cols(), in.rows());
+  return out.topRows(logits.rows());
+}
+
+Eigen::ArrayXf cross_entropy(Head head, const Logits& logits, const Logits& targets,
+                             float smoothing) {
+  Logits in = padded(logits);
+  Logits truth = padded(targets);
+  Logits deltas(in.rows(), in.cols());
+  Eigen::ArrayX3f per_row = Eigen::ArrayX3f::Ones(in.rows(), 3);
+  cpu::kernels().loss({.head = head,
+                       .outputs = static_cast<std::size_t>(in.cols()),
+                       .rows = static_cast<std::size_t>(in.rows()),
+                       .logits = block_of(in),
+                       .targets = block_of(truth),
+                       .weights = per_row.col(0).data(),
+                       .smoothing = smoothing,
+                       .deltas = block_of(deltas),
+                       .losses = per_row.col(1).data(),
+                       .accuracy = per_row.col(2).data()});
+  return per_row.col(1).head(logits.rows());
+}
 
 HeldOut::HeldOut(const Prepared& prepared, const Plan& plan) : task(prepared.examples().task) {
   const Subset& source = prepared.held();
@@ -53,22 +96,13 @@ Logits HeldOut::gather(const Plan& plan, std::span<const std::vector<float>> by_
 }
 
 Logits HeldOut::probabilities(const Logits& logits) const {
-  if (task == Task::multilabel) return logits.logistic();
-  if (task == Task::binary)
-    return (Logits(logits.rows(), 2) << (-logits).logistic(), logits.logistic()).finished();
-  const Eigen::ArrayXf largest = logits.rowwise().maxCoeff();
-  const Logits exponentials = (logits.colwise() - largest).exp();
-  return exponentials.colwise() / exponentials.rowwise().sum().eval();
+  if (task != Task::binary) return normalized(head_of(task), logits);
+  return normalized(Head::sigmoid, (Logits(logits.rows(), 2) << -logits, logits).finished());
 }
 
 Eigen::ArrayXf HeldOut::losses(const Logits& logits) const {
-  if (task != Task::multiclass) {
-    const Logits cells = logits.max(0) - targets * logits + (-logits.abs()).exp().log1p();
-    const Eigen::ArrayXf known = targets.isFinite().cast<float>().rowwise().sum();
-    return targets.isNaN().select(0, cells).rowwise().sum() / known;
-  }
-  const Logits gaps = logits.colwise() - logits.rowwise().maxCoeff().eval();
-  return gaps.exp().rowwise().sum().log() - (targets * gaps).rowwise().sum();
+  const Eigen::ArrayXf known = targets.isFinite().cast<float>().rowwise().mean();
+  return cross_entropy(head_of(task), logits, targets) / known;
 }
 
 }  // namespace polytome

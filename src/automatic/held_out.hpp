@@ -17,6 +17,13 @@ inline cpu::LogitView view_of(const Logits& logits) {
   return {logits.data(), static_cast<std::size_t>(logits.cols()), rows, 1, rows};
 }
 
+/// These run the training kernels on held-out logits. The first gives a softmax or sigmoids.
+Logits normalized(Head head, const Logits& logits);
+/// Returns each row's loss. For sigmoids it is the mean over the outputs, where a NaN target adds
+/// 0.
+Eigen::ArrayXf cross_entropy(Head head, const Logits& logits, const Logits& targets,
+                             float smoothing = 0);
+
 /// The rows that any fold holds out, and the truth about them.
 struct HeldOut {
   HeldOut(const Prepared& prepared, const Plan& plan);

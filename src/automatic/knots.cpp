@@ -4,9 +4,10 @@
 #include <algorithm>
 #include <queue>
 
-#include "backend/cpu/second_moments.hpp"
+#include "backend/cpu/gather.hpp"
 #include "base/arithmetic.hpp"
 #include "base/random.hpp"
+#include "data/labels.hpp"
 
 namespace polytome {
 namespace {
@@ -48,63 +49,32 @@ Jump best_jump(const Eigen::ArrayXXd& sums, Eigen::Index first, Eigen::Index end
   return best;
 }
 
-}  // namespace
-
-KnotPlacer::KnotPlacer(const Prepared& prepared, const Plan& plan)
-    : prepared_(prepared), plan_(plan) {
-  if (std::ranges::none_of(plan.recipes, [](const Recipe& r) { return r.ramps + r.steps > 0; }))
-    return;
-  const std::vector<std::uint32_t>& rows = prepared.training.rows;
-  const std::size_t count =
-      std::min(rows.size(), std::clamp<std::size_t>(4'000'000 / plan.inputs, 1'000, 50'000));
-  for (std::size_t i = 0; i < count; ++i) sample_.push_back(rows[i * rows.size() / count]);
-  std::vector<float> values(count * plan.inputs);
-  cpu::scaled_features(prepared.training.dataset(0), sample_, values);
-
-  columns_.resize(plan.inputs);
-  prepared.run.pool.run(plan.inputs, [&](std::size_t input, std::size_t /*worker*/) {
-    std::vector<float> column(count);
-    for (std::size_t i = 0; i < count; ++i) column[i] = values[i * plan.inputs + input];
-    const auto [low, high] = std::ranges::minmax(column);
-    if (std::ranges::all_of(column,
-                            [&, low = low, high = high](float x) { return x == low || x == high; }))
-      return;
-    columns_[input] = cut(column);
-    columns_[input].input = input;
-  });
-  std::erase_if(columns_, [](const Column& column) { return column.cells.empty(); });
-}
-
-KnotPlacer::Column KnotPlacer::cut(std::span<const float> values) {
-  std::vector<float> sorted(values.begin(), values.end());
-  std::ranges::sort(sorted);
+/// Cuts sorted values into cells that do not split equal ones, and returns where each cell ends.
+std::vector<std::size_t> cut_into_cells(std::span<const float> sorted) {
   std::size_t distinct = 1;
   for (std::size_t i = 1; i < sorted.size(); ++i) distinct += sorted[i] != sorted[i - 1] ? 1 : 0;
-  Column column;
   const std::size_t least_rows =
       distinct <= most_cells ? 1 : divide_up(sorted.size(), most_cells - 1);
-  for (std::size_t first = 0, end = 0; first < sorted.size(); first = end) {
-    end =
-        std::ranges::upper_bound(sorted, sorted[std::min(first + least_rows, sorted.size()) - 1]) -
-        sorted.begin();
-    column.lows.push_back(sorted[first]);
-    column.highs.push_back(sorted[end - 1]);
-    column.ranks.push_back(ratio(end, sorted.size()));
+  std::vector<std::size_t> ends;
+  for (std::size_t first = 0; first < sorted.size(); first = ends.back()) {
+    const float last = sorted[std::min(first + least_rows, sorted.size()) - 1];
+    ends.push_back(std::ranges::upper_bound(sorted, last) - sorted.begin());
   }
-  for (const float value : values)
-    column.cells.push_back(std::ranges::lower_bound(column.highs, value) - column.highs.begin());
-  return column;
+  return ends;
 }
 
-std::vector<std::size_t> KnotPlacer::find_jumps(const Column& column,
-                                                std::span<const std::uint32_t> places,
-                                                std::size_t most) const {
-  const Examples& examples = prepared_.examples();
-  if (most == 0 || examples.task == Task::multilabel || examples.classes.size() > 100) return {};
-  const Eigen::Index cells = std::ssize(column.highs);
-  Eigen::ArrayXXd sums = Eigen::ArrayXXd::Zero(cells + 1, std::ssize(examples.classes));
-  for (const std::uint32_t i : places) ++sums(column.cells[i] + 1, examples.class_of(sample_[i]));
-  for (Eigen::Index cell = 0; cell < cells; ++cell) sums.row(cell + 1) += sums.row(cell);
+/// Returns the cells after which the classes' rates jump, clearest first. The labels are in the
+/// order of the sorted values.
+std::vector<std::size_t> find_jumps(std::span<const std::size_t> cell_ends,
+                                    std::span<const std::int32_t> labels, Eigen::Index classes,
+                                    std::size_t most) {
+  const Eigen::Index cells = std::ssize(cell_ends);
+  Eigen::ArrayXXd sums = Eigen::ArrayXXd::Zero(cells + 1, classes);
+  std::size_t i = 0;
+  for (Eigen::Index cell = 0; cell < cells; ++cell) {
+    sums.row(cell + 1) = sums.row(cell);
+    for (; i < cell_ends[cell]; ++i) ++sums(cell + 1, labels[i]);
+  }
   std::priority_queue<Jump> open;
   std::vector<std::size_t> jumps;
   for (open.push(best_jump(sums, 0, cells)); jumps.size() < most && open.top().evidence > 0;) {
@@ -117,34 +87,79 @@ std::vector<std::size_t> KnotPlacer::find_jumps(const Column& column,
   return jumps;
 }
 
-FirstEmbedding KnotPlacer::place(const Recipe& recipe, Rows training, std::uint64_t seed) const {
+}  // namespace
+
+KnotPlacer::KnotPlacer(const Prepared& prepared, const Plan& plan)
+    : prepared_(prepared), plan_(plan) {
+  if (std::ranges::none_of(plan.recipes, [](const Recipe& r) { return r.segments + r.steps > 0; }))
+    return;
+  const std::vector<std::uint32_t>& rows = prepared.training.rows;
+  const std::size_t count =
+      std::min(rows.size(), std::clamp<std::size_t>(4'000'000 / plan.inputs, 1'000, 50'000));
+  for (std::size_t i = 0; i < count; ++i) sample_.push_back(rows[i * rows.size() / count]);
+  std::vector<float> values(count * plan.inputs);
+  cpu::scaled_features(prepared.training.dataset(0), sample_, values);
+
+  sorted_.resize(plan.inputs);
+  prepared.run.pool.run(plan.inputs, [&](std::size_t input, std::size_t /*worker*/) {
+    std::vector<std::pair<float, std::uint32_t>> column(count);
+    for (std::uint32_t i = 0; i < count; ++i) column[i] = {values[i * plan.inputs + input], i};
+    const auto [low, high] = std::ranges::minmax(std::views::keys(column));
+    if (std::ranges::all_of(std::views::keys(column),
+                            [&](float x) { return x == low || x == high; }))
+      return;
+    std::ranges::sort(column, {}, [](const auto& entry) { return entry.first; });
+    sorted_[input] = std::move(column);
+  });
+}
+
+FirstEmbedding KnotPlacer::place(const Recipe& recipe, const Fold& fold, std::uint64_t seed) const {
   FirstEmbedding first{{.squash = true}, std::vector<float>(plan_.inputs, 1), plan_.energy};
-  if (recipe.ramps + recipe.steps == 0) return first;
-  std::vector<std::uint32_t> places;  // in the sample
-  for (std::uint32_t i = 0; i < sample_.size(); ++i) {
-    if (std::ranges::binary_search(training, sample_[i])) places.push_back(i);
+  if (recipe.segments + recipe.steps == 0) return first;
+  const Examples& examples = prepared_.examples();
+  const bool finds_jumps =
+      recipe.steps > 0 && examples.task != Task::multilabel && examples.classes.size() <= 100;
+  std::vector<std::int32_t> label_at(sample_.size(), no_label);  // Held-out rows have none.
+  for (std::size_t i = 0; i < sample_.size(); ++i) {
+    if (std::ranges::binary_search(fold.training, sample_[i]))
+      label_at[i] = finds_jumps ? examples.class_of(sample_[i]) : 0;
   }
+  const auto& [offsets, factors] = fold.encoding->scaling;
   Embedding& embedding = first.embedding;
-  Random random(seed, Stream::ramps);
-  for (const Column& column : columns_) {
+  Random random(seed, Stream::knots);
+  std::vector<float> values;
+  std::vector<std::int32_t> labels;
+  for (std::uint32_t input = 0; input < sorted_.size(); ++input) {
+    values.clear();
+    labels.clear();
+    for (const auto& [value, i] : sorted_[input]) {
+      if (label_at[i] == no_label) continue;
+      values.push_back(factors.empty() ? value : (value - offsets[input]) * factors[input]);
+      labels.push_back(label_at[i]);
+    }
+    if (values.empty()) continue;
     const auto add = [&](float from, float to) {
       if (!(to - from > 1e-6F * std::max(1.0F, std::abs(from)))) return;
-      embedding.sources.push_back(column.input);
+      embedding.sources.push_back(input);
       embedding.centers.push_back(from + (to - from) / 2);
       embedding.slopes.push_back(2 / (to - from));
     };
-    // Each member's knots are shifted by a random share of a ramp, so that the ensemble is smooth.
+    // Each member's knots are shifted by a random part of a segment, so that the ensemble is
+    // smooth.
     const double shift = random.uniform() - 0.5;
-    float from = column.lows[0];
-    for (std::size_t k = 1; k <= recipe.ramps; ++k) {
+    float from = values[0];
+    for (std::size_t k = 1; k <= recipe.segments; ++k) {
       const double rank =
-          k == recipe.ramps ? 1 : ratio(static_cast<double>(k) + shift, recipe.ramps);
-      const float to =
-          column.highs[std::ranges::lower_bound(column.ranks, rank) - column.ranks.begin()];
+          k == recipe.segments ? 1 : ratio(static_cast<double>(k) + shift, recipe.segments);
+      const float to = values[std::lround(rank * static_cast<double>(values.size() - 1))];
       add(std::exchange(from, to), to);
     }
-    for (const std::size_t cell : find_jumps(column, places, recipe.steps))
-      add(column.highs[cell], column.lows[cell + 1]);
+    if (finds_jumps) {
+      const std::vector<std::size_t> ends = cut_into_cells(values);
+      for (const std::size_t cell :
+           find_jumps(ends, labels, std::ssize(examples.classes), recipe.steps))
+        add(values[ends[cell] - 1], values[ends[cell]]);
+    }
     const std::size_t added = plan_.inputs + embedding.sources.size() - first.gains.size();
     if (added == 0) continue;
     first.gains.resize(first.gains.size() + added, static_cast<float>(1 / std::sqrt(added)));

@@ -8,36 +8,24 @@ namespace polytome {
 struct FirstEmbedding {
   Embedding embedding;
   std::vector<float> gains;
-  double energy = 0;  // roughly, the mean squared length of its output
+  double energy = 0;  // It estimates the mean squared length of the embedding's output.
 };
 
-/// Cuts each dense input that has more than two values into cells once, so that each member can
-/// then place its own ramps cheaply, and from the labels of its own training rows alone.
+/// Places the knots of piecewise-linear embeddings. It sorts a sample of each dense input once, and
+/// each member then takes the values and labels of its own training rows from that order.
 class KnotPlacer {
  public:
   KnotPlacer(const Prepared& prepared, const Plan& plan);
 
-  [[nodiscard]] FirstEmbedding place(const Recipe& recipe, Rows training, std::uint64_t seed) const;
+  [[nodiscard]] FirstEmbedding place(const Recipe& recipe, const Fold& fold,
+                                     std::uint64_t seed) const;
 
  private:
-  struct Column {
-    std::uint32_t input = 0;
-    std::vector<float> lows;  // Per cell: its least and greatest value, and the rows up to its end.
-    std::vector<float> highs;
-    std::vector<double> ranks;
-    std::vector<std::uint8_t> cells;  // per sampled row
-  };
-
-  static Column cut(std::span<const float> values);
-  /// The cells after which the classes' rates jump, clearest first.
-  [[nodiscard]] std::vector<std::size_t> find_jumps(const Column& column,
-                                                    std::span<const std::uint32_t> places,
-                                                    std::size_t most) const;
-
   const Prepared& prepared_;
   const Plan& plan_;
-  std::vector<std::uint32_t> sample_;  // ascending
-  std::vector<Column> columns_;
+  std::vector<std::uint32_t> sample_;  // These rows are in ascending order.
+  /// Each input has (value, place in the sample) in order, or nothing if it has only two values.
+  std::vector<std::vector<std::pair<float, std::uint32_t>>> sorted_;
 };
 
 }  // namespace polytome

@@ -41,7 +41,7 @@ Size size_of(const Prepared& prepared) {
   Size size{.rows = static_cast<double>(prepared.training.rows.size()),
             .outputs = static_cast<double>(prepared.examples().outputs()),
             .sparse = is_given(data.sparse)};
-  size.inputs = static_cast<double>(size.sparse ? data.sparse.columns : data.features.columns);
+  size.inputs = static_cast<double>(data.width());
   if (!size.sparse) {
     const Table& table = prepared.examples().table;
     const auto dates = std::ranges::count(table.columns, ColumnType::date, &TableColumn::type);
@@ -109,25 +109,38 @@ void plan_folds(const Prepared& prepared, const Size& size, Plan& plan) {
   plan.method = fmt::format("{}-fold cross-validation{}", plan.linear_folds, by_group);
 }
 
+void fit_encoders(const Prepared& prepared, const ModelParts& model, std::vector<Fold>& folds) {
+  const Transformer transformer(model.schema, model.encoder);
+  const auto first_like = [&](const Fold& fold) {
+    return &*std::ranges::find(folds, fold.training, &Fold::training);
+  };
+  prepared.run.pool.run(folds.size(), [&](std::size_t f, std::size_t /*worker*/) {
+    if (first_like(folds[f]) != &folds[f]) return;
+    folds[f].encoding =
+        std::make_shared<FoldEncoding>(refit_encoder(prepared, transformer, folds[f].training));
+  });
+  for (Fold& fold : folds) fold.encoding = first_like(fold)->encoding;
+}
+
 /// The recipes differ so that their errors do: one is smooth, one is noisy and finely embedded, and
 /// so on. Their sizes are for `normal` effort and few classes.
 std::vector<Recipe> kinds_of_network(const Options& options, const Size& size) {
   const Recipe smooth{.hidden = {64, 64, 64}, .smoothing = 0.03};
   const Recipe embedded{
-      .hidden = {64, 64, 64}, .rate = 0.08, .smoothing = 0.1, .ramps = 8, .steps = 24};
+      .hidden = {64, 64, 64}, .rate = 0.08, .smoothing = 0.1, .segments = 8, .steps = 24};
   const Recipe noisy{.hidden = {96, 96},
                      .activation = Activation::relu,
                      .rate = 0.08,
                      .dropout = 0.1,
                      .input_dropout = 0.2,
-                     .ramps = 16,
+                     .segments = 16,
                      .steps = 24};
   const std::size_t width = size.rows > 2'500 ? 256 : 128;
   const bool plenty = size.rows > 20'000;
   Recipe broad{
       .hidden = {width, width}, .activation = Activation::relu, .dropout = plenty ? 0.2 : 0.4};
   if (!size.sparse) broad.input_dropout = plenty ? 0.1 : 0.25;
-  const Recipe quick{.hidden = {64, 64, 64}, .smoothing = 0.05, .ramps = 6, .steps = 8};
+  const Recipe quick{.hidden = {64, 64, 64}, .smoothing = 0.05, .segments = 6, .steps = 8};
   const bool wide = size.is_wide();
   // There a network takes ten times as long as the linear model, which is nearly as good.
   if (size.sparse && size.is_large(options) && options.effort != Effort::best) return {};
@@ -161,7 +174,7 @@ void plan_steps(const Options& options, const Size& size, Recipe& recipe) {
 std::string name_of(const Recipe& recipe) {
   std::string name =
       fmt::format("{} network {}", spell(recipe.activation), fmt::join(recipe.hidden, "-"));
-  if (recipe.ramps > 0) name += ", ramps";
+  if (recipe.segments > 0) name += ", embedding";
   if (recipe.dropout > 0) name += ", dropout";
   return recipe.smoothing >= 0.1 ? name + ", smoothing" : name;
 }
@@ -179,10 +192,10 @@ std::vector<Recipe> recipes_for(const Options& options, const Size& size, std::s
                               (size.inputs + size.outputs + static_cast<double>(width));
     if (parameters > room) break;
     room -= parameters;
-    // Ramps multiply the first layer's inputs, so many numbers get fewer each.
-    const auto share = static_cast<std::size_t>(size.numbers == 0 ? 0 : 512 / size.numbers);
-    recipe.ramps = std::min(recipe.ramps, share);
-    recipe.steps = std::min(recipe.steps, share);
+    // Segments multiply the first layer's inputs, so many numbers get fewer each.
+    const auto most = static_cast<std::size_t>(size.numbers == 0 ? 0 : 512 / size.numbers);
+    recipe.segments = std::min(recipe.segments, most);
+    recipe.steps = std::min(recipe.steps, most);
     recipe.name = name_of(recipe);
     recipe.allowance = size.is_wide() ? 0.015 : 0.08;
     plan_steps(options, size, recipe);
@@ -193,12 +206,13 @@ std::vector<Recipe> recipes_for(const Options& options, const Size& size, std::s
 
 }  // namespace
 
-Plan make_plan(const Prepared& prepared) {
+Plan make_plan(const Prepared& prepared, const ModelParts& model) {
   const Options& options = prepared.run.options;
   const Size size = size_of(prepared);
   const bool large = size.is_large(options);
   Plan plan{.inputs = static_cast<std::size_t>(size.inputs), .energy = size.energy};
   plan_folds(prepared, size, plan);
+  fit_encoders(prepared, model, plan.folds);
   plan.tolerance = large || options.effort == Effort::fast ? 1e-2 : 1e-3;
   // The penalty matters relative to the inputs' length. Large data starts near its usual best.
   for (double c = large ? 16 : 2; c < 1e5; c *= 4) plan.penalties.push_back(c / size.energy);
@@ -208,6 +222,20 @@ Plan make_plan(const Prepared& prepared) {
   if (prepared.totals.feed.cache != nullptr && !plan.recipes.empty())
     plan.recipes.erase(plan.recipes.begin(), plan.recipes.end() - (has_network ? 1 : 0));
   return plan;
+}
+
+Problem problem_of(const Prepared& prepared, const Fold& fold, const FoldInputs& inputs,
+                   const Options& options, const Context& context, ThreadPool& pool) {
+  return {
+      .options = options,
+      .context = context,
+      .pool = pool,
+      .head = prepared.head(),
+      .training = inputs.data(),
+      .training_rows = fold.training,
+      .validation = prepared.validation.empty() ? inputs.data() : prepared.validation.dataset(0),
+      .validation_rows = fold.validation,
+      .feed = prepared.totals.feed};
 }
 
 }  // namespace polytome

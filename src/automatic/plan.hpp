@@ -6,6 +6,7 @@
 
 #include "automatic/automatic.hpp"
 #include "data/split.hpp"
+#include "encode/fold_inputs.hpp"
 
 namespace polytome {
 
@@ -18,8 +19,8 @@ struct Recipe {
   double dropout = 0;
   double input_dropout = 0;
   double smoothing = 0;
-  std::size_t ramps = 0;  // Per number: between quantiles,
-  std::size_t steps = 0;  // and at most this many sharp ones where the classes' rates jump.
+  std::size_t segments = 0;  // Each number is embedded with this many between its quantiles,
+  std::size_t steps = 0;     // and at most this many steep ones where the classes' rates jump.
   /// A longer-trained network must be this much worse alone to be passed over: it has more
   /// variance, which averaging the members takes away.
   double allowance = 0;
@@ -30,6 +31,7 @@ struct Recipe {
 /// Each kind of network gets a member per fold.
 struct Fold : Split {
   bool kept = true;  // Whether its members join the model, or only measure it.
+  std::shared_ptr<const FoldEncoding> encoding;  // Folds that repeat a split share it.
 };
 
 struct Plan {
@@ -43,6 +45,10 @@ struct Plan {
   std::vector<Recipe> recipes;
 };
 
-Plan make_plan(const Prepared& prepared);
+Plan make_plan(const Prepared& prepared, const ModelParts& model);
+
+/// Returns the problem of fitting a member to a fold. It borrows all its arguments.
+Problem problem_of(const Prepared& prepared, const Fold& fold, const FoldInputs& inputs,
+                   const Options& options, const Context& context, ThreadPool& pool);
 
 }  // namespace polytome

@@ -10,7 +10,6 @@
 #include "base/thread_pool.hpp"
 #include "data/dataset.hpp"
 #include "formulas/update_rule.hpp"
-#include "polytome/group.hpp"
 #include "polytome/network.hpp"
 #include "polytome/options.hpp"
 
@@ -47,9 +46,6 @@ struct Step {
   std::span<const float> layer_rates;  // Per layer, a factor on the rule's rate; empty means 1.
   float gain_rate = 0;                 // The same for the logarithms of the inputs' gains.
   Rows upcoming;                       // The next step's batch, if it is known.
-  /// If given, the gradient and the score are summed over its processes, whose batches may be
-  /// empty.
-  Group* group = nullptr;
 
   [[nodiscard]] UpdateRule rule_of(std::size_t layer) const {
     UpdateRule own = rule;
@@ -81,6 +77,11 @@ class Backend {
   /// it later, but it needs neither the batch's rows nor the step once this returns. The
   /// data's scaling and device copies must outlive the back end.
   virtual void step(const Dataset& data, const Step& step) = 0;
+  /// These two take a step in halves, so that a solver can add other processes' sums in between.
+  /// The first returns the batch's gradient and score, in a layout of the back end's own. Its batch
+  /// may be empty. Only the CPU has them, and only for dense inputs.
+  virtual std::span<float> begin_step(const Dataset& /*data*/, const Step& /*step*/) { return {}; }
+  virtual void finish_step(const Step& /*step*/) {}
   /// Says that later steps are taken side by side with those of others, `members` in all.
   virtual void share_device(std::size_t /*members*/) {}
   /// Starts the steps that are queued in those back ends, of which this is one, in one launch.
@@ -110,8 +111,7 @@ class Backend {
                               std::span<const float> column_scales, std::span<float> out) = 0;
 };
 
-/// With sparse inputs there is no `second_moments`, no step for a group, and a
-/// gradient only for a linear model.
+/// With sparse inputs there is no `second_moments`, and a gradient only for a linear model.
 enum class InputForm {
   dense,
   sparse,
@@ -127,7 +127,7 @@ std::unique_ptr<Backend> make_cpu_backend(std::span<const Layer> layers, Head he
 /// Throws a UsageError unless the device can be used.
 void require_device(Device device);
 
-/// The same on the device, and with the precision, of the options. A GPU has no step for a group.
+/// The same on the device, and with the precision, of the options.
 std::unique_ptr<Backend> make_backend(const Options& options, std::span<const Layer> layers,
                                       Head head, std::size_t batch_size, ThreadPool& pool,
                                       InputForm form = InputForm::dense,

@@ -14,7 +14,7 @@ enum class Stream : std::uint64_t {
   shuffle,
   dropout,
   member,
-  ramps,
+  knots,
   permutation,
   patches,
   alterations,

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <cstddef>
+#include <flat_set>
 #include <memory>
 #include <optional>
-#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -30,6 +30,15 @@ struct ColumnHint {
   std::optional<double> distinct;
 };
 
+/// What is known of all the rows, where only a sample of them is in memory.
+struct SampleFacts {
+  std::size_t population = 0;  // It counts all the rows, and is 0 where there is no sample.
+  std::size_t labelled_population = 0;
+  /// Whether rows were left out, and the sample has their outliers and their ColumnHint::distinct.
+  bool is_surveyed = false;
+  std::flat_set<std::size_t> outliers;  // These are the places of the rows not drawn at random.
+};
+
 /// What a reader knows before the first row.
 struct Header {
   std::string source;  // The file, as messages name it.
@@ -44,12 +53,8 @@ struct Header {
   std::optional<std::size_t> picture_column;  // of paths
   bool has_byte_pixels = false;               // An IDX file that can be taken as pictures.
   bool has_bytes = false;                     // The chunks' numbers are bytes instead of doubles.
-  std::size_t population = 0;  // For a sample, once it is fetched: the rows that it stands for.
-  std::size_t labelled_population = 0;
-  bool is_surveyed = false;  // Whether it comes with its outliers, and with ColumnHint::distinct.
-  std::set<std::size_t>
-      outliers;               // These are the places of its rows that were not drawn at random.
-  std::string why_no_labels;  // Where the format's labels could not be found.
+  SampleFacts sample;                         // A sample has these once it is fetched.
+  std::string why_no_labels;                  // Where the format's labels could not be found.
   std::vector<std::string> notes;
   std::vector<std::string> warnings;
 

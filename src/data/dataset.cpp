@@ -7,6 +7,20 @@
 
 namespace polytome {
 
+Scaling Scaling::followed_by(const InputScaling& next) const {
+  if (next.empty()) return *this;
+  Scaling both = *this;
+  both.high.resize(next.factors.size());
+  both.low.resize(next.factors.size());
+  both.scale.resize(next.factors.size(), 1);
+  for (std::size_t j = 0; j < next.factors.size(); ++j) {
+    if (both.scale[j] != 0) both.low[j] += next.offsets[j] / both.scale[j];
+    both.scale[j] *= next.factors[j];
+    if (!fills.empty()) both.fills[j] = (fills[j] - next.offsets[j]) * next.factors[j];
+  }
+  return both;
+}
+
 void require_finite(const Matrix& features, Rows rows, bool may_be_missing) {
   const auto check = [&](const auto* values) {
     for (const std::size_t row : rows) {

@@ -3,10 +3,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "data/device_copies.hpp"
 #include "data/sparse.hpp"
+#include "polytome/network.hpp"
 
 namespace polytome {
 
@@ -16,13 +18,16 @@ using Rows = std::span<const std::uint32_t>;
 /// An Encoder in float32: (float(x − high) − low) · scale, where high + low is the center. Split
 /// in two, the center keeps enough digits for columns such as timestamps.
 struct Scaling {
+  /// Returns the scaling that applies this one and then `next`.
+  [[nodiscard]] Scaling followed_by(const InputScaling& next) const;
+
   std::vector<float> high;  // All three are empty where values pass unchanged.
   std::vector<float> low;
   std::vector<float> scale;
   std::vector<float> fills;  // What NaN becomes; empty where it is an error.
 };
 
-/// What networks read: one of the two.
+/// The encoded rows that members read, which are either dense or sparse.
 struct Inputs {
   Matrix dense;
   SparseMatrix sparse;
@@ -35,6 +40,9 @@ struct Inputs {
 struct Dataset {
   Matrix features;
   SparseMatrix sparse;  // In place of `features`, for a network with sparse inputs.
+  /// Dense features that are mostly zeros, as one-hot categories are, may be stored here without
+  /// those zeros. `features` then has only their shape.
+  SparseMatrix packed;
   const Scaling* scaling = nullptr;
   std::span<const std::int32_t> labels;  // A class per row; empty where there are `targets`.
   const float* targets = nullptr;        // [rows][target_stride], one per output
@@ -45,6 +53,14 @@ struct Dataset {
   /// Null where other rows will take these rows' place in memory, so that no copy would last.
   DeviceCopies* device_copies = nullptr;
 
+  [[nodiscard]] std::size_t width() const {
+    return is_given(sparse) ? sparse.columns : features.columns;
+  }
+  /// Makes `sparse` the packed form of dense features.
+  void take_as_packed() {
+    features = {.rows = sparse.rows, .columns = sparse.columns};
+    packed = std::exchange(sparse, {});
+  }
   [[nodiscard]] float weight(std::size_t row) const { return weights.empty() ? 1 : weights[row]; }
 
   /// The view of a member whose outputs start at `first`.

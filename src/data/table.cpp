@@ -29,6 +29,12 @@ std::vector<double> choose_origin(const double* values, std::size_t rows, std::s
 
 }  // namespace
 
+void narrow(const double* values, std::size_t rows, std::span<const double> origin, float* out) {
+  for (std::size_t r = 0; r < rows; ++r) {
+    for (const double first : origin) *out++ = static_cast<float>(*values++ - first);
+  }
+}
+
 void NumberStore::append(const Matrix& rows) {
   const std::size_t count = rows.rows * rows.columns;
   if (const auto* const* bytes = std::get_if<const std::uint8_t*>(&rows.values)) {
@@ -40,10 +46,7 @@ void NumberStore::append(const Matrix& rows) {
   } else {
     const double* values = std::get<const double*>(rows.values);
     if (all_.rows == 0) origin_ = choose_origin(values, rows.rows, rows.columns);
-    float* out = floats_.extend(count);
-    for (std::size_t r = 0; r < rows.rows; ++r) {
-      for (const double origin : origin_) *out++ = static_cast<float>(*values++ - origin);
-    }
+    narrow(values, rows.rows, origin_, floats_.extend(count));
     all_.values = floats_.data();
   }
   all_.rows += rows.rows;

@@ -26,6 +26,9 @@ class TextColumn {
   std::vector<std::size_t> starts_{0};
 };
 
+/// Writes values − origin as float32, for rows that have one column for each entry of `origin`.
+void narrow(const double* values, std::size_t rows, std::span<const double> origin, float* out);
+
 /// A matrix that grows by rows. Doubles are kept as float32 differences from an origin, which hold
 /// the digits that a timestamp would lose; bytes stay bytes.
 class NumberStore {
@@ -66,7 +69,7 @@ struct Table {
   /// The views of the texts are kept in `views`.
   Cells cells(std::size_t first, std::size_t count, std::vector<std::string_view>& views) const;
   /// Whether these rows stand for others that a source streams. They may be as many.
-  [[nodiscard]] bool is_sample() const { return population > 0; }
+  [[nodiscard]] bool is_sample() const { return sample.population > 0; }
   /// Roughly, with what training keeps for each row.
   [[nodiscard]] std::size_t bytes() const;
   /// Per column, for a CellSource.
@@ -79,10 +82,7 @@ struct Table {
 
   std::string source;
   std::size_t rows = 0;
-  std::size_t population = 0;  // If the rows are a sample: how many they stand for.
-  std::size_t labelled_population = 0;
-  bool is_surveyed = false;          // Whether it leaves rows out, and has Header::is_surveyed.
-  std::set<std::size_t> outliers;    // See Header.
+  SampleFacts sample;
   std::vector<TableColumn> columns;  // Empty for unnamed arrays, images and sparse data.
   Matrix numbers;
   SparseMatrix sparse;

@@ -84,6 +84,13 @@ class CategoryKind final : public ColumnKind {
     return std::make_unique<Categories>(data.column.name);
   }
 
+  void refit(const ColumnEncoding& encoding, std::size_t first, FoldFitter& fold) const override {
+    const bool few = !encoding.weights.empty();
+    for (std::size_t j = first; j < first + encoding.categories.size(); ++j) {
+      if (fold.sums().ones[j] < (few ? 1 : 2)) fold.multiply(j, 0);
+    }
+  }
+
   [[nodiscard]] bool is_valid(const ColumnEncoding& encoding) const override {
     return !encoding.indicator && encoding.ngrams.empty() &&
            (encoding.weights.empty() || encoding.weights.size() == encoding.categories.size());
@@ -91,6 +98,10 @@ class CategoryKind final : public ColumnKind {
 
   [[nodiscard]] std::size_t input_count(const ColumnEncoding& encoding) const override {
     return encoding.categories.size();
+  }
+
+  [[nodiscard]] std::size_t entry_count(const ColumnEncoding& /*encoding*/) const override {
+    return 1;
   }
 
   [[nodiscard]] std::vector<std::string> input_names(

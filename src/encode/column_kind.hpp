@@ -5,6 +5,7 @@
 #include "data/remarks.hpp"
 #include "data/table.hpp"
 #include "encode/encoder_plan.hpp"
+#include "encode/fold_fitter.hpp"
 #include "encode/statistics.hpp"
 
 namespace polytome {
@@ -77,10 +78,18 @@ class ColumnKind {
       const TrainingColumn& /*data*/) const {
     return nullptr;
   }
+  /// Learns again what `fit` and the vocabulary learned, from the rows of one fold. The column's
+  /// inputs start at `first`.
+  virtual void refit(const ColumnEncoding& /*encoding*/, std::size_t /*first*/,
+                     FoldFitter& /*fold*/) const {}
   /// Whether an encoding from a file is one that fitting could have given.
   [[nodiscard]] virtual bool is_valid(const ColumnEncoding& encoding) const = 0;
 
   [[nodiscard]] virtual std::size_t input_count(const ColumnEncoding& encoding) const = 0;
+  /// Returns how many of the inputs a usual cell makes other than 0.
+  [[nodiscard]] virtual std::size_t entry_count(const ColumnEncoding& encoding) const {
+    return input_count(encoding);
+  }
   /// Returns what follows the column's name in each input's name.
   [[nodiscard]] virtual std::vector<std::string> input_names(
       const ColumnEncoding& encoding) const = 0;

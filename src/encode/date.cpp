@@ -69,6 +69,11 @@ class DateKind final : public ColumnKind {
     return scaling_for(moments, 0, {.scales = true});
   }
 
+  void refit(const ColumnEncoding& encoding, std::size_t first, FoldFitter& fold) const override {
+    fold.standardize(first,
+                     encoding.indicator ? std::optional(first + date_inputs.size()) : std::nullopt);
+  }
+
   [[nodiscard]] bool is_valid(const ColumnEncoding& encoding) const override {
     return number_kind().is_valid(encoding);
   }

@@ -4,7 +4,8 @@
 
 namespace polytome {
 
-Encoded::Encoded(Table& table, const Transformer& transformer, ThreadPool& pool, Remarks& remarks)
+Encoded::Encoded(Table& table, const Transformer& transformer, ThreadPool& pool, Remarks& remarks,
+                 Device device)
     : inputs_{table.numbers, table.sparse}, scaling_(transformer.scaling(table.store.origin())) {
   std::vector<std::string_view> views;
   copied_ = !transformer.passes(table.cells(0, 0, views));
@@ -19,7 +20,8 @@ Encoded::Encoded(Table& table, const Transformer& transformer, ThreadPool& pool,
   std::vector<Piece> pieces(8 * pool.size());
   const std::size_t piece_rows = transformer.piece_rows();
   const std::size_t width = transformer.inputs();
-  const bool sparse = transformer.is_sparse();
+  packed_ = transformer.suits_packing() && device == Device::cpu;
+  const bool sparse = transformer.is_sparse() || packed_;
   if (!sparse) dense_.resize(table.rows * width);
   // In waves, so that the table gives its memory back as the copy grows.
   for (std::size_t start = 0; start < table.rows; start += pieces.size() * piece_rows) {
@@ -29,7 +31,7 @@ Encoded::Encoded(Table& table, const Transformer& transformer, ThreadPool& pool,
       const std::size_t first = start + task * piece_rows;
       const std::size_t rows = std::min(piece_rows, table.rows - first);
       const Inputs inputs = transformer.apply(table.cells(first, rows, piece.views),
-                                              {table.source, date_orders, &piece.remarks});
+                                              {table.source, date_orders, &piece.remarks}, packed_);
       if (sparse) {
         piece.sparse.clear();
         piece.sparse.append(inputs.sparse);
@@ -46,6 +48,15 @@ Encoded::Encoded(Table& table, const Transformer& transformer, ThreadPool& pool,
   }
   inputs_ =
       sparse ? Inputs{.sparse = sparse_.view(width)} : Inputs{{dense_.data(), table.rows, width}};
+}
+
+Dataset Encoded::dataset() const {
+  Dataset data{.features = inputs_.dense,
+               .sparse = inputs_.sparse,
+               .scaling = &scaling_,
+               .device_copies = device_copies_.get()};
+  if (packed_) data.take_as_packed();
+  return data;
 }
 
 }  // namespace polytome

@@ -6,22 +6,23 @@
 
 namespace polytome {
 
-/// A table's rows as a model's networks read them. Where they need only scaling, they stay in the
+/// A table's rows as a model's members read them. Where they need only scaling, they stay in the
 /// table; otherwise they are copied, and the table's numbers may not be read again.
 class Encoded {
  public:
   Encoded() = default;
-  Encoded(Table& table, const Transformer& transformer, ThreadPool& pool, Remarks& remarks);
+  Encoded(Table& table, const Transformer& transformer, ThreadPool& pool, Remarks& remarks,
+          Device device);
 
-  [[nodiscard]] const Inputs& inputs() const { return inputs_; }
-  [[nodiscard]] const Scaling& scaling() const { return scaling_; }
+  /// Returns the features, without targets or weights.
+  [[nodiscard]] Dataset dataset() const;
   [[nodiscard]] bool is_copy() const { return copied_; }
-  [[nodiscard]] DeviceCopies* device_copies() const { return device_copies_.get(); }
 
  private:
   Inputs inputs_;
   Scaling scaling_;
   bool copied_ = false;
+  bool packed_ = false;
   Buffer<float> dense_;
   SparseRows sparse_;
   std::unique_ptr<DeviceCopies> device_copies_ = std::make_unique<DeviceCopies>();

@@ -44,36 +44,27 @@ void add_column(NumberScaling scaling, ColumnEncoding encoding, Encoder& encoder
   encoder.columns.push_back(std::move(encoding));
 }
 
-/// Centers numbers on their median, and divides by their interquartile range or, where most values
-/// are equal, by a wider one.
+/// Centers numbers on their median, and divides them by their robust_spread.
 void scale_robustly(const Table& table, const EncoderPlan& plan,
                     std::span<const std::size_t> features, ThreadPool& pool, Encoder& encoder) {
-  const std::size_t count = std::min(
-      plan.rows.size(), std::clamp<std::size_t>(1'000'000 / (features.size() + 1), 1'000, 10'000));
+  const std::vector<std::uint32_t> sample = rows_for_quantiles(plan.rows, features.size());
   pool.run(
       features.size(),
       [&](std::size_t slot, std::size_t /*worker*/) {
         std::vector<double> values;
-        for (std::size_t i = 0; i < count; ++i) {
-          const double value = table.number(plan.rows[i * plan.rows.size() / count], slot);
+        for (const std::uint32_t row : sample) {
+          const double value = table.number(row, slot);
           if (!std::isnan(value)) values.push_back(value);
         }
         if (values.empty()) return;
-        const auto quantile = [&](double share) {
-          const auto at =
-              values.begin() + std::lround(share * static_cast<double>(values.size() - 1));
-          std::ranges::nth_element(values, at);
-          return *at;
-        };
+        const auto [median, spread] = robust_spread(values);
         const std::size_t j = features[slot];
-        encoder.centers[j] = encoder.fills[j] = quantile(0.5);
-        const double spread =
-            std::max(quantile(0.75) - quantile(0.25), (quantile(0.99) - quantile(0.01)) / 6);
+        encoder.centers[j] = encoder.fills[j] = median;
         if (const float scale = standardizing_scale(encoder.centers[j], spread * spread);
             scale != 1 || spread == 1)
           encoder.scales[j] = scale;
       },
-      count * features.size() > 20'000);
+      sample.size() * features.size() > 20'000);
 }
 
 /// A number is far outside the training range if it lies further from it than the range is wide.
@@ -111,6 +102,10 @@ bool suits_sparse(const Table& table, std::size_t inputs, bool robust) {
          (!table.columns.empty() && inputs > std::max(dense_inputs, 8 * table.columns.size()));
 }
 
+std::size_t stored_bytes(std::size_t inputs, std::size_t entries) {
+  return sizeof(float) * (is_worth_packing(inputs, entries) ? 2 * entries + 2 : inputs);
+}
+
 std::size_t sparse_bytes(const Table& table) {
   // A byte of text gives about three entries, which are also transposed.
   std::size_t bytes = table.bytes();
@@ -146,7 +141,7 @@ Encoder fit_encoder(const Table& table, const ColumnMoments& moments, const Enco
       constant.push_back(column.name);
   }
   // A sample may lack a column's other values.
-  if (!constant.empty() && !table.is_surveyed)
+  if (!constant.empty() && !table.sample.is_surveyed)
     notes.tell("Constant in the training rows: {}", quote_some(constant));
   std::size_t inputs = 0;
   for (const ColumnEncoding& column : encoder.columns)
@@ -170,18 +165,21 @@ Encoder fit_encoder(const Table& table, const ColumnMoments& moments, const Enco
 
 std::size_t encoded_bytes(const Table& table, const Schema& schema, const Encoder& encoder) {
   if (encoder.sparse) return sparse_bytes(table);
-  return encoder.columns.empty() ? 0 : sizeof(float) * count_inputs(schema, encoder) * table.rows;
+  if (encoder.columns.empty()) return 0;
+  return stored_bytes(count_inputs(schema, encoder), count_entries(encoder)) * table.rows;
 }
 
 std::size_t encoded_bytes(const Table& table, bool robust) {
   std::size_t inputs = 0;
+  std::size_t entries = 0;
   for (const TableColumn& column : table.columns) {
     const auto levels = column.type == ColumnType::category ? column.hint.distinct : 0;
-    inputs += std::max(
-        {1UZ, kind_of(*column.type).input_count({}), static_cast<std::size_t>(levels.value_or(0))});
+    const std::size_t own = std::max(1UZ, kind_of(*column.type).input_count({}));
+    entries += own;
+    inputs += std::max(own, static_cast<std::size_t>(levels.value_or(0)));
   }
   return suits_sparse(table, inputs, robust) ? sparse_bytes(table)
-                                             : sizeof(float) * inputs * table.rows;
+                                             : stored_bytes(inputs, entries) * table.rows;
 }
 
 }  // namespace polytome

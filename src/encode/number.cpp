@@ -56,6 +56,32 @@ NumberScaling scaling_for(const ColumnMoments& moments, std::size_t slot, const 
   return {plan.centers ? mean : 0, plan.scales ? 1.0F / 255 : 1, mean};
 }
 
+std::vector<std::uint32_t> rows_for_quantiles(Rows rows, std::size_t columns) {
+  const std::size_t count =
+      std::min(rows.size(), std::clamp<std::size_t>(1'000'000 / (columns + 1), 1'000, 10'000));
+  std::vector<std::uint32_t> sample(count);
+  for (std::size_t i = 0; i < count; ++i) sample[i] = rows[i * rows.size() / count];
+  return sample;
+}
+
+std::pair<double, double> robust_spread(std::span<double> values) {
+  const auto place = [&](double fraction) {
+    return values.begin() + std::lround(fraction * static_cast<double>(values.size() - 1));
+  };
+  // Each quantile is sought only between two that are already in their places.
+  const auto quantile = [&](double fraction, auto from, auto to) {
+    if (from <= place(fraction) && place(fraction) < to)
+      std::nth_element(from, place(fraction), to);
+    return *place(fraction);
+  };
+  const double median = quantile(0.5, values.begin(), values.end());
+  const double lower = quantile(0.25, values.begin(), place(0.5));
+  const double upper = quantile(0.75, place(0.5) + 1, values.end());
+  const double lowest = quantile(0.01, values.begin(), place(0.25));
+  const double highest = quantile(0.99, place(0.75) + 1, values.end());
+  return {median, std::max(upper - lower, (highest - lowest) / 6)};
+}
+
 float standardizing_scale(double mean, double variance) {
   const double deviation = std::sqrt(variance);
   // A spread within rounding of the mean, as between 0.3 and 0.1 + 0.2, is no signal.

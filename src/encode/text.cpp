@@ -21,6 +21,13 @@ constexpr std::size_t longest_run = 5;
 /// as a table of standardized columns, and the usual penalty suits both.
 constexpr double text_length = 4;
 
+/// An n-gram of one row teaches little, and would let the model file betray that row's words.
+constexpr double least_rows = 2;
+
+double inverse_document_frequency(double rows_with_it, double rows) {
+  return 1 + std::log((1 + rows) / (1 + rows_with_it));
+}
+
 /// Counts the rows that have each n-gram.
 class Frequencies {
  public:
@@ -110,10 +117,9 @@ class Ngrams final : public Vocabulary {
   }
 
   void finish(const Notes& /*notes*/, ColumnEncoding& encoding) const override {
-    // An n-gram of one row teaches little, and would let the model file betray that row's words.
     std::vector<std::pair<double, std::uint32_t>> kept;
     for (const auto& [hash, rows] : counts_.all()) {
-      if (rows >= 2) kept.emplace_back(rows, hash);
+      if (rows >= least_rows) kept.emplace_back(rows, hash);
     }
     if (kept.size() > most_) {
       std::ranges::nth_element(kept, kept.begin() + static_cast<std::ptrdiff_t>(most_),
@@ -123,7 +129,7 @@ class Ngrams final : public Vocabulary {
     std::ranges::sort(kept, {}, [](const auto& entry) { return entry.second; });
     for (const auto& [rows, hash] : kept) {
       encoding.ngrams.push_back(hash);
-      encoding.weights.push_back(static_cast<float>(1 + std::log((1 + rows_) / (1 + rows))));
+      encoding.weights.push_back(static_cast<float>(inverse_document_frequency(rows, rows_)));
     }
   }
 
@@ -171,6 +177,18 @@ class TextKind final : public ColumnKind {
     // The first layer's weights for one text column stay within 128 MB.
     return std::make_unique<Ngrams>(
         std::clamp((1UZ << 25) / data.plan.first_units, 1UZ << 14, 1UZ << 19));
+  }
+
+  void refit(const ColumnEncoding& encoding, std::size_t first, FoldFitter& fold) const override {
+    for (std::size_t i = 0; i < encoding.ngrams.size(); ++i) {
+      const double rows = fold.sums().nonzeros[first + i];
+      const double idf = inverse_document_frequency(rows, fold.sums().row_count);
+      fold.multiply(first + i, rows >= least_rows ? idf / encoding.weights[i] : 0);
+    }
+    const std::size_t words =
+        std::ranges::lower_bound(encoding.ngrams, character_ngram) - encoding.ngrams.begin();
+    fold.keep_length({first, words});
+    fold.keep_length({first + words, encoding.ngrams.size() - words});
   }
 
   [[nodiscard]] bool is_valid(const ColumnEncoding& encoding) const override {

@@ -77,7 +77,7 @@ std::string Transformer::name_of(std::size_t feature) const {
                                        : schema_.feature_names[feature];
 }
 
-Inputs Transformer::apply(const Cells& cells, const CellSource& source) const {
+Inputs Transformer::apply(const Cells& cells, const CellSource& source, bool packs) const {
   thread_local Buffer<float> dense;
   thread_local SparseRows sparse;
   sparse.clear();
@@ -89,21 +89,39 @@ Inputs Transformer::apply(const Cells& cells, const CellSource& source) const {
   if (is_given(cells.sparse)) full.numbers = densify(cells, source);
   if (encoder_.columns.empty()) return {full.numbers};
 
-  dense.resize(encoder_.sparse ? numbers_.size() : cells.rows * inputs_);
+  const bool as_sparse = encoder_.sparse || packs;
+  dense.resize(as_sparse ? numbers_.size() : cells.rows * inputs_);
   std::ranges::fill(dense.span(), 0.0F);
   for (std::size_t r = 0; r < cells.rows; ++r) {
-    float* out = dense.data() + (encoder_.sparse ? 0 : r * inputs_);
-    InputRow row{out, encoder_.sparse ? &sparse : nullptr, 0};
+    float* out = dense.data() + (as_sparse ? 0 : r * inputs_);
+    InputRow row{out, as_sparse ? &sparse : nullptr, 0};
     put_numbers(full, r, out);
-    for (std::size_t i = 0; encoder_.sparse && i < numbers_.size(); ++i) row.put(i, out[i]);
+    for (std::size_t i = 0; as_sparse && i < numbers_.size(); ++i) row.put(i, out[i]);
     for (const Extra& extra : extras_) {
       row.first = extra.first_input;
       extra.encoder->apply({full, source, r, extra.slot, extra.feature, extra.name}, row);
     }
-    if (encoder_.sparse) sparse.end_row();
+    if (as_sparse) sparse.end_row();
   }
-  if (encoder_.sparse) return {.sparse = sparse.view(inputs_)};
+  if (as_sparse) return {.sparse = sparse.view(inputs_)};
   return {{dense.data(), cells.rows, inputs_}};
+}
+
+void Transformer::refit(bool standardizes, FoldFitter& fold) const {
+  if (takes_sparse_matrix()) {  // An input is divided by its largest value, if that is past 1.
+    for (std::size_t j = 0; j < encoder_.scales.size(); ++j)
+      fold.multiply(j, 1 / std::max(fold.sums().largest[j], encoder_.scales[j]));
+    return;
+  }
+  std::vector<std::optional<std::size_t>> indicators(encoder_.columns.empty() ? inputs_
+                                                                              : numbers_.size());
+  for (const Extra& extra : extras_) {
+    const ColumnEncoding& column = encoder_.columns[extra.feature];
+    kind_of(column.type).refit(column, extra.first_input, fold);
+    if (!is_textual(column.type)) indicators[extra.slot] = extra.first_input;
+  }
+  for (std::size_t j = 0; standardizes && j < indicators.size(); ++j)
+    fold.standardize(j, indicators[j]);
 }
 
 void Transformer::map_sparse(const Cells& cells, const CellSource& source, SparseRows& out) const {
@@ -188,6 +206,13 @@ std::vector<std::pair<std::size_t, double>> Transformer::typical_inputs() const 
       inputs.emplace_back(extra.first_input + i, value);
   }
   return inputs;
+}
+
+std::size_t count_entries(const Encoder& encoder) {
+  std::size_t entries = 0;
+  for (const ColumnEncoding& column : encoder.columns)
+    entries += kind_of(column.type).entry_count(column) + (is_textual(column.type) ? 0 : 1);
+  return entries;
 }
 
 std::size_t count_inputs(const Schema& schema, const Encoder& encoder) {

@@ -11,6 +11,15 @@
 
 namespace polytome {
 
+std::size_t count_inputs(const Schema& schema, const Encoder& encoder);
+/// Returns how many of a table's inputs are other than 0 in a usual row.
+std::size_t count_entries(const Encoder& encoder);
+
+/// A packed entry takes twice the memory of a dense one, and is gathered without SIMD.
+constexpr bool is_worth_packing(std::size_t inputs, std::size_t entries) {
+  return inputs >= 8 * entries;
+}
+
 /// Applies an encoder to cells whose number and text slots are its columns', in order. It borrows
 /// the schema and the encoder.
 ///
@@ -29,8 +38,18 @@ class Transformer {
   /// How many rows to transform at once, so that their inputs stay in cache.
   [[nodiscard]] std::size_t piece_rows() const;
 
-  /// The result lasts until this thread's next call.
-  [[nodiscard]] Inputs apply(const Cells& cells, const CellSource& source) const;
+  /// Whether dense inputs are better stored as Dataset::packed.
+  [[nodiscard]] bool suits_packing() const {
+    return !encoder_.sparse && !encoder_.columns.empty() &&
+           is_worth_packing(inputs_, count_entries(encoder_));
+  }
+
+  /// The result lasts until this thread's next call. If it `packs` a table's dense inputs, they
+  /// come as sparse rows.
+  [[nodiscard]] Inputs apply(const Cells& cells, const CellSource& source,
+                             bool packs = false) const;
+  /// Fits the encoder again on one fold. Numbers keep their scaling unless it `standardizes` them.
+  void refit(bool standardizes, FoldFitter& fold) const;
 
   /// For each input of a table's encoder: the feature that it comes from, and its name.
   [[nodiscard]] std::vector<std::pair<std::size_t, std::string>> describe_inputs() const;
@@ -65,7 +84,5 @@ class Transformer {
   std::vector<Extra> extras_;
   KeyIndex kept_;
 };
-
-std::size_t count_inputs(const Schema& schema, const Encoder& encoder);
 
 }  // namespace polytome

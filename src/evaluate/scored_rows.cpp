@@ -46,7 +46,8 @@ class ArrayTruth {
  public:
   ArrayTruth(const Model& model, const Arrays& arrays, std::size_t rows) {
     if (rows == 0) fail("the data has no labelled rows");
-    examples_.table = {.source = "the data", .rows = rows};
+    examples_.table.source = "the data";
+    examples_.table.rows = rows;
     take_targets(arrays, &model.parts(), examples_);
     for (std::size_t row = 0; row < rows && model.task() != Task::multilabel; ++row) {
       labels_.push_back(examples_.is_labelled(row) ? examples_.class_of(row) : no_label);

@@ -115,10 +115,12 @@ void refuse_inexpressible(const ModelParts& model) {
 bool needs_doubles(const ModelParts& model) {
   const Encoder& encoder = model.encoder;
   for (const Member& member : model.members) {
-    const std::size_t units = member.network.layers[0].units;
+    const auto* network = std::get_if<Network>(&member.form);
+    if (network == nullptr) return true;
+    const std::size_t units = network->layers[0].units;
     for (std::size_t i = 0; i < encoder.centers.size() * units; ++i) {
       const double rounding = 0x1p-24 * encoder.centers[i / units] * encoder.scales[i / units];
-      if (std::abs(rounding * member.network.parameters[i]) > 2e-5) return true;
+      if (std::abs(rounding * network->parameters[i]) > 2e-5) return true;
     }
   }
   return false;

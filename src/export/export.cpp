@@ -1,4 +1,4 @@
-// A model's networks, and the stages after them, as ONNX.
+// Writes a model's members, and the stages after them, as ONNX.
 #include "polytome/export.hpp"
 
 #include "export/encoders.hpp"
@@ -8,7 +8,12 @@
 namespace polytome {
 namespace {
 
-Value add_embedding(OnnxGraph& graph, const Embedding& embedding, const Value& inputs) {
+Value add_embedding(OnnxGraph& graph, const Network& network, Value inputs) {
+  const Embedding& embedding = network.embedding;
+  if (const InputScaling& scaling = network.scaling; !scaling.empty()) {
+    inputs = graph.node("Mul", {graph.node("Sub", {inputs, graph.constant(scaling.offsets)}),
+                                graph.constant(scaling.factors)});
+  }
   std::vector parts{inputs};
   if (embedding.squash) {
     const Value held = graph.clip(inputs, -1e6, 1e6);
@@ -38,8 +43,9 @@ const char* operation_of(Activation activation) {
   return "Identity";
 }
 
-Value add_network(OnnxGraph& graph, const Network& network, const Value& inputs) {
-  Value values = add_embedding(graph, network.embedding, inputs);
+/// There is one overload for each kind of member.
+Value add_member(OnnxGraph& graph, const Network& network, const Value& inputs) {
+  Value values = add_embedding(graph, network, inputs);
   for (std::size_t l = 0; l < network.layers.size(); ++l) {
     const auto units = std::ssize(network.biases(l));
     const Value weights =
@@ -55,7 +61,8 @@ Value add_logits(OnnxGraph& graph, const ModelParts& model, const Value& inputs)
   std::vector<Value> parts;
   parts.reserve(model.members.size());
   for (const Member& member : model.members)
-    parts.push_back(add_network(graph, member.network, inputs));
+    parts.push_back(
+        std::visit([&](const auto& form) { return add_member(graph, form, inputs); }, member.form));
   if (model.shares.empty()) return graph.concatenate(parts);
   for (std::size_t m = 0; m < parts.size(); ++m)
     parts[m] = graph.node(

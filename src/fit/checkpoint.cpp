@@ -146,7 +146,7 @@ void Checkpoint::save(const State& solver, bool finished) {
 }
 
 void archive_member(Archive& archive, Member& member) {
-  archive("parameters", member.network.parameters);
+  archive("parameters", member.network().parameters);
   archive_history(archive, member.history);
 }
 

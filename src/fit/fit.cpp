@@ -17,7 +17,7 @@ void start_members(const Prepared& prepared, ModelParts& model) {
   }
   std::size_t first_output = 0;
   for (Member& member : model.members) {
-    Network& network = member.network;
+    Network& network = member.network();
     Layer& last = network.layers.back();
     member.history = {};
     if (run.start == nullptr && !run.expects_more_rows()) {

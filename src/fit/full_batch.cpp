@@ -38,7 +38,7 @@ std::vector<double> sparse_mean_squares(const Problem& problem) {
 void fit_in_full_batches(const Problem& problem, const std::vector<double>& mean_squares,
                          Member& member) {
   const Options& options = problem.options;
-  Network& network = member.network;
+  Network& network = member.network();
   History& history = member.history;
   const auto most_iterations = static_cast<std::size_t>(*options.max_iterations);
   std::function<void()> publish;

@@ -37,9 +37,9 @@ std::vector<Member> new_members(const Options& options, Task task, std::size_t f
   const std::size_t parameters = check_layers(layers, members.size());
   for (std::size_t m = 0; m < members.size(); ++m) {
     // A linear model's loss is convex, so it needs no randomness to get going.
-    members[m].network = layers.size() == 1 ? Network{layers, std::vector<float>(parameters)}
-                                            : random_network(layers, Initializer::by_activation,
-                                                             member_seed(options, m));
+    members[m].network() = layers.size() == 1 ? Network{layers, std::vector<float>(parameters)}
+                                              : random_network(layers, Initializer::by_activation,
+                                                               member_seed(options, m));
   }
   return members;
 }
@@ -52,7 +52,7 @@ void silence_idle_inputs(const Dataset& data, Rows rows, std::span<const double>
   if (const SparseMatrix& sparse = data.sparse; is_given(sparse)) {
     for (const std::size_t row : rows) {
       for (std::int64_t e = sparse.starts[row]; e < sparse.starts[row + 1]; ++e)
-        used[sparse.indices[e]] = true;
+        if (sparse.values[e] != 0) used[sparse.indices[e]] = true;
     }
   }
   for (std::size_t i = 0; i < layer.inputs; ++i) {
@@ -65,7 +65,7 @@ void restore_every_feature(ModelParts& model) {
   if (kept.empty()) return;
   const std::size_t features = model.schema.feature_count();
   for (Member& member : model.members) {
-    Network& network = member.network;
+    Network& network = member.network();
     network.parameters =
         with_every_feature<float>(network.parameters, network.layers, kept, features);
     network.layers[0].inputs = features;
@@ -77,7 +77,7 @@ void restore_every_feature(ModelParts& model) {
 }
 
 void add_classes(const std::vector<std::string>& classes, ModelParts& model) {
-  Network& network = model.members[0].network;
+  Network& network = model.members[0].network();
   Layer& last = network.layers.back();
   const std::size_t start = network.parameters.size() - (last.inputs + 1) * last.units;
   const std::vector<float> old(network.parameters.begin() + static_cast<std::ptrdiff_t>(start),

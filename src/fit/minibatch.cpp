@@ -4,8 +4,7 @@
 
 #include "base/arithmetic.hpp"
 #include "base/fail.hpp"
-#include "fit/problem.hpp"
-#include "solve/minibatch.hpp"
+#include "fit/network_trainer.hpp"
 
 namespace polytome {
 namespace {
@@ -22,20 +21,12 @@ class MinibatchFit {
         member_(member),
         epochs_(static_cast<std::size_t>(*options_.epochs)),
         patience_(static_cast<std::size_t>(*options_.patience)),
-        backend_(
-            make_backend(options_, member.network.layers, problem.head,
-                         most_batch_rows(*options_.batch_size, problem.training_rows, problem.feed),
-                         problem.pool, form_of(problem.training, *options_.lazy))),
-        batches_(*backend_, problem.training, problem.training_rows, options_, problem.seed,
-                 member.optimizer, problem.feed),
-        current_(member.network),
-        snapshot_([this] { return read_current(); }) {
-    backend_->write(Backend::Vector::parameters, member.network.parameters);
-    if (!member.optimizer.first_moments.empty()) {
-      backend_->write(Backend::Vector::first_moments, member.optimizer.first_moments);
-      backend_->write(Backend::Vector::second_moments, member.optimizer.second_moments);
-    }
-  }
+        trainer_(problem, member),
+        snapshot_([this] {
+          Network current = member_.network();
+          trainer_.read(current);
+          return current;
+        }) {}
 
   MinibatchFit(const MinibatchFit&) = delete;
   MinibatchFit& operator=(const MinibatchFit&) = delete;
@@ -44,25 +35,20 @@ class MinibatchFit {
     History& history = member_.history;
     history.outcome = run_epochs();
     if (patience_ == 0 || history.kept_epoch == 0) {
-      member_.network = read_current();
+      trainer_.read(member_.network());
       history.kept_epoch = history.epochs.size();
     }
-    if (!all_finite(member_.network.parameters)) diverged();
+    if (!all_finite(member_.network().parameters)) diverged();
 
-    member_.optimizer = {};
-    if (!problem_.context.keep_optimizer_state) return;
-    const std::vector<float> zeros(current_.parameters.size());
-    member_.optimizer = {batches_.steps(), batches_.epochs(), zeros, zeros};
-    backend_->read(Backend::Vector::first_moments, member_.optimizer.first_moments);
-    backend_->read(Backend::Vector::second_moments, member_.optimizer.second_moments);
+    member_.optimizer =
+        problem_.context.keep_optimizer_state ? trainer_.optimizer_state() : OptimizerState();
   }
 
  private:
   Outcome run_epochs() {
     std::vector<Epoch>& epochs = member_.history.epochs;
     const Checkpoint::State archive_state = [&](Archive& archive) {
-      backend_->archive_state(archive);
-      batches_.archive_state(archive);
+      trainer_.archive_state(archive);
       archive("best_loss", best_loss_);
       archive("mark", mark_);
       archive("stalled", stalled_);
@@ -70,22 +56,23 @@ class MinibatchFit {
     const auto save = [&] {
       if (problem_.checkpoint != nullptr) problem_.checkpoint->offer(archive_state);
     };
-    const Minibatches::Tick tick = [&](double share, const Epoch& scores) {
-      const bool goes_on = report(epochs.size() + 1, share, false, scores);
+    const Minibatches::Tick tick = [&](double fraction, const Epoch& scores) {
+      const bool goes_on = report(epochs.size() + 1, fraction, false, scores);
       save();
       return goes_on;
     };
     if (problem_.checkpoint != nullptr) problem_.checkpoint->restore(archive_state);
     if (!report(epochs.size() + 1, 0, false, {})) return Outcome::interrupted;
     while (!has_stalled() && epochs.size() < epochs_) {
-      std::optional<Epoch> epoch = batches_.run_epoch(tick);
+      std::optional<Epoch> epoch = trainer_.batches().run_epoch(tick);
       if (!epoch) return Outcome::interrupted;
       const bool fresh = !problem_.context.start;
       if (!std::isfinite(epoch->loss) ||
-          (fresh && epoch->loss > blown_up * std::max(batches_.first_loss(), 1.0))) {
+          (fresh && epoch->loss > blown_up * std::max(trainer_.batches().first_loss(), 1.0))) {
         diverged();
       }
-      validate(*epoch);
+      trainer_.validate(*epoch);
+      if (!std::isfinite(epoch->validation_loss.value_or(0))) diverged();
       epochs.push_back(*epoch);
       follow(epoch->validation_loss.value_or(epoch->loss));
       const bool goes_on = report(epochs.size(), 1, true, *epoch);
@@ -97,42 +84,29 @@ class MinibatchFit {
 
   [[nodiscard]] bool has_stalled() const { return patience_ > 0 && stalled_ >= patience_; }
 
-  void validate(Epoch& epoch) {
-    if (problem_.validation_rows.empty()) return;
-    const bool penalized =
-        std::ranges::any_of(current_.layers, [](const Layer& layer) { return layer.l2 > 0; });
-    problem_.validate(*backend_, penalized ? penalty_of(read_current()) : 0, epoch);
-    if (!std::isfinite(*epoch.validation_loss)) diverged();
-  }
-
   /// Keeps the best weights, counts epochs without progress, and lowers the rate on a plateau.
   void follow(double loss) {
     if (loss < best_loss_ && patience_ > 0) {
       best_loss_ = loss;
-      backend_->read(Backend::Vector::parameters, member_.network.parameters);
+      trainer_.read(member_.network());
       member_.history.kept_epoch = member_.history.epochs.size();
     }
     if (loss < mark_ - *options_.min_delta) {
       mark_ = loss;
       stalled_ = 0;
     } else if (++stalled_ % plateau_epochs == 0 && options_.schedule == Schedule::plateau) {
-      batches_.scale_rate(0.5);
+      trainer_.batches().scale_rate(0.5);
     }
   }
 
-  bool report(std::size_t epoch, double share, bool ended, const Epoch& scores) {
+  bool report(std::size_t epoch, double fraction, bool ended, const Epoch& scores) {
     return problem_.report({.epoch = epoch,
                             .epochs = epochs_,
                             .may_stop_early = patience_ > 0,
                             .epoch_ended = ended,
-                            .fraction = ratio(static_cast<double>(epoch - 1) + share, epochs_),
+                            .fraction = ratio(static_cast<double>(epoch - 1) + fraction, epochs_),
                             .scores = scores},
                            snapshot_);
-  }
-
-  const Network& read_current() {
-    backend_->read(Backend::Vector::parameters, current_.parameters);
-    return current_;
   }
 
   [[noreturn]] void diverged() const {
@@ -146,12 +120,10 @@ class MinibatchFit {
   Member& member_;
   std::size_t epochs_;
   std::size_t patience_;
-  std::unique_ptr<Backend> backend_;
-  Minibatches batches_;
-  Network current_;
+  NetworkTrainer trainer_;
   std::function<Network()> snapshot_;
   double best_loss_ = std::numeric_limits<double>::infinity();
-  double mark_ = std::numeric_limits<double>::infinity();  // the loss at the last real progress
+  double mark_ = std::numeric_limits<double>::infinity();  // It is the last loss that was progress.
   std::size_t stalled_ = 0;
 };
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "backend/cpu/gather.hpp"
 #include "base/arithmetic.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
@@ -52,13 +53,10 @@ std::vector<std::uint32_t> labelled_rows(const Examples& examples, const ModelPa
 void weigh(Subset& subset, const Prepared& prepared, bool weighs_classes) {
   const Examples& examples = *subset.examples;
   const Run& run = prepared.run;
-  // The automatic model weighs classes in its decisions alone.
-  const auto of_classes =
-      run.is_automatic() ? std::span<const float>() : prepared.totals.class_weights;
-  subset.weights =
-      row_weights(examples, subset.rows, weighs_classes ? of_classes : std::span<const float>());
-  if (prepared.examples().task == Task::multilabel)
-    subset.positive_weights.assign_range(of_classes);
+  const ClassWeights& of_classes = prepared.totals.class_weights;
+  subset.weights = row_weights(examples, subset.rows,
+                               weighs_classes ? of_classes.of_rows : std::span<const float>());
+  subset.positive_weights = of_classes.of_positives;
   if (subset.weights.empty() || !run.normalizes_weights()) return;
   std::erase_if(subset.rows, [&](std::uint32_t row) { return subset.weights[row] == 0; });
   if (subset.empty()) fail("every row of {} has a weight of zero", examples.source());
@@ -90,10 +88,8 @@ void choose_training_rows(Prepared& prepared, const ModelParts& model) {
   const Run& run = prepared.run;
   Subset& training = prepared.training;
   training = {&examples, &prepared.encoded, labelled_rows(examples, model, run.notes)};
-  if (!run.options.class_weight.empty()) {
-    prepared.totals.class_weights =
-        class_weights(run.options.class_weight, examples.classes, {examples, training.rows});
-  }
+  if (!run.options.class_weight.empty())
+    prepared.totals.class_weights = {run.options, model, {examples, training.rows}};
   weigh(training, prepared, true);
   require_two_classes(prepared, model);
   if (run.is_full_batch() && is_worth_merging(examples))
@@ -120,14 +116,15 @@ void hold_out_rows(Prepared& prepared) {
   if (run.is_minibatch()) options.validation_fraction = fraction;
   // The fraction is of all the rows, but may take at most half of a sample.
   if (table.is_sample())
-    fraction = std::min(fraction * std::max(ratio(table.labelled_population, table.rows), 1.0),
-                        std::max(fraction, 0.5));
+    fraction =
+        std::min(fraction * std::max(ratio(table.sample.labelled_population, table.rows), 1.0),
+                 std::max(fraction, 0.5));
   if (fraction == 0) return;
   Split split = one_split(examples, training.rows, Clusters(examples, training.rows, run.pool),
                           fraction, static_cast<std::uint64_t>(*options.seed));
   // A sample's outliers would be too many among the held-out rows, and scaling needs to see them.
   const auto outliers = std::ranges::stable_partition(split.validation, [&](std::uint32_t row) {
-    return !table.outliers.contains(table.place_of(row));
+    return !table.sample.outliers.contains(table.place_of(row));
   });
   split.training.append_range(outliers);
   std::ranges::inplace_merge(split.training, split.training.end() - std::ssize(outliers));
@@ -143,7 +140,8 @@ void hold_out_rows(Prepared& prepared) {
 
 Encoded encode(Table& table, const ModelParts& model, Run& run, bool is_fitted_on) {
   Remarks remarks;
-  Encoded result(table, Transformer(model.schema, model.encoder), run.pool, remarks);
+  Encoded result(table, Transformer(model.schema, model.encoder), run.pool, remarks,
+                 *run.options.device);
   if (is_fitted_on) {  // Its rare values, and those of its held-out rows, are no surprise.
     using Kind = Remarks::Kind;
     for (const Kind kind : {Kind::unknown_category, Kind::unknown_index, Kind::missing})
@@ -157,6 +155,11 @@ RowSource::Split split_of(const Prepared& prepared) {
   return {prepared.training.rows, prepared.validation.rows};
 }
 
+bool has_byte_pixels(const Examples& examples) {
+  return examples.schema.shape.size() > 1 &&
+         std::holds_alternative<const std::uint8_t*>(examples.table.numbers.values);
+}
+
 void give_encoder(const Prepared& prepared, const ColumnMoments& moments, ModelParts& model) {
   const Examples& examples = prepared.examples();
   const Table& table = examples.table;
@@ -167,11 +170,10 @@ void give_encoder(const Prepared& prepared, const ColumnMoments& moments, ModelP
       .scales = run.options.scale == Scale::automatic,
       .centers = run.is_full_batch(),
       .robust = run.is_automatic(),
-      .is_image = examples.schema.shape.size() > 1 &&
-                  std::holds_alternative<const std::uint8_t*>(table.numbers.values),
+      .is_image = has_byte_pixels(examples),
       .is_picture = examples.image.has_value(),
-      .more_rows =
-          run.expects_more_rows() || (is_given(table.sparse) && table.population > table.rows),
+      .more_rows = run.expects_more_rows() ||
+                   (is_given(table.sparse) && table.sample.population > table.rows),
       .first_units = run.options.hidden.empty() ? examples.outputs() : run.options.hidden[0],
       .count_terms = [&](const Encoder& typed, Vocabularies& vocabularies) {
         model.encoder = typed;
@@ -199,7 +201,14 @@ void encode_training_rows(Prepared& prepared, ModelParts& model) {
 
   const Encoder& encoder = model.encoder;
   if (!needs_moments || encoder.sparse) return;
-  if (prepared.encoded.is_copy()) moments = moments_of(prepared.encoded.inputs().dense, {});
+  const Dataset data = prepared.training.dataset(0);
+  if (is_given(data.packed)) {
+    const InputSums sums(data, prepared.training.rows);
+    for (std::size_t j = 0; j < data.width(); ++j)
+      prepared.mean_squares.push_back(sums.mean_square(j));
+    return;
+  }
+  if (prepared.encoded.is_copy()) moments = moments_of(data.features, {});
   const bool scaled = !encoder.columns.empty();
   for (std::size_t j = 0; j < moments.means.size(); ++j) {
     const double offset = moments.means[j] - (scaled ? 0 : encoder.centers[j]);
@@ -220,6 +229,24 @@ void add_validation_data(Prepared& prepared, const ModelParts& model) {
   prepared.validation_encoded = encode(examples.table, model, run, false);
 }
 
+/// Hashes packed features as the dense matrix that they stand for.
+std::uint64_t hash_of_features(const Dataset& data, std::uint64_t seed) {
+  const std::size_t cells = data.features.rows * data.features.columns;
+  const auto of_matrix = [&](const auto* values) {
+    return XXH3_64bits_withSeed(values, cells * sizeof *values, seed);
+  };
+  if (!is_given(data.packed)) return std::visit(of_matrix, data.features.values);
+  const std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state(XXH3_createState(),
+                                                                       XXH3_freeState);
+  XXH3_64bits_reset_withSeed(state.get(), seed);
+  std::vector<float> inputs(data.width());
+  for (std::uint32_t row = 0; row < data.features.rows; ++row) {
+    cpu::scaled_features(data, {&row, 1}, inputs);
+    XXH3_64bits_update(state.get(), inputs.data(), inputs.size() * sizeof(float));
+  }
+  return XXH3_64bits_digest(state.get());
+}
+
 /// Returns a hash of all that decides the model, apart from the options.
 std::uint64_t hash_of_run(const Prepared& prepared) {
   std::uint64_t hash = prepared.source.hash();
@@ -230,8 +257,7 @@ std::uint64_t hash_of_run(const Prepared& prepared) {
     if (subset->empty()) continue;
     const Dataset data = subset->dataset(0);
     const std::size_t entries = is_given(data.sparse) ? data.sparse.starts[data.sparse.rows] : 0;
-    const std::size_t cells = data.features.rows * data.features.columns;
-    std::visit([&](const auto* values) { add(std::span(values, cells)); }, data.features.values);
+    hash = hash_of_features(data, hash);
     add(std::span(data.sparse.indices, entries));
     add(std::span(data.sparse.values, entries));
     add(data.labels);
@@ -240,7 +266,7 @@ std::uint64_t hash_of_run(const Prepared& prepared) {
     add(std::span(subset->rows));
   }
   if (const ModelParts* start = prepared.run.start) {
-    for (const Member& member : start->members) add(std::span(member.network.parameters));
+    for (const Member& member : start->members) add(std::span(member.network().parameters));
   }
   if (prepared.run.is_automatic()) {  // These decide its folds.
     add(std::span(prepared.examples().groups));
@@ -260,7 +286,7 @@ std::unique_ptr<const Prepared> prepare(RowSource& source, Run& run, ModelParts&
                                                      : static_cast<double>(training.rows.size());
   if (run.is_minibatch() && !run.options.batch_size) {
     const std::size_t rows =
-        std::max(training.rows.size(), source.examples.table.labelled_population);
+        std::max(training.rows.size(), source.examples.table.sample.labelled_population);
     run.options.batch_size = std::clamp<std::size_t>(std::bit_floor(rows / 100), 32, 256);
   }
   encode_training_rows(*prepared, model);
@@ -269,6 +295,16 @@ std::unique_ptr<const Prepared> prepare(RowSource& source, Run& run, ModelParts&
   source.finish(model, split_of(*prepared), prepared->totals);
   if (run.context.validation) add_validation_data(*prepared, model);
   return prepared;
+}
+
+FoldEncoding refit_encoder(const Prepared& prepared, const Transformer& transformer, Rows rows) {
+  if (rows.size() == prepared.training.rows.size()) return {.mean_squares = prepared.mean_squares};
+  const Examples& examples = prepared.examples();
+  const Dataset data = prepared.training.dataset(0);
+  FoldFitter fold(data, rows, examples.weights);
+  transformer.refit(prepared.run.options.scale == Scale::automatic && !has_byte_pixels(examples),
+                    fold);
+  return fold.finish();
 }
 
 void begin_checkpoint(const Prepared& prepared) {

@@ -33,6 +33,9 @@ struct Prepared {
 /// The model has its classes and columns. Unless the run starts from it, it gets its encoder here.
 std::unique_ptr<const Prepared> prepare(RowSource& source, Run& run, ModelParts& model);
 
+/// Fits the model's encoder again on some of the training rows.
+FoldEncoding refit_encoder(const Prepared& prepared, const Transformer& transformer, Rows rows);
+
 /// Starts the run's checkpoint, if it has one. Throws unless a saved one is from the same run.
 void begin_checkpoint(const Prepared& prepared);
 

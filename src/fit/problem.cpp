@@ -8,16 +8,13 @@ namespace polytome {
 
 Dataset Subset::dataset(std::size_t first_output) const {
   if (empty()) return {};
-  const Dataset whole{.features = encoded->inputs().dense,
-                      .sparse = encoded->inputs().sparse,
-                      .scaling = &encoded->scaling(),
-                      .labels = examples->labels.span(),
-                      .targets = examples->targets.empty() ? nullptr : examples->targets.data(),
-                      .target_stride = examples->outputs(),
-                      .weights = weights,
-                      .positive_weights = positive_weights,
-                      .device_copies = encoded->device_copies()};
-  return whole.from_output(first_output);
+  Dataset data = encoded->dataset();
+  data.labels = examples->labels.span();
+  data.targets = examples->targets.empty() ? nullptr : examples->targets.data();
+  data.target_stride = examples->outputs();
+  data.weights = weights;
+  data.positive_weights = positive_weights;
+  return data.from_output(first_output);
 }
 
 void refuse_unseen_classes(const Examples& examples, const ModelParts& model) {

@@ -82,6 +82,6 @@ POLYTOME_FORMULA V squashed(V x) {
 }
 
 template <class V>
-POLYTOME_FORMULA V ramp(V x, V center, V slope) {
+POLYTOME_FORMULA V clipped_line(V x, V center, V slope) {
   return max(min((x - center) * slope, V(1)), V(-1));
 }

@@ -30,7 +30,7 @@ bool is_named_as_identifier(const std::string& name) {
 bool is_numeric_identifier(const Table& table, const TableColumn& column) {
   if (table.rows < 10) return false;
   const bool named = is_named_as_identifier(column.name);
-  const auto rows = static_cast<double>(std::max(table.rows, table.population));
+  const auto rows = static_cast<double>(std::max(table.rows, table.sample.population));
   std::vector<double> values;
   bool counts_up = true;
   for (std::size_t row = 0; row < table.rows; ++row) {
@@ -46,11 +46,13 @@ bool is_numeric_identifier(const Table& table, const TableColumn& column) {
   std::ranges::sort(values);
   const double range = values.back() - values.front() + 1;
   const std::size_t repeats = std::ranges::unique(values).size();
-  if (named) return 10 * repeats <= table.rows && (!table.is_surveyed || range >= 0.8 * rows);
+  if (named)
+    return 10 * repeats <= table.rows && (!table.sample.is_surveyed || range >= 0.8 * rows);
   // By chance, 50 numbers from a range of 200 all differ one time in 500. A sample is judged by the
   // same chance, of about exp(−n² / (2 · range)) for n numbers.
-  const bool is_telling =
-      table.is_surveyed ? ascends || std::pow(table.rows, 2) >= 12.5 * range : table.rows >= 50;
+  const bool is_telling = table.sample.is_surveyed
+                              ? ascends || std::pow(table.rows, 2) >= 12.5 * range
+                              : table.rows >= 50;
   return counts_up || (repeats == 0 && is_telling);
 }
 
@@ -88,7 +90,7 @@ std::optional<ColumnType> type_of_texts(const Table& table, TableColumn& column)
   }
   if (!column.hint.order_is_given && cells.date_order())
     column.hint.date_order = cells.date_order();
-  if (!table.is_surveyed) column.hint.distinct = distinct.filled();
+  if (!table.sample.is_surveyed) column.hint.distinct = distinct.filled();
   if (cells.filled() == 0) return std::nullopt;
   if (column.type || column.hint.type) return column.type ? column.type : column.hint.type;
 
@@ -101,7 +103,8 @@ std::optional<ColumnType> type_of_texts(const Table& table, TableColumn& column)
   // A sample has a larger share of different cells than all the rows have.
   const double levels = *column.hint.distinct;
   const double variety =
-      ratio(levels, cells.filled()) * (table.is_surveyed ? ratio(table.rows, table.population) : 1);
+      ratio(levels, cells.filled()) *
+      (table.sample.is_surveyed ? ratio(table.rows, table.sample.population) : 1);
   words = ratio(words, distinct.filled());
   const bool all_differ = variety >= 0.95 && cells.filled() >= 10;
   if (all_differ && words < 1.5 &&

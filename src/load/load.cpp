@@ -112,10 +112,8 @@ class Loader {
       if (!header_.pictures && table.bytes() + 4 * examples_.owned_targets.size() > most_bytes)
         throw TooLarge();
     });
-    table.population = header_.population;
-    table.labelled_population = header_.labelled_population;
-    table.is_surveyed = header_.is_surveyed && table.population > table.rows;
-    table.outliers = header_.outliers;
+    table.sample = header_.sample;
+    table.sample.is_surveyed &= table.sample.population > table.rows;
     for (TableColumn& column : table.columns)
       column.hint.distinct = header_.hints[column.position].distinct;
     if (table.rows == 0) fail("{} has a header but no rows", header_.source);
@@ -252,8 +250,8 @@ bool is_repeatable(const Data& data) {
 }
 
 std::unique_ptr<Reader> open_part(const Data& data, const Options& options, const ModelParts* model,
-                                  RankPart share) {
-  if (const auto* source = std::get_if<ArrowSource>(&data); source != nullptr && share.ranks == 1)
+                                  RankPart part) {
+  if (const auto* source = std::get_if<ArrowSource>(&data); source != nullptr && part.ranks == 1)
     return open_arrow(source->open, "the data", options);
   const std::vector<std::filesystem::path> tables = find_tables(paths_of(data));
   if (tables.empty() || options.image_column || (model != nullptr && model->encoder.image))
@@ -261,7 +259,7 @@ std::unique_ptr<Reader> open_part(const Data& data, const Options& options, cons
   return open_shards(
       tables,
       model != nullptr ? request_for(model->schema, options) : ReadRequest{options, options.target},
-      share);
+      part);
 }
 
 Examples load_once(std::unique_ptr<Reader> reader, bool has_targets, const Options& options,

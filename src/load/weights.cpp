@@ -25,29 +25,6 @@ std::vector<float> balanced_weights(const ClassTotals& totals) {
   return weights;
 }
 
-}  // namespace
-
-ClassTotals::ClassTotals(const Examples& examples, Rows rows)
-    : ClassTotals(examples.classes.size(), examples.task) {
-  for (const std::size_t row : rows) {
-    const double weight = examples.weights.empty() ? 1 : examples.weights[row];
-    const std::int32_t label = negative.empty() ? examples.class_of(row) : 0;
-    negative.empty() ? add({.labels = {&label, 1}}, 0, weight)
-                     : add({.indicators = examples.targets}, row, weight);
-  }
-}
-
-void ClassTotals::add(const Truth& truth, std::size_t row, double weight) {
-  all += weight;
-  if (negative.empty()) positive[truth.labels[row]] += weight;
-  for (std::size_t j = 0; j < negative.size(); ++j) {
-    const double target = truth.indicators[row * negative.size() + j];
-    if (std::isnan(target)) continue;
-    positive[j] += weight * target;
-    negative[j] += weight * (1 - target);
-  }
-}
-
 std::vector<float> class_weights(std::span<const std::string> option,
                                  const std::vector<std::string>& classes,
                                  const ClassTotals& totals) {
@@ -74,10 +51,41 @@ std::vector<float> class_weights(std::span<const std::string> option,
   return weights;
 }
 
+}  // namespace
+
+ClassTotals::ClassTotals(const Examples& examples, Rows rows)
+    : ClassTotals(examples.classes.size(), examples.task) {
+  for (const std::size_t row : rows) {
+    const double weight = examples.weights.empty() ? 1 : examples.weights[row];
+    const std::int32_t label = negative.empty() ? examples.class_of(row) : 0;
+    negative.empty() ? add({.labels = {&label, 1}}, 0, weight)
+                     : add({.indicators = examples.targets}, row, weight);
+  }
+}
+
+void ClassTotals::add(const Truth& truth, std::size_t row, double weight) {
+  all += weight;
+  if (negative.empty()) positive[truth.labels[row]] += weight;
+  for (std::size_t j = 0; j < negative.size(); ++j) {
+    const double target = truth.indicators[row * negative.size() + j];
+    if (std::isnan(target)) continue;
+    positive[j] += weight * target;
+    negative[j] += weight * (1 - target);
+  }
+}
+
+ClassWeights::ClassWeights(const Options& options, const ModelParts& model,
+                           const ClassTotals& totals) {
+  if (options.class_weight.empty()) return;
+  given = class_weights(options.class_weight, model.classes, totals);
+  if (options.model == ModelKind::automatic) return;
+  (model.task == Task::multilabel ? of_positives : of_rows) = given;
+}
+
 std::vector<float> row_weights(const Examples& examples, Rows rows,
                                std::span<const float> class_weights) {
   std::vector<float> weights(examples.weights.begin(), examples.weights.end());
-  if (class_weights.empty() || examples.task == Task::multilabel) return weights;
+  if (class_weights.empty()) return weights;
   weights.resize(examples.rows(), 1);
   for (const std::size_t row : rows) weights[row] *= class_weights[examples.class_of(row)];
   return weights;

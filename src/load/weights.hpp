@@ -17,17 +17,21 @@ struct ClassTotals {
   void add(const Truth& truth, std::size_t row, double weight);
 
   double all = 0;
-  std::vector<double> positive;  // per class
-  std::vector<double> negative;  // per label, for multi-label
+  std::vector<double> positive;  // There is one for each class,
+  std::vector<double> negative;  // and here one for each label of a multi-label target.
 };
 
-/// One weight per class from the `class_weight` option, which must be given. For multi-label, each
-/// is the weight of a label's positive rows.
-std::vector<float> class_weights(std::span<const std::string> option,
-                                 const std::vector<std::string>& classes,
-                                 const ClassTotals& totals);
+/// What the `class_weight` option means for a run. Each list is empty where it does not apply.
+struct ClassWeights {
+  ClassWeights() = default;
+  ClassWeights(const Options& options, const ModelParts& model, const ClassTotals& totals);
 
-/// Each row's own weight times its class's; empty where all are 1.
+  std::vector<float> given;    // There is one per class. The automatic model only decides by them.
+  std::vector<float> of_rows;  // A row's weight is multiplied by that of its class.
+  std::vector<float> of_positives;  // For multi-label, each weighs one label's positive rows.
+};
+
+/// Returns each row's own weight times its class's, or nothing where all are 1.
 std::vector<float> row_weights(const Examples& examples, Rows rows,
                                std::span<const float> class_weights);
 

@@ -10,14 +10,10 @@
 #include "base/text.hpp"
 #include "encode/transformer.hpp"
 #include "images/featurizer.hpp"
-#include "model/json.hpp"
+#include "model/member_kind.hpp"
 
 namespace polytome {
 namespace {
-
-void require(bool condition, std::string_view otherwise) {
-  if (!condition) fail("{}", otherwise);
-}
 
 void check_names(const std::vector<std::string>& names, std::string_view what) {
   std::set<std::string_view> seen;
@@ -97,33 +93,13 @@ std::size_t check_encoder(const Schema& schema, const Encoder& encoder) {
   return count_inputs(schema, encoder);
 }
 
-void check_member(const Member& member, std::size_t features, std::size_t members) {
-  const Network& network = member.network;
-  const std::size_t parameters = check_layers(network.layers, members);
-  const auto& [squash, sources, centers, slopes] = network.embedding;
-  require(network.layers.front().inputs == features + sources.size(),
-          "a network does not fit the features");
-  require(centers.size() == sources.size() && slopes.size() == sources.size() &&
-              all_finite(centers) && all_finite(slopes) &&
-              (sources.empty() || std::ranges::max(sources) < features),
-          "a network's embedding does not fit the features");
-  require(network.parameters.size() == parameters, "the parameters do not fit the layers");
-  require(all_finite(network.parameters), "the weights are not all finite");
-  const std::size_t moments = member.optimizer.first_moments.size();
-  require(
-      (moments == 0 || moments == parameters) && member.optimizer.second_moments.size() == moments,
-      "the optimizer's state is from a network of another size; use a new optimizer");
-  require(member.history.kept_epoch <= member.history.epochs.size(),
-          "the history lacks the epoch that was kept");
-}
-
 void check_stages(const ModelParts& parts, std::size_t logits) {
   const auto fits = [](const std::vector<float>& values, std::size_t count) {
     return values.empty() || (values.size() == count && all_finite(values));
   };
   const std::size_t classes = parts.classes.size();
   const auto& [scale, biases] = parts.calibration;
-  require(fits(parts.shares, parts.members.size()), "the shares do not fit the networks");
+  require(fits(parts.shares, parts.members.size()), "the blend weights do not fit the members");
   require(fits(biases, parts.shares.empty() ? 0 : logits) &&
               (biases.empty() ? scale == 1 : std::abs(scale) < 1e9),
           "the calibration does not fit the model");
@@ -143,57 +119,24 @@ void check_stages(const ModelParts& parts, std::size_t logits) {
 
 }  // namespace
 
-std::size_t check_layers(std::span<const Layer> layers, std::size_t copies) {
-  if (layers.empty() || layers.size() > limits::layers) {
-    fail<UsageError>("a network has from 1 to {} layers, not {}", with_commas(limits::layers),
-                     with_commas(layers.size()));
-  }
-  std::size_t parameters = 0;
-  std::size_t inputs = layers.front().inputs;
-  for (const Layer& layer : layers) {
-    if (std::min(layer.inputs, layer.units) == 0 || layer.units > limits::units ||
-        layer.inputs > limits::feature_index + 1) {
-      fail<UsageError>("a layer has some inputs and from 1 to {} units, not {} and {}",
-                       with_commas(limits::units), layer.inputs, layer.units);
-    }
-    if (layer.inputs != inputs) {
-      fail<UsageError>("a layer of {} inputs cannot follow {} units", layer.inputs, inputs);
-    }
-    if (!(layer.dropout >= 0 && static_cast<float>(layer.dropout) < 1 && layer.l2 >= 0 &&
-          std::isfinite(layer.l2))) {
-      fail<UsageError>("a layer's dropout is from 0 to below 1, and its l2 is 0 or more");
-    }
-    parameters += (layer.inputs + 1) * layer.units;
-    inputs = layer.units;
-  }
-  if (layers.back().activation != Activation::linear) {
-    fail<UsageError>("the last layer gives logits, so it must be linear");
-  }
-  if (parameters > limits::parameters / copies) {
-    fail<UsageError>("the model would have {} parameters, and the limit is {}; use smaller layers",
-                     with_commas(parameters * copies), with_commas(limits::parameters));
-  }
-  return parameters;
-}
-
 void check_parts(const ModelParts& parts) {
   const std::size_t inputs = check_encoder(parts.schema, parts.encoder);
   check_names(parts.classes, "class");
   std::size_t logits = 0;
   for (const Member& member : parts.members) {
-    check_member(member, inputs, parts.members.size());
-    const std::size_t units = member.network.layers.back().units;
-    require(parts.shares.empty() || logits == 0 || logits == units, "the networks' outputs differ");
-    require(member.network.embedding.empty() || !(parts.encoder.sparse || parts.shares.empty()),
-            "only a blend of networks on dense inputs has embeddings");
+    kind_of(member).check(member, parts, inputs);
+    require(member.history.kept_epoch <= member.history.epochs.size(),
+            "the history lacks the epoch that was kept");
+    const std::size_t units = kind_of(member).outputs(member);
+    require(parts.shares.empty() || logits == 0 || logits == units, "the members' outputs differ");
     logits = parts.shares.empty() ? logits + units : units;
   }
   const std::size_t classes = parts.classes.size();
   require(classes <= limits::classes && classes >= (parts.task == Task::multilabel ? 1 : 2) &&
               (parts.task == Task::binary ? classes == 2 && logits == 1 : classes == logits),
-          "the networks' outputs do not fit the classes");
+          "the members' outputs do not fit the classes");
   require(parts.task == Task::multilabel || parts.members.size() == 1 || !parts.shares.empty(),
-          "only a multi-label model has networks side by side");
+          "only a multi-label model has members side by side");
   check_stages(parts, logits);
   require(parse_json(parts.options).is_object() && parse_json(parts.annotations).is_object(),
           "the options and the annotations must be JSON objects");

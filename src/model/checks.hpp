@@ -1,14 +1,13 @@
 #pragma once
 
-#include <span>
-
+#include "base/fail.hpp"
 #include "polytome/model.hpp"
 
 namespace polytome {
 
-/// Throws a UsageError unless the layers connect and `copies` of them are within the limits.
-/// Returns the number of parameters in one copy.
-std::size_t check_layers(std::span<const Layer> layers, std::size_t copies = 1);
+inline void require(bool condition, std::string_view otherwise) {
+  if (!condition) fail("{}", otherwise);
+}
 
 /// Throws unless the parts make a model that can predict and be saved.
 void check_parts(const ModelParts& parts);

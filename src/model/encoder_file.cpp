@@ -67,7 +67,7 @@ Json json_of(const Encoder& encoder) {
 void write_encoder(const Encoder& encoder, TensorFile& file) {
   file.metadata["encoder"] = json_of(encoder).dump();
   for_each_tensor(encoder, [&](const std::string& name, const auto& values) {
-    if (!values.empty()) file.tensors[name] = Tensor::of(std::span(values), {values.size()});
+    file.write_vector(name, values);
   });
 }
 

@@ -10,14 +10,14 @@ namespace polytome {
 /// A model's networks on a GPU. Their logits come back, and the CPU's predictor does the rest.
 class GpuMembers {
  public:
-  GpuMembers(const ModelParts& model, Scaling scaling);
+  GpuMembers(const ModelParts& model, const Scaling& scaling);
 
   /// Callers take turns.
-  void run(const Matrix& features, const cpu::Predictor& predictor, const Outputs& outputs);
+  void run(const Matrix& features, const Predictor& predictor, const Outputs& outputs);
 
  private:
   const ModelParts& model_;
-  Scaling scaling_;
+  std::vector<Scaling> scalings_;  // There is one for each member.
   std::mutex mutex_;
   ThreadPool pool_{0};
   std::vector<std::unique_ptr<Backend>> backends_;

@@ -1,5 +1,7 @@
 #include "model/json.hpp"
 
+#include "model/member_kind.hpp"
+
 namespace polytome {
 namespace {
 
@@ -69,14 +71,6 @@ Validation validation_from(const nlohmann::json& json) {
 }
 
 Json json_of(const Member& member) {
-  Json layers = Json::array();
-  for (const Layer& layer : member.network.layers) {
-    layers.push_back({{"inputs", layer.inputs},
-                      {"units", layer.units},
-                      {"activation", spell(layer.activation)},
-                      {"dropout", layer.dropout},
-                      {"l2", layer.l2}});
-  }
   Json epochs = Json::array();
   for (const Epoch& epoch : member.history.epochs) {
     Json& scores = epochs.emplace_back(Json{{"loss", epoch.loss}, {"accuracy", epoch.accuracy}});
@@ -84,41 +78,24 @@ Json json_of(const Member& member) {
       if (epoch.*score) scores[name] = *(epoch.*score);
     }
   }
-  Json json{{"layers", std::move(layers)},
-            {"outcome", spell(member.history.outcome)},
-            {"kept_epoch", member.history.kept_epoch},
-            {"history", std::move(epochs)}};
-  if (member.network.embedding.squash) json["squash"] = true;
-  if (!member.optimizer.first_moments.empty()) {
-    json["optimizer"] = {{"steps", member.optimizer.steps}, {"epochs", member.optimizer.epochs}};
-  }
+  Json json = kind_of(member).settings(member);
+  json["outcome"] = spell(member.history.outcome);
+  json["kept_epoch"] = member.history.kept_epoch;
+  json["history"] = std::move(epochs);
   return json;
 }
 
-Member member_from(const nlohmann::json& json) {
-  Member member;
-  for (const auto& layer : json.at("layers")) {
-    member.network.layers.push_back({.inputs = count_from(layer.at("inputs")),
-                                     .units = count_from(layer.at("units")),
-                                     .activation = word_from<Activation>(layer.at("activation")),
-                                     .dropout = layer.at("dropout"),
-                                     .l2 = layer.at("l2")});
-  }
-  member.network.embedding.squash = json.value("squash", false);
-  member.history.outcome = word_from<Outcome>(json.at("outcome"));
-  member.history.kept_epoch = count_from(json.at("kept_epoch"));
-  for (const auto& scores : json.at("history")) {
+History history_from(const nlohmann::json& member) {
+  History history{.kept_epoch = count_from(member.at("kept_epoch")),
+                  .outcome = word_from<Outcome>(member.at("outcome"))};
+  for (const auto& scores : member.at("history")) {
     Epoch epoch{.loss = scores.at("loss"), .accuracy = scores.at("accuracy")};
     for (const auto& [name, score] : optional_scores) {
       if (scores.contains(name)) epoch.*score = scores.at(name).get<double>();
     }
-    member.history.epochs.push_back(epoch);
+    history.epochs.push_back(epoch);
   }
-  if (json.contains("optimizer")) {
-    member.optimizer.steps = count_from(json.at("optimizer").at("steps"));
-    member.optimizer.epochs = count_from(json.at("optimizer").at("epochs"));
-  }
-  return member;
+  return history;
 }
 
 }  // namespace polytome

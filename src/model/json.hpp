@@ -7,12 +7,11 @@ namespace polytome {
 
 Json json_of(const Schema& schema);
 Json json_of(const Member& member);
-/// Without the quantiles.
+/// The quantiles are tensors, and so are left out.
 Json json_of(const Validation& validation);
 
 Validation validation_from(const nlohmann::json& json);
 Schema schema_from(const nlohmann::json& json);
-/// Everything but the tensors.
-Member member_from(const nlohmann::json& json);
+History history_from(const nlohmann::json& member);
 
 }  // namespace polytome

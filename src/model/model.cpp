@@ -90,7 +90,7 @@ const Layer& Model::layer(LayerIndex index) const {
   if (index.member >= members.size())
     fail<UsageError>("there is no member {}; they run from 0 to {}", index.member,
                      members.size() - 1);
-  const std::vector<Layer>& layers = members[index.member].network.layers;
+  const std::vector<Layer>& layers = members[index.member].network().layers;
   if (index.layer >= layers.size())
     fail<UsageError>("there is no layer {}; they run from 0 to {}", index.layer, layers.size() - 1);
   return layers[index.layer];
@@ -104,7 +104,7 @@ std::vector<std::string> Model::input_names() const {
 }
 
 std::vector<double> Model::unscaled_parameters(std::size_t member) const {
-  const Network& network = parts().members.at(member).network;
+  const Network& network = parts().members.at(member).network();
   if (!network.embedding.empty())
     fail<UsageError>("a network with an embedding has no weights on the features themselves");
   const Encoder& encoder = parts().encoder;

@@ -2,12 +2,11 @@
 #include "base/fail.hpp"
 #include "base/filters.hpp"
 #include "base/text.hpp"
-#include "model/checks.hpp"
 #include "model/encoder_file.hpp"
-#include "model/summary.hpp"
+#include "model/member_kind.hpp"
 #include "options/spelling.hpp"
 #include "polytome/output_file.hpp"
-#include "store/safetensors.hpp"
+#include "store/migrations.hpp"
 
 namespace polytome {
 namespace {
@@ -17,15 +16,9 @@ class NewerFormat : public DataError {
   using DataError::DataError;
 };
 
-std::string layer_tensor(std::size_t member, std::size_t layer, std::string_view part) {
-  return fmt::format("members.{}.layers.{}.{}", member, layer, part);
-}
+std::string member_prefix(std::size_t member) { return fmt::format("members.{}.", member); }
 
-std::string moments_tensor(std::size_t member, std::string_view part) {
-  return fmt::format("members.{}.optimizer.{}_moments", member, part);
-}
-
-/// The stages after the networks. Each has a kind, so that new kinds need no new format.
+/// Names the stages after the members. Each has a kind, so that new kinds need no new format.
 std::map<std::string, std::string> stage_kinds(const ModelParts& model) {
   std::string decision = model.task == Task::multiclass ? "largest_logit" : "positive_logit";
   if (!model.decision.offsets.empty()) decision = "shifted_" + decision;
@@ -44,39 +37,25 @@ void for_each_vector(Parts& model, const Visit& visit) {
   for (std::size_t j = 0; j < model.validation.quantiles.size(); ++j) {
     visit(fmt::format("validation.quantiles.{}", j), model.validation.quantiles[j]);
   }
-  for (std::size_t m = 0; m < model.members.size(); ++m) {
-    auto& embedding = model.members[m].network.embedding;
-    visit(fmt::format("members.{}.ramps.sources", m), embedding.sources);
-    visit(fmt::format("members.{}.ramps.centers", m), embedding.centers);
-    visit(fmt::format("members.{}.ramps.slopes", m), embedding.slopes);
-  }
 }
 
 Member read_member(const TensorFile& file, std::size_t m, const nlohmann::json& json) {
-  Member member = member_from(json);
-  Network& network = member.network;
-  const std::size_t parameters = check_layers(network.layers);
-  for (std::size_t l = 0; l < network.layers.size(); ++l) {
-    const Layer& layer = network.layers[l];
-    file.append_to(network.parameters, layer_tensor(m, l, "weights"), {layer.inputs, layer.units});
-    file.append_to(network.parameters, layer_tensor(m, l, "biases"), {layer.units});
-  }
-  if (json.contains("optimizer")) {
-    file.append_to(member.optimizer.first_moments, moments_tensor(m, "first"), {parameters});
-    file.append_to(member.optimizer.second_moments, moments_tensor(m, "second"), {parameters});
-  }
+  const std::string name = json.at("kind");
+  const MemberKind* kind = member_kind_named(name);
+  if (kind == nullptr) fail<NewerFormat>("it has a member of the kind {}", quote(name));
+  Member member = kind->read(json, member_prefix(m), file);
+  member.history = history_from(json);
   return member;
 }
 
-ModelParts read_parts(const TensorFile& file) {
+ModelParts read_parts(TensorFile file) {
   const auto text = [&](const std::string& key) {
     const auto found = file.metadata.find(key);
     if (found == file.metadata.end()) fail("it lacks {}", quote(key));
     return found->second;
   };
-  if (text("format_version") != std::to_string(format_version)) {
+  if (!migrate_model(file))
     fail<NewerFormat>("its format version is {}", printable(text("format_version")));
-  }
   const auto task = parse_word<Task>(text("task"));
   if (!task) fail<NewerFormat>("its task is {}", quote(text("task")));
   ModelParts parts{.task = *task,
@@ -87,7 +66,7 @@ ModelParts read_parts(const TensorFile& file) {
   for (const auto& member : parse_json(text("members"))) {
     parts.members.push_back(read_member(file, parts.members.size(), member));
   }
-  if (parts.members.empty()) fail("it has no networks");
+  if (parts.members.empty()) fail("it has no members");
   parts.calibration.scale = parse_json(text("calibration")).value("scale", 1.0);
   if (file.metadata.contains("validation")) {
     parts.validation = validation_from(parse_json(text("validation")));
@@ -131,7 +110,7 @@ Model read_model(std::string_view bytes, std::string_view name) {
 std::string Model::to_bytes() const {
   const ModelParts& model = parts();
   TensorFile file{.metadata = {{"format", "polytome"},
-                               {"format_version", std::to_string(format_version)},
+                               {"format_version", std::to_string(model_version)},
                                {"task", std::string(spell(model.task))},
                                {"classes", Json(model.classes).dump()},
                                {"schema", json_of(model.schema).dump()},
@@ -143,27 +122,15 @@ std::string Model::to_bytes() const {
     file.metadata[stage] = json.dump();
   }
   if (model.validation.rows > 0) file.metadata["validation"] = json_of(model.validation).dump();
-  for_each_vector(model, [&](const std::string& name, const auto& values) {
-    if (!values.empty()) file.tensors[name] = Tensor::of(std::span(values), {values.size()});
-  });
+  for_each_vector(
+      model, [&](const std::string& name, const auto& values) { file.write_vector(name, values); });
   write_encoder(model.encoder, file);
 
   Json members = Json::array();
   for (std::size_t m = 0; m < model.members.size(); ++m) {
-    const auto& [network, history, optimizer] = model.members[m];
-    members.push_back(json_of(model.members[m]));
-    for (std::size_t l = 0; l < network.layers.size(); ++l) {
-      const Layer& layer = network.layers[l];
-      file.tensors[layer_tensor(m, l, "weights")] =
-          Tensor::of(network.weights(l), {layer.inputs, layer.units});
-      file.tensors[layer_tensor(m, l, "biases")] = Tensor::of(network.biases(l), {layer.units});
-    }
-    if (const std::size_t count = optimizer.first_moments.size(); count > 0) {
-      file.tensors[moments_tensor(m, "first")] =
-          Tensor::of<float>(optimizer.first_moments, {count});
-      file.tensors[moments_tensor(m, "second")] =
-          Tensor::of<float>(optimizer.second_moments, {count});
-    }
+    const Member& member = model.members[m];
+    members.emplace_back(json_of(member))["kind"] = kind_of(member).name();
+    kind_of(member).write(member, member_prefix(m), file);
   }
   file.metadata["members"] = members.dump();
   return serialize(file);

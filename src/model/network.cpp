@@ -3,9 +3,19 @@
 #include <cmath>
 
 #include "base/random.hpp"
-#include "model/checks.hpp"
+#include "model/network_kind.hpp"
 
 namespace polytome {
+
+const Network& Member::network() const {
+  const auto* network = std::get_if<Network>(&form);
+  if (network == nullptr) fail<UsageError>("the member is not a network, and so has no layers");
+  return *network;
+}
+
+Network& Member::network() {
+  return const_cast<Network&>(std::as_const(*this).network());  // NOLINT(*-const-cast)
+}
 
 std::span<const float> Network::weights(std::size_t layer) const {
   std::size_t offset = 0;

@@ -24,7 +24,7 @@ struct Model::State {
 
   ModelParts parts;
   Transformer transformer;
-  cpu::Predictor predictor;
+  Predictor predictor;
   std::unique_ptr<GpuMembers> gpu;
 };
 

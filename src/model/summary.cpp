@@ -10,14 +10,15 @@
 #include "images/featurizer.hpp"
 #include "load/column_types.hpp"
 #include "model/encoder_file.hpp"
-#include "options/spelling.hpp"
+#include "model/member_kind.hpp"
+#include "store/migrations.hpp"
 
 namespace polytome {
 namespace {
 
 std::size_t parameter_count(const ModelParts& model) {
   std::size_t count = 0;
-  for (const Member& member : model.members) count += member.network.parameters.size();
+  for (const Member& member : model.members) count += kind_of(member).parameter_count(member);
   return count;
 }
 
@@ -38,9 +39,7 @@ std::string describe_ending(const History& history) {
   return "Not trained";
 }
 
-bool is_linear(const Member& member) { return member.network.layers.size() == 1; }
-
-/// "Log loss" for "log_loss"
+/// Turns "log_loss" into "Log loss".
 std::string title_of(std::string name) {
   if (name == "micro_f1") return "Micro F1";
   std::ranges::replace(name, '_', ' ');
@@ -73,38 +72,30 @@ std::string describe_validation(const Validation& validation) {
 
 ModelKind kind_of(const ModelParts& model) {
   if (!model.shares.empty()) return ModelKind::automatic;
-  return model.members.size() == 1 && is_linear(model.members[0]) ? ModelKind::linear
-                                                                  : ModelKind::mlp;
-}
-
-std::string describe_network(const Network& network, Task task) {
-  const std::vector<Layer>& layers = network.layers;
-  if (layers.size() == 1)
-    return task == Task::multiclass ? "softmax regression" : "logistic regression";
-  std::string shape = std::to_string(layers[0].inputs);
-  std::vector<std::string_view> activations;
-  for (const Layer& layer : layers) {
-    shape += fmt::format("-{}", layer.units);
-    const std::string_view activation = spell(layer.activation);
-    if (&layer != &layers.back() && !std::ranges::contains(activations, activation)) {
-      activations.push_back(activation);
-    }
-  }
-  return fmt::format("a {} network {}", fmt::join(activations, "/"), shape);
+  return model.members.size() == 1 && model.members[0].network().layers.size() == 1
+             ? ModelKind::linear
+             : ModelKind::mlp;
 }
 
 std::string describe_architecture(const ModelParts& model) {
-  const std::string first = describe_network(model.members[0].network, model.task);
-  if (model.members.size() == 1 && is_linear(model.members[0])) {
-    return model.calibration.biases.empty() ? first : "calibrated " + first;
+  const auto describe = [&](const Member& member) {
+    return kind_of(member).describe(member, model.task);
+  };
+  const Member& first = model.members[0];
+  if (model.shares.empty()) return describe(first) + (model.members.size() > 1 ? " per label" : "");
+  if (model.members.size() == 1 && !kind_of(first).noun(first))
+    return (model.calibration.biases.empty() ? "" : "calibrated ") + describe(first);
+  std::map<std::string_view, std::size_t> counts;
+  std::vector<std::string> parts;
+  for (const Member& member : model.members) {
+    if (const auto noun = kind_of(member).noun(member)) {
+      ++counts[*noun];
+    } else {
+      parts.push_back(describe(member));
+    }
   }
-  if (kind_of(model) == ModelKind::automatic) {  // Its linear member comes first.
-    const std::size_t linears = std::ranges::count_if(model.members, is_linear);
-    return fmt::format("a calibrated blend of {}{}",
-                       count_of(model.members.size() - linears, "network"),
-                       linears > 0 ? " and " + first : "");
-  }
-  return model.members.size() > 1 ? first + " per label" : first;
+  for (const auto& [noun, count] : counts) parts.insert(parts.begin(), count_of(count, noun));
+  return fmt::format("a calibrated blend of {}", fmt::join(parts, " and "));
 }
 
 std::string describe_size(const ModelParts& model, std::size_t rows) {
@@ -173,7 +164,7 @@ std::string Model::to_text() const {
     options.push_back(fmt::format("{}={}", printable(name), printable(shown)));
   }
   line("Options", fmt::format("{}", fmt::join(options, " ")));
-  line("Format", fmt::format("version {}", format_version));
+  line("Format", fmt::format("version {}", model_version));
   return model.validation.rows > 0 ? text + '\n' + describe_outcome(model) : text;
 }
 
@@ -185,7 +176,7 @@ std::string Model::to_json() const {
   encoder["centers"] = model.encoder.centers;
   encoder["scales"] = model.encoder.scales;
   encoder["fills"] = model.encoder.fills;
-  Json json{{"format_version", format_version},
+  Json json{{"format_version", model_version},
             {"model", spell(kind_of(model))},
             {"task", spell(model.task)},
             {"classes", model.classes},

@@ -6,19 +6,15 @@
 
 namespace polytome {
 
-inline constexpr int format_version = 1;
-
 ModelKind kind_of(const ModelParts& model);
 
-/// "softmax regression", "a relu network 784-25-15-10"
-std::string describe_network(const Network& network, Task task);
-/// The same for all the members together.
+/// Returns a phrase such as "softmax regression" or "a calibrated blend of 8 networks".
 std::string describe_architecture(const ModelParts& model);
 
-/// "1,455 rows, 27 features, 7 classes"
+/// Returns a phrase such as "1,455 rows, 27 features, 7 classes".
 std::string describe_size(const ModelParts& model, std::size_t rows);
 
-/// How training ended, with the scores of the weights that were kept.
+/// Says how training ended, with the scores of the weights that were kept.
 std::string describe_outcome(const ModelParts& model);
 
 }  // namespace polytome

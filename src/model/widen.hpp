@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "model/checks.hpp"
+#include "model/network_kind.hpp"
 
 namespace polytome {
 

@@ -7,7 +7,9 @@
 #include "base/arithmetic.hpp"
 #include "base/limits.hpp"
 #include "evaluate/metrics.hpp"
+#include "formulas/intervals.hpp"
 #include "images/image_reader.hpp"
+#include "model/member_kind.hpp"
 #include "model/summary.hpp"
 #include "polytome/system.hpp"
 #include "report/map.hpp"
@@ -40,14 +42,10 @@ Json histories_of(const ModelParts& model) {
     const char* unit = !epochs[0].learning_rate ? "Iteration"
                        : model.shares.empty()   ? "Epoch"
                                                 : "Cycle of the learning rate";
-    Network shape{member.network.layers};  // The folds of one kind differ in their ramps.
-    const std::size_t ramps = member.network.embedding.sources.size();
-    shape.layers[0].inputs -= ramps;
-    members.push_back(
-        {{"kind", describe_network(shape, model.task) + (ramps > 0 ? ", with ramps" : "")},
-         {"unit", unit},
-         {"kept", member.history.kept_epoch},
-         {"epochs", std::move(points)}});
+    members.push_back({{"kind", kind_of(member).describe(member, model.task)},
+                       {"unit", unit},
+                       {"kept", member.history.kept_epoch},
+                       {"epochs", std::move(points)}});
   }
   return members;
 }
@@ -85,6 +83,9 @@ Json scores_of(Evaluation evaluation) {
 
   Json json = json_of(evaluation);
   json["confusion"] = cells;
+  const auto [low, high] =
+      wilson_interval(evaluation.accuracy, static_cast<double>(evaluation.rows));
+  json["accuracy_interval"] = {low, high};
   const std::size_t most_points =
       std::max<std::size_t>(most_curve_points / evaluation.per_class.size(), 2);
   for (std::size_t j = 0; j < evaluation.per_class.size(); ++j) {

@@ -72,14 +72,16 @@ void Minibatches::step(double factor) {
   const BatchOrder::Batch batch = order_.next();
   ++steps_;
   const std::size_t rank = group_ == nullptr ? 0 : group_->rank();
-  backend_.step(batch.data, {.batch = batch.rows,
-                             .rule = update_rule(options_, rate_ * factor, steps_),
-                             .loss_factor = 1 / batch.all_rows,
-                             .dropout_key = Random(seed_ + rank, Stream::dropout, steps_).next(),
-                             .layer_rates = layer_rates_,
-                             .gain_rate = gain_rate_,
-                             .upcoming = batch.upcoming,
-                             .group = group_});
+  const Step step{.batch = batch.rows,
+                  .rule = update_rule(options_, rate_ * factor, steps_),
+                  .loss_factor = 1 / batch.all_rows,
+                  .dropout_key = Random(seed_ + rank, Stream::dropout, steps_).next(),
+                  .layer_rates = layer_rates_,
+                  .gain_rate = gain_rate_,
+                  .upcoming = batch.upcoming};
+  if (group_ == nullptr) return backend_.step(batch.data, step);
+  group_->sum(backend_.begin_step(batch.data, step));
+  backend_.finish_step(step);
 }
 
 double Minibatches::progress() const {

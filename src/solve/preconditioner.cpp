@@ -6,7 +6,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "backend/cpu/second_moments.hpp"
+#include "backend/cpu/gather.hpp"
 #include "base/arithmetic.hpp"
 #include "base/random.hpp"
 #include "solve/pieces.hpp"

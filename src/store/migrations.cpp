@@ -1,6 +1,19 @@
 #include "store/migrations.hpp"
 
+#include "store/json.hpp"
+
 namespace polytome {
+
+bool migrate_model(TensorFile& file) {
+  std::string& version = file.metadata["format_version"];
+  if (version == "1") {  // Every member was a network.
+    nlohmann::json members = parse_json(file.metadata["members"]);
+    for (nlohmann::json& member : members) member["kind"] = "network";
+    file.metadata["members"] = members.dump();
+    version = "2";
+  }
+  return version == std::to_string(model_version);
+}
 
 bool migrate_checkpoint(TensorFile& file) {
   std::string& version = file.metadata["format_version"];

@@ -6,9 +6,11 @@
 
 namespace polytome {
 
+inline constexpr int model_version = 2;
 inline constexpr const char* checkpoint_version = "2";
 
-/// Returns false if the checkpoint's version is unknown.
+/// Both return false if the file's version is unknown.
+bool migrate_model(TensorFile& file);
 bool migrate_checkpoint(TensorFile& file);
 
 }  // namespace polytome

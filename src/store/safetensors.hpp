@@ -48,7 +48,11 @@ struct TensorFile {
     bytes.copy(reinterpret_cast<char*>(values.data() + before), bytes.size());
   }
 
-  /// A tensor with one axis, of any length. An absent one is empty.
+  /// These two take a tensor with one axis, of any length. An empty one is absent from the file.
+  template <class T>
+  void write_vector(const std::string& name, const std::vector<T>& values) {
+    if (!values.empty()) tensors[name] = Tensor::of<T>(values, {values.size()});
+  }
   template <class T>
   void read_vector(const std::string& name, std::vector<T>& values) const {
     const auto found = tensors.find(name);

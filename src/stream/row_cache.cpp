@@ -195,7 +195,9 @@ RowCache::Window RowCache::window(std::optional<std::uint64_t> pass, std::size_t
     if (held_[1].key != next)
       reading_ = std::async(std::launch::async, [this, next] { load(next, held_[1]); });
   }
-  return {view(held_[0]), held_[0].rows.span()};
+  Dataset data = view(held_[0]);
+  if (is_packed_) data.take_as_packed();
+  return {data, held_[0].rows.span()};
 }
 
 }  // namespace polytome

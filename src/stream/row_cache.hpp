@@ -30,6 +30,8 @@ class RowCache {
 
   /// Copies row `r`. All rows must have one form, with float or byte features, and a weight.
   void add(const Dataset& data, std::size_t r);
+  /// Says that the sparse rows which are added are the packed form of dense ones.
+  void serve_packed() { is_packed_ = true; }
   /// After the last row. Later windows have this scaling, and each row's weight is multiplied by
   /// its class's factor or, for multi-label, by the only one.
   void finish(Scaling scaling, std::vector<float> weight_factors,
@@ -86,6 +88,7 @@ class RowCache {
   Plan plan_;
   Dataset form_;  // Only its shapes and types count.
   bool has_labels_ = false;
+  bool is_packed_ = false;
   Scaling scaling_;
   std::vector<float> weight_factors_;
   std::vector<float> positive_weights_;

@@ -90,7 +90,7 @@ Examples load_validation_rows(const Data& data, const ModelParts& model, const R
   };
   Examples sample = load_examples(data, options, &model, pool, notes, {.open = open});
   notes.tell("Validating on a sample of the {} of {}, to stay within `memory`",
-             count_of(sample.table.population, "row"), sample.source());
+             count_of(sample.table.sample.population, "row"), sample.source());
   return sample;
 }
 

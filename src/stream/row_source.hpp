@@ -3,6 +3,7 @@
 
 #include "data/examples.hpp"
 #include "encode/vocabulary.hpp"
+#include "load/weights.hpp"
 #include "polytome/train.hpp"
 #include "stream/feed.hpp"
 
@@ -18,7 +19,7 @@ class RowSource {
 
   /// What training needs to know of all the rows.
   struct Totals {
-    std::vector<float> class_weights;
+    ClassWeights class_weights;
     double weight = 0;  // It is the rows' sum from before their weights were normalized.
     Feed feed;
   };

@@ -190,13 +190,13 @@ class Sampler::SampleReader final : public Reader {
       of_sample.add(chunk, labelled_rows(chunk));
     }
     fetched_ = 0;
-    header_.outliers = of_all.missed_by(of_sample, most_rows_ / 2);
-    if (header_.outliers.empty()) return;
+    header_.sample.outliers = {std::from_range, of_all.missed_by(of_sample, most_rows_ / 2)};
+    if (header_.sample.outliers.empty()) return;
     std::vector<std::string> rows;
     read_chunks(*open_part_(), selection_, pool_, {},
                 [&](const Chunk& chunk, std::size_t /*worker*/) {
                   for (std::size_t r = 0; r < chunk.rows; ++r) {
-                    if (header_.outliers.contains(chunk.places[r]))
+                    if (header_.sample.outliers.contains(chunk.places[r]))
                       rows.push_back(pack_row(chunk, r));
                   }
                 });
@@ -221,8 +221,8 @@ class Sampler::SampleReader final : public Reader {
     const std::size_t row_bytes = 100 + 8 * selection_.numbers.size() +
                                   60 * selection_.texts.size() + (header_.sparse ? 1000 : 0);
     most_rows_ = std::clamp<std::size_t>(plan_.most_bytes_ / row_bytes, 500, 500'000);
-    header_.is_surveyed = survey_ == Survey::all;
-    if (header_.is_surveyed) distinct_.resize(selection_.texts.size());
+    header_.sample.is_surveyed = survey_ == Survey::all;
+    if (header_.sample.is_surveyed) distinct_.resize(selection_.texts.size());
     Extremes extremes(selection_.numbers.size(), selection_.texts.size());
     std::array<double, 2> counts{};  // They are of all the rows, and of the labelled ones.
     read_chunks(*std::exchange(part_, {}), selection_, pool_, {},
@@ -239,15 +239,15 @@ class Sampler::SampleReader final : public Reader {
       pool_distinct_counts(*group);
       extremes.merge_over(*group);
     }
-    header_.population = static_cast<std::size_t>(counts[0]);
-    header_.labelled_population = static_cast<std::size_t>(counts[1]);
+    header_.sample.population = static_cast<std::size_t>(counts[0]);
+    header_.sample.labelled_population = static_cast<std::size_t>(counts[1]);
     for (std::size_t slot = 0; slot < distinct_.size(); ++slot)
       header_.hints[selection_.texts[slot]].distinct = distinct_[slot].estimate();
     std::vector<std::string> rows;
     for (Drawn& row : std::exchange(heap_, {})) rows.push_back(std::move(row.second));
     for (auto& [key, row] : std::exchange(nominees_, {})) rows.push_back(std::move(row.second));
     add_rows(std::move(rows));
-    if (header_.is_surveyed) add_outliers(extremes);
+    if (header_.sample.is_surveyed) add_outliers(extremes);
   }
 
   const Sampler& plan_;

@@ -105,7 +105,7 @@ class StreamedRows final : public RowSource {
     const Notes own{.on_warning = context.on_warning ? context.on_warning : context.on_note};
     CachedRows cached = fill_cache(pass(model, split, "caching"), cache_, own);
     if (group_ != nullptr) cached.sum_over(*group_);
-    if (cached.read != examples.table.population || write_times_of(data_) != write_times_)
+    if (cached.read != examples.table.sample.population || write_times_of(data_) != write_times_)
       fail("{} changed while it was being read", examples.source());
     if (cached.unlabelled > 0) {
       notes.warn("Left out {} of {} with no label", count_of(cached.unlabelled, "row"),
@@ -135,32 +135,25 @@ class StreamedRows final : public RowSource {
     for (const std::uint32_t row : split.held_out)
       pass.held_out.insert(examples.table.place_of(row));
     pass.on_rows = [this, stage](std::size_t rows) {
-      const double fraction = ratio(rows * part_.ranks, examples.table.population);
+      const double fraction = ratio(rows * part_.ranks, examples.table.sample.population);
       report_reading(reading_.context, stage, std::min(fraction, 1.0));
     };
     if (reading_.has_plain_sample) return pass;
     // Where weights are not normalized, a row without any still counts in the mean.
     pass.keeps_weightless = !options_.normalize_weights.value_or(true);
     // A class of weight 0 is left out, as its rows would be for their own weight.
-    const bool weighs_classes =
-        !options_.class_weight.empty() && options_.class_weight[0] != "balanced" &&
-        options_.model != ModelKind::automatic && model.task != Task::multilabel;
-    if (weighs_classes)
-      pass.class_weights = class_weights(options_.class_weight, model.classes, {0, model.task});
+    pass.class_weights = ClassWeights(options_, model, {model.classes.size(), model.task}).of_rows;
+    pass.packs = options_.device != Device::cuda;
     return pass;
   }
 
   /// Finds the classes' weights, and has the cache scale the rows' weights to a mean of 1.
   Totals weigh(const ModelParts& model, CachedRows cached) {
-    Totals totals{.weight = cached.totals.all, .feed = {&cache_, group_, cached.kept}};
-    if (!options_.class_weight.empty())
-      totals.class_weights = class_weights(options_.class_weight, model.classes, cached.totals);
-    const bool multilabel = model.task == Task::multilabel;
-    const bool weighs_classes =
-        !totals.class_weights.empty() && options_.model != ModelKind::automatic;
+    Totals totals{
+        {options_, model, cached.totals}, cached.totals.all, {&cache_, group_, cached.kept}};
     std::vector<float> factors(model.classes.size(), 1);
-    if (weighs_classes && !multilabel) {
-      factors = totals.class_weights;
+    if (!totals.class_weights.of_rows.empty()) {
+      factors = totals.class_weights.of_rows;
       totals.weight =
           std::inner_product(factors.begin(), factors.end(), cached.totals.positive.begin(), 0.0);
     }
@@ -168,8 +161,7 @@ class StreamedRows final : public RowSource {
       totals.weight = static_cast<double>(cached.kept);
     for (float& factor : factors)
       factor = static_cast<float>(factor * ratio(cached.kept, totals.weight));
-    cache_.finish(std::move(cached.scaling), std::move(factors),
-                  weighs_classes && multilabel ? totals.class_weights : std::vector<float>());
+    cache_.finish(std::move(cached.scaling), std::move(factors), totals.class_weights.of_positives);
     return totals;
   }
 

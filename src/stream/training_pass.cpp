@@ -16,19 +16,16 @@ class CompactInputs {
  public:
   /// Doubles become floats less the encoder's centers, and bytes stay bytes.
   void set(const Chunk& chunk, const Transformer& transformer, const Encoder& encoder,
-           const FeatureColumns& features) {
+           const FeatureColumns& features, bool packs) {
     features.remark_on_gaps(chunk, remarks);
     const bool passes = transformer.passes(chunk);
     inputs = passes ? Inputs{chunk.numbers, chunk.sparse}
-                    : transformer.apply(chunk, features.source(&remarks));
+                    : transformer.apply(chunk, features.source(&remarks), packs);
     const auto* const* doubles = std::get_if<const double*>(&inputs.dense.values);
     is_centered = doubles != nullptr && !is_given(inputs.sparse);
     if (!is_centered) return;
     narrowed_.resize(chunk.rows * inputs.dense.columns);
-    const double* from = *doubles;
-    for (float* to = narrowed_.data(); to < narrowed_.data() + narrowed_.size();) {
-      for (const double center : encoder.centers) *to++ = static_cast<float>(*from++ - center);
-    }
+    narrow(*doubles, chunk.rows, encoder.centers, narrowed_.data());
     inputs.dense.values = narrowed_.data();
   }
 
@@ -142,8 +139,10 @@ CachedRows fill_cache(const TrainingPass& pass, RowCache& cache, const Notes& no
   std::vector<CompactInputs> compact(pass.pool.size());
   Remarks remarks;
   bool is_centered = false;
+  const bool packs = pass.packs && transformer.suits_packing();
+  if (packs) cache.serve_packed();
   const auto encode = [&](const Chunk& chunk, std::size_t worker) {
-    compact[worker].set(chunk, transformer, model.encoder, rows.features());
+    compact[worker].set(chunk, transformer, model.encoder, rows.features(), packs);
   };
   rows.read(encode, [&](const Chunk& chunk, std::size_t worker, const Truth& truth,
                         std::span<const float> weights) {

@@ -18,6 +18,7 @@ struct TrainingPass {
   ThreadPool& pool;
   std::unordered_set<std::size_t> held_out;  // These are the places of rows to leave out.
   bool keeps_weightless = false;
+  bool packs = false;                // Whether dense inputs may be cached as Dataset::packed.
   std::vector<float> class_weights;  // They may be empty, and only their zeros matter here.
   std::function<void(std::size_t rows)> on_rows;  // It is called on the calling thread.
 };

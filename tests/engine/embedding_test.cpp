@@ -93,8 +93,8 @@ TEST_P(Embedded, ABlendMatchesLongDoubleRowByRowAndAfterSaving) {
   std::vector<float> logits(std::size_t{3} * 70);
   model.logits(x, logits);
   for (std::size_t r = 0; r < 70; ++r) {
-    const auto first = exact_embedded_logits(parts.members[0].network, {}, &x[5 * r]);
-    const auto second = exact_embedded_logits(parts.members[1].network, {}, &x[5 * r]);
+    const auto first = exact_embedded_logits(parts.members[0].network(), {}, &x[5 * r]);
+    const auto second = exact_embedded_logits(parts.members[1].network(), {}, &x[5 * r]);
     std::array<float, 3> alone{};
     std::array<std::int32_t, 1> decision{};
     const auto run = [&] {

@@ -44,7 +44,7 @@ TEST_P(Prediction, MatchesLongDoubleAndIgnoresTheOtherRows) {
         std::vector<Exact> odds(task == Task::binary ? 1 : 0, 1);
         for (const Member& member : model.parts().members) {
           for (const Exact z :
-               exact_logits(member.network.layers, member.network.parameters, &x[r * 301])) {
+               exact_logits(member.network().layers, member.network().parameters, &x[r * 301])) {
             odds.push_back(std::exp(z));
           }
         }

@@ -25,7 +25,10 @@ struct Twins {
       entries.end_row();
       labels.push_back(static_cast<std::int32_t>(random() % classes));
     }
-    data = {{values.data(), rows, columns}, entries.view(columns), &scaling, labels};
+    data = {.features = {values.data(), rows, columns},
+            .sparse = entries.view(columns),
+            .scaling = &scaling,
+            .labels = labels};
   }
 
   std::vector<float> values;

@@ -17,7 +17,7 @@ using testing::Pointwise;
 const History& history_of(const Model& model) { return model.parts().members[0].history; }
 
 const std::vector<float>& parameters_of(const Model& model) {
-  return model.parts().members[0].network.parameters;
+  return model.parts().members[0].network().parameters;
 }
 
 TEST(Train, EveryOptimizerAndScheduleLearnsBlobs) {

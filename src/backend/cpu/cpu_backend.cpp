@@ -9,11 +9,8 @@
 // gradient, and the shards are added in order.
 #include <algorithm>
 #include <array>
-#include <numeric>
-#include <tuple>
 
 #include "backend/backend.hpp"
-#include "backend/cpu/forward.hpp"
 #include "backend/cpu/pass.hpp"
 #include "backend/cpu/second_moments.hpp"
 #include "backend/cpu/sparse_linear.hpp"
@@ -32,8 +29,7 @@ Layout layout_for(std::span<const Layer> layers, std::size_t batch_size, InputFo
                   bool embeds, std::size_t lanes) {
   constexpr auto order = Layout::Order::compact;
   if (embeds) return {layers, order, lanes, 1, Layout::Input::embedded};
-  if (form == InputForm::dense)
-    return {layers, order, lanes, choose_slices(layers, batch_size, lanes)};
+  if (form == InputForm::dense) return {layers, order, lanes, slice_count(layers, batch_size)};
   if (batch_size > 0 && layers[0].dropout > 0) {
     fail<UsageError>("dropout on the inputs needs dense features");
   }
@@ -110,18 +106,45 @@ class CpuBackend final : public Backend {
   std::span<float> gains() override { return gains_ ? gains_->values() : std::span<float>(); }
 
   void step(const Dataset& data, const Step& step) override {
-    const FlushSubnormals flush;
-    Score score;
-    if (!batch_tape_ || step.batch.empty()) {
-      score = step_from_shards(data, step);
-    } else if (pool_.size() > 1 && worth_parallelizing(layout_, step.batch.size())) {
-      score = trial_.run([&](bool parallel) { return step_from_tape(data, step, parallel); });
-    } else {
-      score = step_from_tape(data, step, false);
-    }
-    score.loss +=
-        std::accumulate(tile_penalties_.begin(), tile_penalties_.end(), 0.0) / step.loss_factor;
-    running_score_ += score;
+    const auto take = [&](bool parallel) {
+      Score score = backpropagate(data, step, parallel);
+      update_tiles(step, parallel, [&](const Tile& tile, Block weights, float* biases) {
+        find_gradient(step, tile, weights, biases);
+      });
+      if (!sparse_update_) return score;
+      score.loss += sparse_update_->finish(step.rule_of(0), batch_tape_->deltas(0),
+                                           step.batch.size(), parallel) /
+                    step.loss_factor;
+      return score;
+    };
+    record(step, on_best_threads(step, take));
+  }
+
+  std::span<float> begin_step(const Dataset& data, const Step& step) override {
+    step_sums_.resize(layout_.size() + 2);
+    for (const PackedLayer& layer : layout_.layers())
+      std::fill_n(&step_sums_[layer.biases], layer.units, 0.0F);
+    const auto find = [&](std::size_t index, std::size_t /*worker*/) {
+      const Tile& tile = tiling_.tiles[index];
+      find_gradient(step, tile, summed_weights(tile), summed_biases(tile));
+    };
+    const Score score = on_best_threads(step, [&](bool parallel) {
+      const Score own = backpropagate(data, step, parallel);
+      pool_.run(tiling_.tiles.size(), find, parallel);
+      return own;
+    });
+    step_sums_[layout_.size()] = static_cast<float>(score.loss);
+    step_sums_[layout_.size() + 1] = static_cast<float>(score.right);
+    return step_sums_.span();
+  }
+
+  void finish_step(const Step& step) override {
+    update_tiles(step, worth_parallelizing(layout_, 16),
+                 [&](const Tile& tile, Block& weights, float* biases) {
+                   weights = summed_weights(tile);
+                   if (tile.owns_biases) std::copy_n(summed_biases(tile), tile.units.count, biases);
+                 });
+    record(step, {step_sums_[layout_.size()], step_sums_[layout_.size() + 1]});
   }
 
   Score running_score() override { return running_score_; }
@@ -202,7 +225,28 @@ class CpuBackend final : public Backend {
               worth_parallelizing(layout_, rows.size()));
   }
 
-  Score step_from_tape(const Dataset& data, const Step& step, bool parallel) {
+  [[nodiscard]] bool uses_tape(const Step& step) const {
+    return batch_tape_ && !step.batch.empty();
+  }
+
+  /// Calls job(parallel), on several threads where they have proved faster than one.
+  template <class Job>
+  Score on_best_threads(const Step& step, const Job& job) {
+    const FlushSubnormals flush;
+    if (!uses_tape(step)) return job(true);
+    return pool_.size() > 1 && worth_parallelizing(layout_, step.batch.size()) ? trial_.run(job)
+                                                                               : job(false);
+  }
+
+  void record(const Step& step, Score score) {
+    score.loss += std::ranges::fold_left(tile_penalties_, 0.0, std::plus()) / step.loss_factor;
+    running_score_ += score;
+  }
+
+  /// Scores the batch, and leaves on the tape or in the shards what find_gradient needs.
+  Score backpropagate(const Dataset& data, const Step& step, bool parallel) {
+    if (!uses_tape(step))
+      return run_shards(data, step.batch, Derivative::gradient, step.loss_factor, step.dropout_key);
     if (sparse_update_) sparse_update_->begin(data.sparse, step.batch);
     Tape& tape = *batch_tape_;
     const std::size_t rows = step.batch.size();
@@ -223,7 +267,7 @@ class CpuBackend final : public Backend {
     const bool sliced = !slice_sums_.empty();
     if (sliced) pool_.run(slice_sums_.size(), run_slice, parallel);
 
-    const bool splits_rows = parallel && !sliced;
+    const bool splits_rows = parallel && (!sliced || tiling_.has_heavy_rest);
     const std::size_t block =
         even_piece(splits_rows ? divide_up(rows, pool_.size()) : rows, block_rows_, line_floats);
     const auto run_block = [&](std::size_t task, std::size_t worker) {
@@ -235,30 +279,19 @@ class CpuBackend final : public Backend {
       pass.backward(job);
     };
     pool_.run(divide_up(rows, block), run_block, splits_rows);
-
-    Score score = tape.score(kernels_, rows);
-    descend(step, parallel, score, [&](const Tile& tile, Block weights, float* biases) {
-      tile_gradient(tile, tape, rows, weights, biases, false);
-    });
-    if (sparse_update_) {
-      score.loss += sparse_update_->finish(step.rule_of(0), tape.deltas(0), rows, parallel) /
-                    step.loss_factor;
-    }
-    return score;
+    return tape.score(kernels_, rows);
   }
 
-  Score step_from_shards(const Dataset& data, const Step& step) {
-    Score score =
-        run_shards(data, step.batch, Derivative::gradient, step.loss_factor, step.dropout_key);
-    descend(step, true, score, [&](const Tile& tile, Block weights, float* biases) {
-      const PackedLayer& layer = layer_of(tile);
-      for (std::size_t i = 0; i < tile.lines; ++i) {
-        sum_shards(tile.offset + i * panel_of(tile).stride, round_up(tile.columns, kernels_.lanes),
-                   weights[i]);
-      }
-      if (tile.owns_biases) sum_shards(layer.biases + tile.units.first, tile.units.count, biases);
-    });
-    return score;
+  /// Sets `weights` to a tile's gradient. `biases` must be zeros, and get theirs.
+  void find_gradient(const Step& step, const Tile& tile, Block weights, float* biases) {
+    const Panel& panel = panel_of(tile);
+    if (uses_tape(step))
+      return batch_tape_->gradient(kernels_, panel, tile, step.batch.size(), weights, biases,
+                                   false);
+    for (std::size_t i = 0; i < tile.lines; ++i)
+      sum_shards(tile.offset + i * panel.stride, round_up(tile.columns, kernels_.lanes),
+                 weights[i]);
+    if (tile.owns_biases) sum_shards(biases_of(tile), tile.units.count, biases);
   }
 
   [[nodiscard]] const Panel& panel_of(const Tile& tile) const {
@@ -267,65 +300,14 @@ class CpuBackend final : public Backend {
   [[nodiscard]] const PackedLayer& layer_of(const Tile& tile) const {
     return layout_.layers()[panel_of(tile).layer];
   }
-
-  /// Sets, or adds to, `weights`; always adds to `biases`, where the tile owns them.
-  void tile_gradient(const Tile& tile, Tape& tape, std::size_t rows, Block weights, float* biases,
-                     bool add) const {
-    const Panel& panel = panel_of(tile);
-    const Block inputs = tape.inputs(tile.panel).at(0, tile.inputs.first);
-    Product product{.b = inputs,
-                    .c = weights,
-                    .lines = tile.lines,
-                    .columns = tile.columns,
-                    .depth = rows,
-                    .add = add};
-    if (tape.deltas_by_row(panel.layer).data == nullptr) {
-      const Block deltas = tape.deltas(panel.layer).at(tile.units.first, 0);
-      std::tie(product.a, product.a_line_step, product.a_depth_step) =
-          std::tuple(deltas.data, deltas.stride, 1);
-      kernels_.multiply(product);
-      if (tile.owns_biases) kernels_.add_row_sums(deltas, tile.units.count, rows, biases);
-      return;
-    }
-    const Block deltas = tape.deltas_by_row(panel.layer).at(0, tile.units.first);
-    const Block down = panel.by_unit ? deltas : inputs;
-    std::tie(product.a, product.a_line_step, product.a_depth_step) =
-        std::tuple(down.data, 1, down.stride);
-    product.b = panel.by_unit ? inputs : deltas;
-    kernels_.multiply(product);
-    static constexpr float one = 1;
-    if (tile.owns_biases)
-      kernels_.multiply({&one, 0, 0, deltas, {biases, 0}, 1, tile.units.count, rows, true});
+  /// Returns the offset of a tile's first bias in a packed vector.
+  [[nodiscard]] std::size_t biases_of(const Tile& tile) const {
+    return layer_of(tile).biases + tile.units.first;
   }
-
-  /// update_tiles, after summing the gradient and the score over the step's group, if it has one.
-  template <class FindGradient>
-  void descend(const Step& step, bool parallel, Score& score, const FindGradient& find_gradient) {
-    if (step.group == nullptr) return update_tiles(step, parallel, find_gradient);
-    group_sums_.resize(layout_.size() + 2);
-    for (const PackedLayer& layer : layout_.layers())
-      std::fill_n(&group_sums_[layer.biases], layer.units, 0.0F);
-    const auto weights_of = [&](const Tile& tile) {
-      return Block{&group_sums_[tile.offset], panel_of(tile).stride};
-    };
-    const auto biases_of = [&](const Tile& tile) {
-      return &group_sums_[layer_of(tile).biases + tile.units.first];
-    };
-    const auto find = [&](std::size_t index, std::size_t /*worker*/) {
-      const Tile& tile = tiling_.tiles[index];
-      find_gradient(tile, weights_of(tile), biases_of(tile));
-    };
-    pool_.run(tiling_.tiles.size(), find, parallel);
-    const std::span<float> scores = group_sums_.span().last(2);
-    scores[0] = static_cast<float>(score.loss);
-    scores[1] = static_cast<float>(score.right);
-    step.group->sum(group_sums_.span());
-    score = {scores[0], scores[1]};
-    update_tiles(step, parallel, [&](const Tile& tile, Block& weights, float* biases) {
-      weights = weights_of(tile);
-      if (tile.owns_biases) std::copy_n(biases_of(tile), tile.units.count, biases);
-    });
+  Block summed_weights(const Tile& tile) {
+    return {&step_sums_[tile.offset], panel_of(tile).stride};
   }
+  float* summed_biases(const Tile& tile) { return &step_sums_[biases_of(tile)]; }
 
   /// Updates each tile with the gradient that find_gradient(tile, weights, biases) writes, or
   /// points `weights` to.
@@ -356,8 +338,7 @@ class CpuBackend final : public Backend {
       const float squares = update(rule, tile.offset, panel_of(tile).stride, weights, tile.lines,
                                    tile.columns, layer.l2);
       if (layer.l2 > 0) tile_penalties_[index] = layer.l2 / 2 * squares;
-      if (tile.owns_biases)
-        update(rule, layer.biases + tile.units.first, 0, biases, 1, tile.units.count, 0);
+      if (tile.owns_biases) update(rule, biases_of(tile), 0, biases, 1, tile.units.count, 0);
     };
     const auto run_task = [&](std::size_t task, std::size_t worker) {
       const Span tiles = tiling_.tasks[task];
@@ -396,10 +377,9 @@ class CpuBackend final : public Backend {
         if (derivative == Derivative::curvature) mine.pass.curvatures(job);
         mine.pass.backward(job);
         for (const Tile& tile : tiling_.tiles) {
-          const PackedLayer& layer = layer_of(tile);
-          tile_gradient(tile, mine.tape, job.rows.size(),
-                        {sum + tile.offset, panel_of(tile).stride},
-                        sum + layer.biases + tile.units.first, true);
+          mine.tape.gradient(kernels_, panel_of(tile), tile, job.rows.size(),
+                             {sum + tile.offset, panel_of(tile).stride}, sum + biases_of(tile),
+                             true);
         }
       }
       shard_scores_[shard] = score;
@@ -439,7 +419,7 @@ class CpuBackend final : public Backend {
   std::size_t shards_in_use_ = 0;
   Buffer<float> shard_gradients_;
   Buffer<double> gradient_sum_;
-  Buffer<float> group_sums_;  // The gradient, and then the score.
+  Buffer<float> step_sums_;  // It holds the gradient of a step in halves, and then its score.
 };
 
 }  // namespace

@@ -45,6 +45,7 @@ const Kernels* kernel_table() {
                              .lanes = lanes,
                              .gather = gather,
                              .transpose = transpose,
+                             .rescale = rescale,
                              .embed = embed,
                              .multiply = multiply,
                              .dots = dots,

@@ -145,7 +145,10 @@ struct Kernels {
                  Block out);
   /// to[j][i] = from[i][j]. Both must have room for both counts, rounded up to `lanes`.
   void (*transpose)(ConstBlock from, std::size_t lines, std::size_t columns, Block to);
-  /// The embedding of `count` inputs, times `gains` unless that is null. `out` may be `inputs`.
+  /// Applies the scaling to inputs laid out [input][row].
+  void (*rescale)(const InputScaling& scaling, ConstBlock inputs, Block out, std::size_t rows);
+  /// Writes the embedding of `count` inputs, times `gains` unless that is null. `out` may be
+  /// `inputs`.
   void (*embed)(const Embedding& embedding, const float* gains, ConstBlock inputs,
                 std::size_t count, Block out, std::size_t rows);
   void (*multiply)(const Product& product);

@@ -49,13 +49,7 @@ std::size_t block_rows(const Layout& layout) {
   constexpr std::size_t cached_floats = std::size_t{24} * 1024;
   constexpr std::size_t granule = 32;
   const std::size_t rows = std::max(cached_floats, layout.work() / 3) / layout.breadth();
-  return std::clamp<std::size_t>(rows / granule, 1, 4) * granule;
-}
-
-bool worth_parallelizing(const Layout& layout, std::size_t rows) {
-  constexpr std::size_t least_multiplications = 400'000;
-  constexpr std::size_t per_activation = 16;  // what a value costs outside the products
-  return rows * (layout.work() + per_activation * layout.breadth()) >= least_multiplications;
+  return std::clamp(rows / granule * granule, granule, most_block_rows);
 }
 
 }  // namespace polytome::cpu

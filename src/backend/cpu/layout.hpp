@@ -129,6 +129,8 @@ class Layout {
   std::size_t breadth_ = 0;
 };
 
+inline constexpr std::size_t most_block_rows = 128;
+
 /// How many rows should go through the network together: few enough that their activations stay in
 /// the L2 cache, but enough to repay reading the weights.
 std::size_t block_rows(const Layout& layout);
@@ -136,7 +138,14 @@ std::size_t block_rows(const Layout& layout);
 /// Whether so few rows would fill a vector that units should go across the lanes instead.
 constexpr bool are_few(std::size_t rows, std::size_t lanes) { return 2 * rows <= lanes; }
 
-/// Whether multiplying `rows` rows through the network takes long enough to wake other threads.
-bool worth_parallelizing(const Layout& layout, std::size_t rows);
+/// Returns the cost of one row in multiplications. Outside the products, a value costs about 16.
+inline std::size_t row_work(const Layout& layout) { return layout.work() + 16 * layout.breadth(); }
+
+/// Work of fewer multiplications than this is done before other threads could wake.
+inline constexpr std::size_t least_parallel_work = 400'000;
+
+inline bool worth_parallelizing(const Layout& layout, std::size_t rows) {
+  return rows * row_work(layout) >= least_parallel_work;
+}
 
 }  // namespace polytome::cpu

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "backend/cpu/forward.hpp"
 #include "base/random.hpp"
 
 namespace polytome::cpu {
@@ -25,6 +24,27 @@ Score Tape::score(const Kernels& kernels, std::size_t rows) {
   std::array<float, 2> sums{};
   kernels.add_row_sums(scores_.block(), sums.size(), rows, sums.data());
   return {sums[0], sums[1]};
+}
+
+void Tape::gradient(const Kernels& kernels, const Panel& panel, const Tile& tile, std::size_t rows,
+                    Block weights, float* biases, bool add) {
+  const auto multiply = [&](const float* a, std::size_t line_step, std::size_t depth_step,
+                            Block b) {
+    kernels.multiply({a, line_step, depth_step, b, weights, tile.lines, tile.columns, rows, add});
+  };
+  const Block in = inputs(tile.panel).at(0, tile.inputs.first);
+  if (deltas_by_row(panel.layer).data == nullptr) {
+    const Block by_unit = deltas(panel.layer).at(tile.units.first, 0);
+    multiply(by_unit.data, by_unit.stride, 1, in);
+    if (tile.owns_biases) kernels.add_row_sums(by_unit, tile.units.count, rows, biases);
+    return;
+  }
+  const Block by_row = deltas_by_row(panel.layer).at(0, tile.units.first);
+  panel.by_unit ? multiply(by_row.data, 1, by_row.stride, in)
+                : multiply(in.data, 1, in.stride, by_row);
+  static constexpr float one = 1;
+  if (tile.owns_biases)
+    kernels.multiply({&one, 0, 0, by_row, {biases, 0}, 1, tile.units.count, rows, true});
 }
 
 Pass::Pass(const Kernels& kernels, const Layout& layout, Head head, std::size_t most_rows,
@@ -54,9 +74,8 @@ Dropout Pass::dropout(const Job& job, std::size_t layer) const {
 
 void Pass::forward(const Job& job) {
   if (layout_.sparse()) {
-    weigh_sparse_inputs(kernels_, layout_.panels()[0], job.parameters, job.data.sparse,
-                        job.rows.data(), job.rows.size(), sparse_sums_.block(),
-                        activations_[1].block());
+    forward_of(job).weigh_sparse(job.data.sparse, job.rows, sparse_sums_.block(),
+                                 activations_[1].block());
   }
   for (std::size_t slice = 0; slice < layout_.slices() && !layout_.sparse(); ++slice) {
     forward_slice(job, slice, activations_[1].block(), slice > 0);
@@ -72,10 +91,10 @@ void Pass::forward_slice(const Job& job, std::size_t slice, Block sums, bool add
   const Span columns = gains_ != nullptr ? Span{0, job.data.features.columns} : panel.inputs;
   Dropout mask = dropout(job, 0);
   if (panel.dots && mask.rate == 0) {
-    const Gathering from{job.data.features, *job.data.scaling, job.rows, job.upcoming};
-    return gather_and_weigh(kernels_, panel, job.parameters, from, by_row, true, sums, add);
+    return forward_of(job).gather_and_weigh(panel, job.data, job.rows, job.upcoming, by_row, true,
+                                            sums, add);
   }
-  gather_rows(kernels_, job.data.features, *job.data.scaling, job.rows, columns, by_row);
+  gather_rows(kernels_, job.data, job.rows, columns, by_row);
   kernels_.transpose(by_row, rows, columns.count, by_feature);
   if (gains_ != nullptr) {
     kernels_.embed(gains_->embedding(), gains_->values().data(), by_feature, columns.count,
@@ -90,7 +109,7 @@ void Pass::forward_slice(const Job& job, std::size_t slice, Block sums, bool add
     }
     kernels_.transpose(by_feature, panel.inputs.count, rows, by_row);
   }
-  weigh_inputs(kernels_, panel, job.parameters, panel.dots ? by_row : by_feature, sums, rows, add);
+  forward_of(job).weigh(panel, panel.dots ? by_row : by_feature, sums, add);
 }
 
 void Pass::forward_from_slices(const Job& job, std::span<OwnedBlock> sums) {
@@ -104,19 +123,11 @@ void Pass::forward_from_slices(const Job& job, std::span<OwnedBlock> sums) {
 }
 
 void Pass::forward_after_first_sums(const Job& job) {
-  const std::size_t rows = job.rows.size();
-  const PackedLayer& first = layout_.layers()[0];
-  kernels_.activate(first.activation, job.parameters + first.biases, activations_[1].block(),
-                    first.units, rows);
-  for (std::size_t l = 1; l < layout_.layers().size(); ++l) {
-    const PackedLayer& layer = layout_.layers()[l];
-    const Block inputs = activations_[l].block();
-    if (const Dropout mask = dropout(job, l); mask.rate > 0) {
-      kernels_.drop(mask, inputs, layer.inputs, rows);
-    }
-    forward_layer(kernels_, layout_, layer, job.parameters, inputs, activations_[l + 1].block(),
-                  rows);
-  }
+  const auto outputs_of = [&](std::size_t l) { return activations_[l + 1].block(); };
+  forward_of(job).finish(layout_.layers().size(), outputs_of, [&](std::size_t l, Block inputs) {
+    if (const Dropout mask = dropout(job, l); mask.rate > 0)
+      kernels_.drop(mask, inputs, layout_.layers()[l].inputs, job.rows.size());
+  });
 }
 
 void Pass::loss(const Job& job) {
@@ -194,28 +205,25 @@ void Pass::run_by_row(const Job& job) {
   const std::vector<PackedLayer>& layers = layout_.layers();
   const std::size_t last = layers.size() - 1;
   Tape& tape = job.tape;
-  gather_rows(kernels_, job.data.features, *job.data.scaling, job.rows, {0, layout_.inputs()},
-              tape.inputs(0));
-  for (std::size_t l = 0; l <= last; ++l) {
-    const Block outputs = l < last ? tape.inputs(l + 1) : tape.deltas_by_row(last);
+  const Forward forward = forward_of(job);
+  gather_rows(kernels_, job.data, job.rows, {0, layout_.inputs()}, tape.inputs(0));
+  const auto outputs_of = [&](std::size_t l) {
+    return l < last ? tape.inputs(l + 1) : tape.deltas_by_row(last);
+  };
+  const auto drop = [&](std::size_t l, Block inputs) {
     if (const Dropout mask = dropout(job, l); mask.rate > 0)
-      kernels_.drop(mask, tape.inputs(l), rows, layers[l].inputs);
-    forward_layer_by_row(kernels_, layout_, layers[l], job.parameters, tape.inputs(l), outputs,
-                         rows);
-    clear_padding(kernels_, outputs, rows, layers[l].units);
-  }
-  kernels_.transpose(tape.deltas_by_row(last), rows, layout_.outputs(),
-                     activations_.back().block());
+      kernels_.drop(mask, inputs, rows, layers[l].inputs);
+  };
+  const Block logits = forward.run_by_row(layers.size(), tape.inputs(0), outputs_of, drop);
+  kernels_.transpose(logits, rows, layout_.outputs(), activations_.back().block());
   loss(job);
   kernels_.transpose(tape.deltas(last), layout_.outputs(), rows, tape.deltas_by_row(last));
   for (std::size_t l = last; l > 0; --l) {
     const Block earlier = tape.deltas_by_row(l - 1);
-    const Dropout mask = dropout(job, l);
-    multiply_by_row(kernels_, layout_.panel_of(layers[l]), job.parameters, true,
-                    tape.deltas_by_row(l), earlier, rows);
-    if (mask.rate > 0) kernels_.drop(mask, earlier, rows, layers[l].inputs);
-    kernels_.apply_slope(layers[l - 1].activation, tape.inputs(l), 1 - mask.rate, earlier, rows,
-                         layers[l].inputs);
+    forward.multiply_by_row(layout_.panel_of(layers[l]), true, tape.deltas_by_row(l), earlier);
+    drop(l, earlier);
+    kernels_.apply_slope(layers[l - 1].activation, tape.inputs(l), 1 - dropout(job, l).rate,
+                         earlier, rows, layers[l].inputs);
     clear_padding(kernels_, earlier, rows, layers[l].inputs);
   }
 }

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "backend/cpu/forward.hpp"
 #include "backend/cpu/gains.hpp"
 
 namespace polytome::cpu {
@@ -24,6 +25,10 @@ class Tape {
 
   /// The sums over the first `rows` rows.
   Score score(const Kernels& kernels, std::size_t rows);
+  /// Sets `weights` to a tile's gradient over the first `rows` rows, or adds that to it. If the
+  /// tile owns its biases, their gradient is added to `biases`.
+  void gradient(const Kernels& kernels, const Panel& panel, const Tile& tile, std::size_t rows,
+                Block weights, float* biases, bool add);
 
  private:
   std::vector<OwnedBlock> inputs_;
@@ -68,6 +73,9 @@ class Pass {
   void outputs(const Job& job, bool as_probabilities, float* out);
 
  private:
+  [[nodiscard]] Forward forward_of(const Job& job) const {
+    return {kernels_, layout_, job.parameters, job.rows.size()};
+  }
   void forward_after_first_sums(const Job& job);
   [[nodiscard]] Dropout dropout(const Job& job, std::size_t layer) const;
 

@@ -47,6 +47,15 @@ void apply_slope(Activation activation, ConstBlock values, float keep, Block del
   with_activation<ApplySlope>(activation, values, keep, deltas, units, rows);
 }
 
+void rescale(const InputScaling& scaling, ConstBlock inputs, Block out, std::size_t rows) {
+  for (std::size_t j = 0; j < scaling.factors.size(); ++j) {
+    const Floats offset(scaling.offsets[j]);
+    const Floats factor(scaling.factors[j]);
+    for (std::size_t r = 0; r < rows; r += lanes)
+      ((Floats::load(inputs[j] + r) - offset) * factor).store(out[j] + r);
+  }
+}
+
 void embed(const Embedding& embedding, const float* gains, ConstBlock inputs, std::size_t count,
            Block out, std::size_t rows) {
   for (std::size_t k = 0; k < embedding.sources.size(); ++k) {
@@ -55,7 +64,7 @@ void embed(const Embedding& embedding, const float* gains, ConstBlock inputs, st
     const Floats slope(embedding.slopes[k]);
     const Floats gain(gains == nullptr ? 1 : gains[count + k]);
     for (std::size_t r = 0; r < rows; r += lanes) {
-      (gain * ramp(Floats::load(from + r), center, slope)).store(out[count + k] + r);
+      (gain * clipped_line(Floats::load(from + r), center, slope)).store(out[count + k] + r);
     }
   }
   for (std::size_t j = 0; j < count; ++j) {

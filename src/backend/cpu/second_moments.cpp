@@ -3,14 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "backend/cpu/forward.hpp"
+#include "backend/cpu/gather.hpp"
+#include "backend/cpu/layout.hpp"
 
 namespace polytome::cpu {
-
-void scaled_features(const Dataset& data, Rows rows, std::span<float> out) {
-  gather_rows(kernels(), data.features, *data.scaling, rows, {0, data.features.columns},
-              {out.data(), data.features.columns});
-}
 
 void second_moments(const Kernels& kernels, ThreadPool& pool, const Dataset& data, Rows rows,
                     std::span<const float> weights, std::span<const float> column_scales,
@@ -33,7 +29,7 @@ void second_moments(const Kernels& kernels, ThreadPool& pool, const Dataset& dat
     const auto gather = [&](std::size_t task, std::size_t /*worker*/) {
       const std::size_t first = task * gathered_rows;
       const Rows some = rows.subspan(start + first, std::min(gathered_rows, count - first));
-      gather_rows(kernels, data.features, *data.scaling, some, {0, features}, batch.at(first, 0));
+      gather_rows(kernels, data, some, {0, features}, batch.at(first, 0));
       for (std::size_t r = first; r < first + some.size(); ++r) {
         const float root = std::sqrt(weights[start + r]);
         float* row = batch[r];

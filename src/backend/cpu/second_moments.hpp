@@ -4,9 +4,6 @@
 
 namespace polytome::cpu {
 
-/// Writes the scaled features as [rows][features].
-void scaled_features(const Dataset& data, Rows rows, std::span<float> out);
-
 /// Backend::second_moments on the CPU.
 void second_moments(const Kernels& kernels, ThreadPool& pool, const Dataset& data, Rows rows,
                     std::span<const float> weights, std::span<const float> column_scales,

@@ -26,12 +26,14 @@ struct Tiling {
   explicit Tiling(const Layout& layout);
 
   std::vector<Tile> tiles;
-  std::vector<Span> tasks;  // of tiles
+  std::vector<Span> tasks;  // Each is a run of tiles.
+  /// Whether the layers after a sliced one are large enough to be divided among threads too.
+  bool has_heavy_rest = false;
 };
 
-/// Where a small batch meets a first layer that holds most of the weights, sharing a step by rows
-/// would move those weights between cores every time. Sharing by slices of the features moves only
-/// partial sums. Returns how many slices to use.
-std::size_t choose_slices(std::span<const Layer> layers, std::size_t batch_size, std::size_t lanes);
+/// Returns how many slices to cut the first layer into, by its inputs. Threads that divide a step
+/// by rows pass all of that layer's weights between their caches. Threads that divide it by slices
+/// pass only partial sums, slices · rows · units of them, which are fewer for a small batch.
+std::size_t slice_count(std::span<const Layer> layers, std::size_t batch_size);
 
 }  // namespace polytome::cpu

@@ -87,7 +87,7 @@ POLYTOME_FORMULA std::array<float, count> gather_input(const Batch& batch,
     if (std::isnan(value)) value = fill;
     if (!(abs(value) <= static_cast<float>(limits::magnitude)))
       raise_to(*tally.bad_row, ~batch.rows[row(i)].number);
-    if (is_segment) value = ramp(value, segment.center, segment.slope);
+    if (is_segment) value = clipped_line(value, segment.center, segment.slope);
     if (!is_segment && embedding.squash) value = squashed(value);
     x[i] = value * gain * dropout.factor(first + i, j);
   }

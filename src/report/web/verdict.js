@@ -18,14 +18,6 @@ function listed(names) {
   return names.length > 5 ? `${shown} and ${count(names.length - 5)} more` : shown;
 }
 
-/** Wilson's 95% interval for a share of `rows`. */
-function interval(share, rows) {
-  const z = 1.96;
-  const middle = share + z * z / (2 * rows);
-  const reach = z * Math.sqrt(share * (1 - share) / rows + z * z / (4 * rows * rows));
-  return [middle - reach, middle + reach].map((end) => Math.max(end / (1 + z * z / rows), 0));
-}
-
 /** The main score with its baseline: from held-out rows where these are the training rows. */
 function headline() {
   const name = multilabel ? "micro_f1" : "accuracy";
@@ -37,7 +29,7 @@ function headline() {
   if (data.is_training_data && !multilabel && model.validation_accuracy !== undefined) {
     return { value: model.validation_accuracy, baseline, where: "the rows held out in training" };
   }
-  const [low, high] = multilabel || data.is_training_data ? [] : interval(scores[name], scores.rows);
+  const [low, high] = multilabel || data.is_training_data ? [] : scores.accuracy_interval;
   const where = data.is_training_data ? "its own training rows" : rowsOf(scores.rows);
   return { value: scores[name], low, high, baseline, where, flattered: data.is_training_data };
 }

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "encode/fold_fitter.hpp"
+
+namespace polytome {
+
+/// Encoded rows as a fold's own encoder would give them. Dense ones are scaled as they are
+/// gathered, and sparse ones get a copy of their values.
+class FoldInputs {
+ public:
+  /// `of_model` holds the inputs of the model's encoder, which this borrows.
+  FoldInputs(const Dataset& of_model, const FoldEncoding& encoding);
+  FoldInputs(const FoldInputs&) = delete;
+  FoldInputs& operator=(const FoldInputs&) = delete;
+
+  [[nodiscard]] const Dataset& data() const { return data_; }
+
+ private:
+  Scaling scaling_;
+  Buffer<float> values_;
+  Dataset data_;
+};
+
+/// Makes a network that was trained on a fold's inputs read those of the model's encoder.
+void adopt_scaling(const InputScaling& scaling, Network& network);
+
+}  // namespace polytome
