@@ -1,4 +1,4 @@
-// A Group on MPI. It is built once for each implementation, since their binary interfaces differ.
+// This module implements Group on MPI. It is built once per MPI library, as their ABIs differ.
 // MPI's default error handler ends every process, so no call here returns an error.
 #include <mpi.h>
 
@@ -59,8 +59,8 @@ class MpiGroup final : public polytome::Group {
     });
   }
 
-  int (
-      *uncaught_exceptions_)();  // It is the program's, whose C++ runtime may not be this module's.
+  // The program supplies this function, because its C++ runtime may not be this module's.
+  int (*uncaught_exceptions_)();
   int rank_ = 0;
   int size_ = 1;
 };

@@ -11,7 +11,7 @@
 
 namespace {
 
-/// The batches' reader borrows the file's.
+/// Keeps the file reader alive, because the batch reader borrows it.
 class OwningReader final : public arrow::RecordBatchReader {
  public:
   OwningReader(std::unique_ptr<parquet::arrow::FileReader> file,
@@ -29,7 +29,7 @@ class OwningReader final : public arrow::RecordBatchReader {
   std::unique_ptr<arrow::RecordBatchReader> batches_;
 };
 
-/// About a quarter of a million values, however wide the rows are.
+/// Returns the rows per batch: enough for about 250,000 values, and at least 256.
 std::int64_t batch_rows(const parquet::FileMetaData& file) {
   std::int64_t values = 1;
   for (int j = 0; file.num_row_groups() > 0 && j < file.num_columns(); ++j) {
@@ -40,7 +40,7 @@ std::int64_t batch_rows(const parquet::FileMetaData& file) {
 }
 
 arrow::Status open_stream(const char* path, ArrowArrayStream* out) {
-  // Without these, a whole row group would be in memory, in a pool that reserves gigabytes.
+  // These settings avoid loading a whole row group, and a memory pool that reserves gigabytes.
   arrow::MemoryPool* pool = arrow::system_memory_pool();
   parquet::ReaderProperties pages(pool);
   pages.enable_buffered_stream();
@@ -59,7 +59,7 @@ arrow::Status open_stream(const char* path, ArrowArrayStream* out) {
 
 }  // namespace
 
-/// Returns 0, or writes why not into `problem`, which holds zeros.
+/// Returns 0 on success, or writes the reason into `problem`, which the caller must zero.
 extern "C" [[gnu::visibility("default")]] int polytome_open_parquet(const char* path,
                                                                     ArrowArrayStream* out,
                                                                     char* problem,

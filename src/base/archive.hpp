@@ -11,14 +11,14 @@
 
 namespace polytome {
 
-/// Named numbers. One function lists an object's state, both to save it and to restore it.
+/// An archive maps names to numbers. One function both saves and restores an object's state.
 class Archive {
  public:
   using Entries = std::map<std::string, std::string>;
 
-  /// To save into.
+  /// Creates an empty archive for saving.
   Archive() = default;
-  /// To restore from.
+  /// Creates an archive that restores from `entries`.
   explicit Archive(Entries entries) : entries_(std::move(entries)), restores_(true) {}
 
   [[nodiscard]] bool restores() const { return restores_; }
@@ -27,7 +27,7 @@ class Archive {
     return entries_.contains(prefix_ + name);
   }
 
-  /// Calls list(), in which every name gets the prefix.
+  /// Calls list(), and puts `prefix` before every name that it uses.
   template <class List>
   void within(const std::string& prefix, const List& list) {
     const std::string outer = std::exchange(prefix_, prefix_ + prefix);
@@ -35,7 +35,7 @@ class Archive {
     prefix_ = outer;
   }
 
-  /// A vector that is not empty keeps its size.
+  /// Saves or restores a vector. Restoring resizes an empty one; any other must match in size.
   template <class T>
     requires std::is_arithmetic_v<T>
   void operator()(const std::string& name, std::vector<T>& values) {
@@ -51,7 +51,7 @@ class Archive {
     found->second.copy(reinterpret_cast<char*>(values.data()), found->second.size());
   }
 
-  /// A number, a flag or an enumerator.
+  /// Saves or restores a number, a flag or an enumerator.
   template <class T>
     requires std::is_scalar_v<T>
   void operator()(const std::string& name, T& value) {

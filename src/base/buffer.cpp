@@ -44,7 +44,7 @@ void Memory::grow(std::size_t bytes) {
   if (is_mapped(bytes)) {
     larger.data_ =
         checked(mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-    madvise(larger.data_, bytes, MADV_HUGEPAGE);  // Shuffled rows would miss the TLB each time.
+    madvise(larger.data_, bytes, MADV_HUGEPAGE);  // Huge pages spare shuffled rows a TLB miss.
   } else {
     larger.data_ = std::memset(operator new(bytes, std::align_val_t{cache_line}), 0, bytes);
   }

@@ -10,7 +10,7 @@ namespace polytome {
 
 inline constexpr std::size_t cache_line = 64;
 
-/// Zeroed memory that starts on a cache line. Large blocks are mapped in huge pages, take no
+/// This memory is zeroed and starts on a cache line. Large blocks are mapped in huge pages, take no
 /// memory until they are touched, and grow without being copied.
 class Memory {
  public:
@@ -22,7 +22,7 @@ class Memory {
   }
   ~Memory();
 
-  /// Keeps the contents; new bytes are zero.
+  /// Grows to at least `bytes` and keeps the contents. The new bytes are zero.
   void grow(std::size_t bytes);
   /// Lets the system take back the first `bytes`, which are never read again.
   void forget(std::size_t bytes);
@@ -39,7 +39,7 @@ class Memory {
   std::size_t bytes_ = 0;
 };
 
-/// An array in Memory.
+/// A Buffer is a growable array that is stored in a Memory block.
 template <class T>
 class Buffer {
   static_assert(std::is_trivially_copyable_v<T>);
@@ -48,7 +48,7 @@ class Buffer {
   Buffer() = default;
   explicit Buffer(std::size_t size) { resize(size); }
 
-  /// Never frees, so a warm buffer does not allocate. Elements never written before are zero.
+  /// Resizing never frees, so a reused buffer rarely allocates. Elements never written are zero.
   void resize(std::size_t size) {
     if (size * sizeof(T) > memory_.size()) {
       memory_.grow(std::max(size * sizeof(T), memory_.size() + memory_.size() / 2));
@@ -63,7 +63,7 @@ class Buffer {
   }
 
   void append(std::span<const T> values) { std::ranges::copy(values, extend(values.size())); }
-  /// The first `count` elements are never read again.
+  /// Lets the system take back the first `count` elements, which are never read again.
   void forget(std::size_t count) { memory_.forget(std::min(count, size_) * sizeof(T)); }
 
   [[nodiscard]] T* data() { return static_cast<T*>(memory_.data()); }

@@ -7,7 +7,7 @@
 namespace polytome {
 namespace {
 
-/// A spreadsheet runs a cell that starts with one of these, unless it is just a number.
+/// Returns whether a spreadsheet would run the text as a formula. A plain number is not one.
 bool looks_like_formula(std::string_view text) {
   const std::size_t start = text.find_first_not_of(' ');
   return start != std::string_view::npos && std::string_view("=+-@\t\r\n").contains(text[start]) &&

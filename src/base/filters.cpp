@@ -28,7 +28,7 @@ InputFile::Filter gzip_filter(const std::string& name) {
   });
   if (inflateInit2(stream.get(), MAX_WBITS + 16) != Z_OK) throw std::bad_alloc();
   return [stream, name](std::string_view& in, std::string& out) {
-    // Members follow one another, perhaps padded with zeros.
+    // A gzip file may hold several members, with zero bytes as padding between them.
     if (stream->total_in == 0) in.remove_prefix(std::min(in.find_first_not_of('\0'), in.size()));
     out.resize(block_bytes);
     stream->next_in = reinterpret_cast<Bytef*>(const_cast<char*>(in.data()));

@@ -4,13 +4,13 @@
 
 namespace polytome {
 
-/// Unpacks gzip or zstd, if the file starts as one of them. Returns whether it does.
+/// Decompresses a file that starts with a gzip or zstd signature, and returns whether it did.
 bool unpack(InputFile& file);
 
 /// Converts text from an encoding that iconv knows to UTF-8.
 void convert_to_utf8(InputFile& file, const std::string& encoding);
 
-/// Throws a DataError if `packed` bytes have grown past the limit.
+/// Throws a DataError if `packed` bytes have expanded to more `unpacked` bytes than is allowed.
 void check_growth(const std::string& name, std::size_t packed, std::size_t unpacked);
 
 }  // namespace polytome

@@ -8,8 +8,8 @@
 
 namespace polytome {
 
-/// Numbers 32-bit keys in order of arrival. Text looks up millions of them, which a table of nodes
-/// would make several times slower than this flat one.
+/// Gives each 32-bit key an index, in order of arrival. Text features need millions of lookups, for
+/// which this flat hash table is several times faster than a node-based one.
 class KeyIndex {
  public:
   static constexpr std::uint32_t absent = -1;

@@ -6,11 +6,11 @@
 
 namespace polytome {
 
-/// Where messages for the user go. Either receiver may be empty.
+/// These callbacks receive the messages for the user. Any of them may be empty.
 struct Notes {
   OnNote on_note;
   OnNote on_warning;
-  std::function<void(double share)> on_pictures;  // How many have been read.
+  std::function<void(double fraction)> on_pictures;  // It receives the fraction of pictures read.
 
   template <class... Args>
   void tell(fmt::format_string<Args...> message, Args&&... args) const {

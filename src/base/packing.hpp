@@ -1,4 +1,4 @@
-// Arrays packed one after another into a string, to be kept or sent to another process.
+// These functions pack arrays into a string, to be stored or sent to another process.
 #pragma once
 
 #include <span>
@@ -31,7 +31,7 @@ void unpack_into(std::string_view& in, Buffer<T>& values) {
   bytes.copy(reinterpret_cast<char*>(values.extend(bytes.size() / sizeof(T))), bytes.size());
 }
 
-/// The next array must have one value.
+/// Removes the next array from `in`, and returns its value. The array must have only one.
 template <class T>
 T unpack_one(std::string_view& in) {
   T value{};

@@ -40,7 +40,7 @@ class ParallelTrial {
   std::array<Clock::duration, 2 * trial_runs> times_{};
   std::size_t runs_ = 0;
   bool parallel_ = true;
-  bool settled_ = false;  // A long job is always worth sharing.
+  bool settled_ = false;  // A long job is always worth parallelizing, so timing stops.
 };
 
 }  // namespace polytome

@@ -7,7 +7,7 @@
 
 namespace polytome {
 
-/// Independent uses of one seed.
+/// Each stream draws an independent sequence from the same seed.
 enum class Stream : std::uint64_t {
   weights = 1,
   split,
@@ -23,8 +23,8 @@ enum class Stream : std::uint64_t {
   windows
 };
 
-/// The SplitMix64 generator. The standard library's distributions and shuffle differ between
-/// implementations, which would tie a seed's model to one of them.
+/// This is the SplitMix64 generator. The standard library's distributions and shuffle differ
+/// between implementations, so with them one seed could give different models.
 class Random {
  public:
   constexpr Random(std::uint64_t seed, Stream stream, std::uint64_t index = 0)
@@ -32,7 +32,7 @@ class Random {
 
   constexpr std::uint64_t next() { return mix(state_ += 0x9e3779b97f4a7c15); }
 
-  /// Uniform in [0, 1).
+  /// Returns a uniform draw from [0, 1).
   double uniform() { return static_cast<double>(next() >> 11) * 0x1p-53; }
 
   template <class T>

@@ -7,10 +7,10 @@
 
 namespace polytome {
 
-/// A file on a disk that never has a name, so that it is gone however the process ends.
+/// A scratch file is on a disk and has no name, so it disappears however the process ends.
 class ScratchFile {
  public:
-  /// Without a folder, it takes the first of $TMPDIR, /var/tmp and "." that will do.
+  /// The default folder is the first of $TMPDIR, /var/tmp and "." that is writable and on a disk.
   explicit ScratchFile(const std::optional<std::string>& folder);
   ScratchFile(const ScratchFile&) = delete;
   ScratchFile& operator=(const ScratchFile&) = delete;
@@ -20,9 +20,9 @@ class ScratchFile {
   [[nodiscard]] std::size_t size() const { return size_; }
 
   void append(std::span<const char> bytes);
-  /// Calls may overlap.
+  /// Several threads may read at once.
   void read(std::size_t offset, std::span<char> out) const;
-  /// Starts the disk on bytes that will soon be read.
+  /// Asks the system to prefetch bytes that will soon be read.
   void expect(std::size_t offset, std::size_t count) const;
 
  private:

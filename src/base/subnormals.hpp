@@ -22,7 +22,7 @@ class FlushSubnormals {
   }
 
  private:
-  /// Writing the mode stalls the pipeline, so an inner scope does not.
+  /// Writing the mode stalls the pipeline, so a nested scope skips the write.
   [[nodiscard]] bool changes() const { return (saved_ & flush_bits) != flush_bits; }
 
 #ifdef __x86_64__

@@ -13,7 +13,7 @@
 namespace polytome {
 namespace {
 
-/// Text that is not UTF-8 comes back as it is.
+/// Normalizes the text with these utf8proc options. Invalid UTF-8 is returned unchanged.
 std::string mapped(std::string_view text, int options) {
   utf8proc_uint8_t* result = nullptr;
   const auto size =
@@ -23,7 +23,7 @@ std::string mapped(std::string_view text, int options) {
   return size < 0 ? std::string(text) : std::string(result, result + size);
 }
 
-/// The length of the first character, or less than 0 if it is not UTF-8.
+/// Returns the first character's length in bytes, or a negative number if it is not UTF-8.
 utf8proc_ssize_t first_character(std::string_view text, utf8proc_int32_t& code) {
   return utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text),
                           &code);
@@ -105,7 +105,7 @@ void fold_words(std::string_view text, std::string& out) {
     std::size_t length = 1;
     if (utf8proc_int32_t code = 0; (c & 0x80) != 0) {
       length = std::max<utf8proc_ssize_t>(first_character(text, code), 1);
-      // Letters, marks, numbers, and symbols such as emoji.
+      // Words consist of letters, marks, numbers, and symbols such as emoji.
       const utf8proc_category_t kind = utf8proc_category(code);
       in_word = kind <= UTF8PROC_CATEGORY_NO || kind == UTF8PROC_CATEGORY_SO;
     }

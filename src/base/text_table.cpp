@@ -7,7 +7,7 @@
 namespace polytome {
 
 std::size_t width_of(const std::string& text) {
-  // Padding nothing to a width reveals how many columns fmt gives the text.
+  // The padding that fmt adds to reach a known width reveals the text's display width.
   return text.size() - (fmt::formatted_size("{:{}}", text, text.size()) - text.size());
 }
 

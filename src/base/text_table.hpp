@@ -7,7 +7,7 @@ namespace polytome {
 
 using Line = std::vector<std::string>;
 
-/// In a terminal's columns.
+/// Returns the text's display width in terminal columns.
 std::size_t width_of(const std::string& text);
 
 /// The first `left` columns are aligned left, and the others right.

@@ -19,7 +19,7 @@
 namespace polytome {
 namespace {
 
-/// Waits actively for up to `limit`. Yielding lets a thread that shares this core make progress.
+/// Busy-waits for up to `limit`. Yielding lets another thread on this core make progress.
 template <class Condition>
 bool spin_until(const Condition& condition, std::chrono::microseconds limit) {
   const auto spin_briefly = [&] {
@@ -40,8 +40,8 @@ bool spin_until(const Condition& condition, std::chrono::microseconds limit) {
 
 }  // namespace
 
-/// Helper threads that live as long as the process. A job never waits for a helper to arrive: the
-/// caller takes over the tasks of any that is asleep or has lost its core.
+/// Helper threads live as long as the process. A job never waits for a helper to arrive: the caller
+/// takes over the tasks of any helper that is asleep or has been preempted.
 class Helpers {
  public:
   explicit Helpers(std::size_t size) : ranges_(size) {}
@@ -109,7 +109,7 @@ class Helpers {
   }
 
   alignas(cache_line) std::atomic<std::uint32_t> jobs_ = 0;
-  std::atomic<std::uint32_t> gate_ = 0;  // `open`, plus the number of helpers inside the job
+  std::atomic<std::uint32_t> gate_ = 0;  // It holds `open` plus the count of helpers in the job.
   const void* body_ = nullptr;
   ThreadPool::Call call_ = nullptr;
   std::vector<TaskRange> ranges_;
@@ -120,7 +120,7 @@ class Helpers {
 
 namespace {
 
-/// The idle helpers. It is never destroyed, since their threads outlive static destructors.
+/// Keeps the idle helpers. It is never destroyed, since their threads outlive static destructors.
 class IdleHelpers {
  public:
   static IdleHelpers& instance() {
@@ -132,7 +132,7 @@ class IdleHelpers {
     const std::scoped_lock lock(mutex_);
     const auto found = std::ranges::find(idle_, size, &Helpers::size);
     if (found == idle_.end()) {
-      idle_.reserve(++created_);  // so that giving back cannot fail
+      idle_.reserve(++created_);  // Reserving now means that give_back cannot throw.
       return new Helpers(size);
     }
     Helpers* helpers = *found;

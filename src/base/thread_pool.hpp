@@ -8,11 +8,11 @@ namespace polytome {
 
 class Helpers;
 
-/// The calling thread and its helpers. Helpers are borrowed from a process-wide idle at the first
-/// parallel job, so pools are cheap, several can work at once, and a forked child starts afresh.
+/// A pool is the calling thread plus helper threads, which its first parallel job borrows from a
+/// process-wide list. So pools are cheap, several can work at once, and a fork starts afresh.
 class ThreadPool {
  public:
-  /// 0 threads means every available core.
+  /// A count of 0 means one thread for every available core.
   explicit ThreadPool(std::size_t threads);
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;

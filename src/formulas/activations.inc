@@ -2,7 +2,7 @@
 // namespace, after defining POLYTOME_FORMULA (the function qualifiers) and, for its number type V:
 // arithmetic, comparisons, select, mul_add, max, min, abs, sqrt, exp, expm1, log1p and tanh.
 
-/// 1 / (1 + e^−z), without overflow and with full precision in both tails.
+/// Returns 1 / (1 + e^−z), without overflow and with full precision in both tails.
 template <class V>
 POLYTOME_FORMULA V sigmoid(V z) {
   const V tail = exp(-abs(z));
@@ -74,10 +74,10 @@ struct Selu {
   }
 };
 
-/// Close to x within ±1, and never past ±3.
+/// Returns x / √(1 + x²/9), which is close to x within ±1 and never exceeds ±3.
 template <class V>
 POLYTOME_FORMULA V squashed(V x) {
-  const V held = max(min(x, V(1e6)), V(-1e6));  // so that its square is finite
+  const V held = max(min(x, V(1e6)), V(-1e6));  // Clamping keeps the square finite.
   return held / sqrt(mul_add(held * held, V(1.0 / 9), V(1)));
 }
 

@@ -1,21 +1,21 @@
-// Losses on logits, with the output activation folded in. See activations.inc for how a device
-// includes this. A column is one row's values by class, with get(class) and set(class, value).
+// These losses take logits and include the output activation. activations.inc says how a device
+// includes them. In, Out and Targets access one row, with get(class) and set(class, value).
 //
 // One row may be spread over `lanes_in_row` lanes, each of which counts only its own classes. Then
 // largest_in_row and sum_in_row combine the lanes, and first_largest_in_row(value, j) gives j to
 // the lane whose class j is the row's first with the largest value, and −1 to the others.
 
-/// With m the largest logit: Σ exp(z − m) = 1 + rest. Leaving that 1 out keeps the digits of a
-/// tiny loss.
+/// With m as the largest logit, Σ exp(z − m) = 1 + rest. Keeping the 1 out of `rest` preserves the
+/// precision of a tiny loss.
 template <class V>
 struct SoftmaxTerms {
-  V own_largest;  // This lane's largest logit,
-  V own_winner;   // and the first class that has it.
+  V own_largest;  // This is the largest logit in this lane.
+  V own_winner;   // This is the lane's first class with that logit.
   V largest;
   V rest;
 };
 
-/// Also writes exp(z − m) to `exponentials`, which may be `logits` itself.
+/// Returns the terms, and writes exp(z − m) to `exponentials`, which may be `logits` itself.
 template <class V, class In, class Out>
 POLYTOME_FORMULA SoftmaxTerms<V> softmax_terms(int classes, In logits, Out exponentials) {
   SoftmaxTerms<V> terms{logits.get(0), V(0), V(0), V(0)};
@@ -26,7 +26,7 @@ POLYTOME_FORMULA SoftmaxTerms<V> softmax_terms(int classes, In logits, Out expon
   }
   terms.largest = In::largest_in_row(terms.own_largest);
   V ties(0);
-  constexpr int run = 64;  // Summing in runs keeps the digits of a very long row.
+  constexpr int run = 64;  // Summing in blocks limits the rounding error in a very long row.
   for (int first = 0; first < classes; first += run) {
     V part(0);
     for (int j = first; j < classes && j < first + run; ++j) {
@@ -56,14 +56,14 @@ POLYTOME_FORMULA void log_softmax(int classes, In logits, Out out) {
   for (int j = 0; j < classes; ++j) out.set(j, (logits.get(j) - terms.largest) - log_total);
 }
 
-/// A class index as a column of targets.
+/// Presents a class index as a row of one-hot targets.
 template <class V>
 struct OneHot {
   V label;
   [[nodiscard]] POLYTOME_FORMULA V get(int j) const { return select(label == V(j), V(1), V(0)); }
 };
 
-/// Label smoothing: each target becomes kept · target + floor.
+/// Applies label smoothing: each target becomes kept · target + floor.
 template <class V, class Targets>
 struct Smoothed {
   Targets targets;
@@ -78,7 +78,7 @@ struct RowScore {
   V accuracy;
 };
 
-/// loss = −Σ y_j · log softmax(z)_j. Writes factor · ∂loss/∂z to `deltas`.
+/// Computes loss = −Σ y_j · log softmax(z)_j, and writes factor · ∂loss/∂z to `deltas`.
 template <class V, class In, class Targets, class Out>
 POLYTOME_FORMULA RowScore<V> softmax_cross_entropy(int classes, In logits, Targets targets,
                                                    V factor, Out deltas) {
@@ -97,20 +97,20 @@ POLYTOME_FORMULA RowScore<V> softmax_cross_entropy(int classes, In logits, Targe
   }
   mass = In::sum_in_row(mass);
   likeliest = In::first_largest_in_row(likeliest_target, likeliest);
-  const V share = mass / (V(1) + terms.rest);
+  const V scale = mass / (V(1) + terms.rest);
   for (int j = 0; j < classes; ++j) {
     const V y = targets.get(j);
-    // The winner's p − y would cancel; written through `rest`, it does not.
-    deltas.set(j, factor * select(winner == V(j), (mass - y) - share * terms.rest,
-                                  share * deltas.get(j) - y));
+    // For the top class, p − y would lose precision to cancellation, so it is found from `rest`.
+    deltas.set(j, factor * select(winner == V(j), (mass - y) - scale * terms.rest,
+                                  scale * deltas.get(j) - y));
   }
   const V right = select(likeliest < V(0), V(0), select(likeliest == winner, V(1), V(0)));
   return {In::sum_in_row(gap) + mass * log1p(terms.rest), In::sum_in_row(right)};
 }
 
-/// loss = the mean over outputs of −y · log σ(z) − (1 − y) · log σ(−z), where a NaN target adds
-/// nothing. `positive_weights`, if given, weighs each output's positive rows. Writes
-/// factor · ∂loss/∂z to `deltas`.
+/// Computes the mean over outputs of −y · log σ(z) − (1 − y) · log σ(−z), where a NaN target adds
+/// nothing. `positive_weights`, if given, weights each output's positive rows. Writes factor ·
+/// ∂loss/∂z to `deltas`.
 template <class V, class In, class Targets, class Out>
 POLYTOME_FORMULA RowScore<V> sigmoid_cross_entropy(int outputs, In logits, Targets targets,
                                                    const float* positive_weights, V factor,
@@ -129,8 +129,8 @@ POLYTOME_FORMULA RowScore<V> sigmoid_cross_entropy(int outputs, In logits, Targe
       weight = weight * (V(1) - y + V(positive_weights[j * In::lanes_in_row]) * y);
 
     const V tail = exp(-abs(z));
-    const V doubt = tail / (V(1) + tail);            // the less likely side's probability
-    const V missed = select(V(0) < z, V(1) - y, y);  // the target's mass on that side
+    const V doubt = tail / (V(1) + tail);            // This is P(the less likely outcome).
+    const V missed = select(V(0) < z, V(1) - y, y);  // This is that outcome's target.
     loss = loss + weight * (missed * abs(z) + log1p(tail));
     deltas.set(j, factor * weight * select(V(0) < z, missed - doubt, doubt - missed));
     right = right + select(missed < V(0.5), is_known, V(0));

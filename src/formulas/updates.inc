@@ -1,5 +1,5 @@
-// Update rules, as Keras defines them. Each moves its two moments on and returns the amount to
-// subtract from the parameter. See activations.inc for how a device includes this.
+// These update rules follow Keras. Each updates its moments and returns the amount to subtract from
+// the parameter. activations.inc says how a device includes them.
 
 struct Sgd {
   static constexpr bool has_second_moment = false;
@@ -42,7 +42,7 @@ struct Adam {
   }
 };
 
-/// The parameter after one step. The L2 penalty goes through the rule; decoupled decay does not.
+/// Returns the parameter after one step. L2 is added to the gradient; decoupled decay is not.
 template <class Rule, class V>
 POLYTOME_FORMULA V updated(const UpdateRule& rule, V l2, V parameter, V gradient, V& first,
                            V& second) {

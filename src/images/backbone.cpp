@@ -37,8 +37,8 @@ void check_backbone_is_given(const ImageEncoding& encoding,
 
 std::shared_ptr<const Backbone> Backbone::open(const BackboneFile& file, Device device) {
   static std::mutex mutex;
-  static auto& last =
-      *new std::shared_ptr<const Backbone>;  // It must outlive ONNX Runtime's own exit.
+  // The pointer is never destroyed, because ONNX Runtime may already have shut down at exit.
+  static auto& last = *new std::shared_ptr<const Backbone>;
   const std::scoped_lock lock(mutex);
   try {
     if (!last || last->encoding_.backbone != file.hash || last->device_ != device)

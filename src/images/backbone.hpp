@@ -12,7 +12,7 @@ class BackboneFile {
  public:
   explicit BackboneFile(const std::filesystem::path& path);
   [[nodiscard]] const std::string& name() const { return file_.name(); }
-  /// Throws a DataError for another file than the one that a model was trained with.
+  /// Throws a DataError unless this file has the hash that the model was trained with.
   void require_hash(const std::string& wanted) const;
 
   std::string_view bytes;
@@ -22,21 +22,21 @@ class BackboneFile {
   InputFile file_;
 };
 
-/// Throws a UsageError unless there is a backbone exactly where the encoding needs one.
+/// Throws a UsageError if the encoding needs a backbone and none is given, or the reverse.
 void check_backbone_is_given(const ImageEncoding& encoding,
                              const std::optional<std::string>& backbone);
 
-/// A pretrained network that turns a picture into features.
+/// A backbone is a pretrained network that turns a picture into features.
 class Backbone {
  public:
-  /// The last one opened stays loaded, so that each prediction need not load it again.
+  /// The last backbone opened stays loaded, so that each prediction need not load it again.
   static std::shared_ptr<const Backbone> open(const BackboneFile& file, Device device);
 
   Backbone(std::string_view bytes, std::string hash, Device device);
 
-  /// Its hash, and the preprocessing that it states or else ImageNet's.
+  /// Returns the backbone's hash and its stated preprocessing, which defaults to ImageNet's.
   [[nodiscard]] const ImageEncoding& encoding() const { return encoding_; }
-  /// A map of features is averaged over its positions, and a list over its tokens.
+  /// Returns a picture's features, averaged over a feature map's positions or over the tokens.
   [[nodiscard]] std::vector<float> run(const ImageEncoding& encoding,
                                        const std::uint8_t* pixels) const;
 

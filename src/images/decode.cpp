@@ -29,7 +29,7 @@ using namespace std::string_view_literals;
 
 bool is_jpeg(std::string_view start) { return start.starts_with("\xff\xd8\xff"); }
 bool is_png(std::string_view start) { return start.starts_with("\x89PNG"); }
-// The reserved bytes tell it from a table whose first column is BMI.
+// The reserved bytes tell a BMP file from a table whose first column is named BMI.
 bool is_bmp(std::string_view start) {
   return start.starts_with("BM") && start.size() >= 10 && start.substr(6, 4) == "\0\0\0\0"sv;
 }
@@ -54,7 +54,7 @@ Picture blank_picture(std::size_t height, std::size_t width, std::size_t channel
   return {{height, width, channels}, std::vector<std::uint8_t>(height * width * channels)};
 }
 
-/// From a JPEG file, or from "Exif\0\0" and the tags.
+/// Reads the EXIF orientation from a JPEG file, or from "Exif\0\0" followed by the tags.
 int exif_orientation(std::string_view bytes) {
   const std::unique_ptr<ExifData, decltype(&exif_data_unref)> data(
       exif_data_new_from_data(unsigned_bytes(bytes), bytes.size()), exif_data_unref);
@@ -64,7 +64,7 @@ int exif_orientation(std::string_view bytes) {
   return exif_get_short(entry->data, exif_data_get_byte_order(data.get()));
 }
 
-/// JPEG stores the inks inverted, so that red is cyan times black.
+/// Converts CMYK to RGB. JPEG stores the inks inverted, so red is stored cyan times stored black.
 void remove_black(Picture& picture) {
   std::vector<std::uint8_t>& pixels = picture.pixels;
   for (std::size_t i = 0; i < pixels.size() / 4; ++i) {

@@ -6,10 +6,10 @@
 
 namespace polytome {
 
-/// Throws a DataError unless the encoding's parts fit together.
+/// Returns the number of features, or throws a DataError if the encoding is inconsistent.
 std::size_t count_image_features(const ImageEncoding& encoding);
 
-/// "96 x 96 grey, 256 filters pooled over 2 x 2 cells"
+/// Returns text such as "96 x 96 grey, 256 patch filters pooled over 2 x 2 cells".
 std::string describe_image_encoding(const ImageEncoding& encoding);
 
 /// Turns pictures of an encoding's size into rows of features, in training and in prediction.

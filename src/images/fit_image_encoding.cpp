@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::size_t finest_grid = 4;
 
-/// Some labelled pictures, upright and no larger than they need be.
+/// Holds a random sample of labelled pictures, turned upright and shrunk to fit `longest`.
 class PictureSample {
  public:
   PictureSample(const ImageList& image_list, const Examples& labelled, std::size_t longest,
@@ -40,7 +40,7 @@ class PictureSample {
     });
   }
 
-  /// The median height and width, and colour if any picture has some.
+  /// Returns the median height and width, with three channels if any picture has colour.
   [[nodiscard]] PictureSize usual_size() const {
     const auto median = [&](std::size_t PictureSize::* side) {
       std::vector<std::size_t> sides;
@@ -53,7 +53,7 @@ class PictureSample {
             std::ranges::any_of(pictures_, has_colour) ? 3U : 1U};
   }
 
-  /// With the same aspect, and its longer side at most or, if it `may_grow`, exactly `longest`.
+  /// Scales the longer side to `longest`, keeping the aspect ratio. It enlarges only if `may_grow`.
   static PictureSize fitted(PictureSize size, std::size_t longest, bool may_grow) {
     const double factor = ratio(longest, std::max(size.height, size.width));
     if (factor >= 1 && !may_grow) return size;
@@ -87,7 +87,7 @@ class PictureSample {
   std::vector<Picture> pictures_;
 };
 
-/// [picture][output], centered, with 0 for an unknown one.
+/// Returns the centered targets as [picture][output], with 0 for an unknown target.
 Eigen::MatrixXf targets_of(const Examples& labelled, Rows rows) {
   const Dataset data{.labels = labelled.labels.span(),
                      .targets = labelled.targets.data(),
@@ -104,8 +104,8 @@ Eigen::MatrixXf targets_of(const Examples& labelled, Rows rows) {
   return targets;
 }
 
-/// The leave-one-out squared error of ridge regression, which needs no training. `means` is
-/// [finest cell's feature][picture], and is pooled further to `grid`.
+/// Returns ridge regression's leave-one-out squared error, which has a closed form. `means` is
+/// [feature on the finest grid][picture], and is pooled further to `grid`.
 double trial_error(const Eigen::ArrayXXf& means, std::size_t grid, const Eigen::MatrixXf& targets) {
   const Eigen::Index per_cell = means.rows() / static_cast<Eigen::Index>(finest_grid * finest_grid);
   const auto pictures = static_cast<std::size_t>(means.cols());
@@ -133,7 +133,7 @@ double trial_error(const Eigen::ArrayXXf& means, std::size_t grid, const Eigen::
                            pictures,
                            static_cast<std::size_t>(features.cols())});
   const auto identity = Eigen::MatrixXf::Identity(means.cols(), means.cols());
-  // The 1 stands for a bias; without it, the centering would give each row's own target away.
+  // Adding 1 fits an intercept. Without it, the centering would leak each row's own target.
   const Eigen::MatrixXf system = (gram.topRows(means.cols()) + 0.5F * identity).array() + 1;
   const Eigen::MatrixXf root = system.llt().matrixL().solve(identity);
   return ((root.transpose() * (root * targets)).array().colwise() /
@@ -177,8 +177,8 @@ ImageEncoding choose_patches(const PictureSample& sample, std::span<const Pictur
       errors.at(g) = trial_error(means, grids.at(g), targets);
     });
     for (std::size_t g = 0; g < grids.size(); ++g) {
-      // Anything larger must earn its cost, but more pictures than the sample's can use finer
-      // cells.
+      // A larger size or finer grid must cut the error by 1%. Finer grids get a discount where
+      // there are more pictures than the sample holds.
       const double error = errors.at(g) * std::pow(ratio(labelled.rows(), sample.rows.size()),
                                                    -0.02 * static_cast<double>(g));
       if (error >= 0.99 * least_error) continue;

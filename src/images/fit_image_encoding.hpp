@@ -5,8 +5,7 @@
 
 namespace polytome {
 
-/// Chooses what the options leave open, from a sample of the pictures. `labelled` has their
-/// targets.
+/// Fits the encoding's unset options on a sample of the pictures. `labelled` has their targets.
 ImageEncoding fit_image_encoding(const ImageList& image_list, const Examples& labelled,
                                  ImageFeatures features, const Options& options, ThreadPool& pool);
 

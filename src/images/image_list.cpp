@@ -23,9 +23,9 @@ bool is_named_as_picture(const fs::path& path) {
       [&](auto ending) { return equal_ignoring_case(path.extension().native(), ending); });
 }
 
-/// In order of their paths. Other files go to `ignored`.
+/// Returns the folder's pictures, sorted by path. Other files are listed in `ignored`.
 std::vector<fs::path> pictures_in(const fs::path& folder, std::vector<std::string>& ignored) {
-  constexpr int deepest = 16;  // It also ends a loop of links.
+  constexpr int deepest = 16;  // This limit also ends a loop of symbolic links.
   std::vector<fs::path> found;
   for (fs::recursive_directory_iterator entry(folder,
                                               fs::directory_options::follow_directory_symlink);
@@ -92,7 +92,7 @@ ImageList ImageList::of_paths(std::span<const fs::path> paths) {
                  .picture_column = 0}};
   name_columns(image_list, {"file", "label"});
   std::vector<std::string> ignored;
-  std::array<std::size_t, 2> in_train{};  // directly, and further down
+  std::array<std::size_t, 2> in_train{};  // These count files directly in train/, and below it.
   for (const fs::path& path : paths) {
     for (const fs::path& file :
          fs::is_directory(path) ? pictures_in(path, ignored) : std::vector{path}) {
@@ -131,7 +131,7 @@ ImageList ImageList::of_manifest(Reader& table, std::size_t column, const fs::pa
   read_cells(table, all, image_list);
   for (std::size_t row = 0; row < image_list.rows; ++row) {
     std::string path(image_list.cells[column][row]);
-    std::ranges::replace(path, '\\', '/');  // as written on Windows
+    std::ranges::replace(path, '\\', '/');  // The path may have been written on Windows.
     const std::array choices{folder / image_list.cells[column][row], folder / path,
                              "." / fs::path(path)};
     std::error_code absent;

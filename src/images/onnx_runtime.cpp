@@ -15,7 +15,7 @@
 namespace polytome {
 namespace {
 
-/// The copy that the variable names, or the one that pip put beside this program, or the system's.
+/// Prefers $POLYTOME_ONNXRUNTIME, then pip's copy beside this program, then the system's.
 std::string library_path() {
   if (const char* given = std::getenv("POLYTOME_ONNXRUNTIME")) return given;
   const auto prefix = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();

@@ -11,8 +11,8 @@
 
 namespace polytome {
 
-/// An ONNX model with one float32 input, run by ONNX Runtime, which is loaded at first use. Its
-/// errors are DataErrors.
+/// Runs an ONNX model with one float32 input. ONNX Runtime is loaded at first use, and its errors
+/// are thrown as DataErrors.
 class OnnxSession {
  public:
   struct Result {
@@ -20,16 +20,16 @@ class OnnxSession {
     std::vector<float> values;
   };
 
-  /// Whether this ONNX Runtime is a build for CUDA.
+  /// Returns whether the loaded ONNX Runtime supports CUDA.
   static bool can_use_gpu();
   /// The model runs on the GPU if that is asked for and can be used.
   static std::unique_ptr<OnnxSession> open(std::string_view model, Device device);
   virtual ~OnnxSession() = default;
 
-  /// An axis of any length is −1.
+  /// An axis of variable length is reported as −1.
   [[nodiscard]] virtual std::vector<std::int64_t> input_shape() const = 0;
   [[nodiscard]] virtual std::optional<std::string> metadata(const char* key) const = 0;
-  /// The first output. It runs on the calling thread, and calls may overlap.
+  /// Returns the first output. The model runs on the calling thread, and calls may be concurrent.
   [[nodiscard]] virtual Result run(std::span<const float> input,
                                    std::span<const std::int64_t> shape) const = 0;
 };

@@ -9,7 +9,7 @@
 namespace polytome {
 namespace {
 
-/// Random patches with no mean and unit contrast, one per column, as [channel][y][x].
+/// Returns random patches of zero mean and unit contrast, one per column, as [channel][y][x].
 Eigen::MatrixXf draw_patches(std::span<const std::uint8_t> pictures, const ImageEncoding& encoding,
                              Eigen::Index count, Random& random) {
   const PictureSize size = size_of(encoding);
@@ -57,7 +57,7 @@ void learn_filters(std::span<const std::uint8_t> pictures, std::size_t count, st
   }
   for (auto filter : filters.colwise()) filter.normalize();
 
-  // With the whitening and the removal of a patch's mean folded in, they apply to raw pixels.
+  // The filters absorb the whitening and the removal of a patch's mean, to apply to raw pixels.
   filters = whitening * filters;
   const Eigen::RowVectorXf biases = -mean.transpose() * filters;
   filters.rowwise() -= filters.colwise().mean().eval();
@@ -109,14 +109,14 @@ void pool_patches(const ImageEncoding& encoding, const std::uint8_t* pixels, flo
         const std::size_t left = across * cell_x / grid;
         const std::size_t count = across * (cell_x + 1) / grid - left;
         float* cell = out + (cell_y * grid + cell_x) * per_cell;
-        const float share = 1 / static_cast<float>(count * (bottom - top));
+        const float weight = 1 / static_cast<float>(count * (bottom - top));
         kernels.pool({responses.at(left, 0), count, filters, &scales[left],
-                      &encoding.filters[depth * filters], response_threshold, share, cell});
+                      &encoding.filters[depth * filters], response_threshold, weight, cell});
         for (std::size_t c = 0; c < channels; ++c) {
           const float* middle = patches[(c * encoding.patch + encoding.patch / 2) * encoding.patch +
                                         encoding.patch / 2] +
                                 left;
-          for (std::size_t x = 0; x < count; ++x) cell[2 * filters + c] += middle[x] * share / 255;
+          for (std::size_t x = 0; x < count; ++x) cell[2 * filters + c] += middle[x] * weight / 255;
         }
       }
     }

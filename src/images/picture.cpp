@@ -9,7 +9,7 @@
 namespace polytome {
 namespace {
 
-/// For each new position along one axis: the first old one that it draws on, and their weights.
+/// Holds, for each output position on one axis, its first input position and the filter weights.
 struct Taps {
   Taps(std::size_t from, std::size_t to) {
     const double step = ratio(from, to);
@@ -74,7 +74,7 @@ void resize_picture(const Picture& picture, PictureSize size, std::uint8_t* out)
   const bool sideways = picture.lies_on_its_side();
   const bool mirrors_x = turn == 2 || turn == 3 || turn == 7 || turn == 8;
   const bool mirrors_y = turn == 3 || turn == 4 || turn == 6 || turn == 7;
-  const std::size_t height = sideways ? size.width : size.height;  // as stored
+  const std::size_t height = sideways ? size.width : size.height;  // Sides are before rotation.
   const std::size_t width = sideways ? size.height : size.width;
   const Taps down(from.height, height);
   const Taps across(from.width, width);

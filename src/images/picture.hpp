@@ -16,11 +16,11 @@ struct PictureSize {
   [[nodiscard]] std::size_t values() const { return height * width * channels; }
 };
 
-/// Bytes as [height][width][channels], which are grey or RGB.
+/// A picture's pixels are grey or RGB bytes, laid out as [height][width][channels].
 struct Picture {
   PictureSize size;
   std::vector<std::uint8_t> pixels;
-  int orientation = 1;  // EXIF's number for how it must be turned to be upright.
+  int orientation = 1;  // This EXIF code says how to turn the picture upright.
 
   [[nodiscard]] bool lies_on_its_side() const { return orientation >= 5 && orientation <= 8; }
 };
@@ -31,17 +31,17 @@ bool looks_like_picture(std::string_view start);
 /// `least_side` each way. Throws a DataError that names the file.
 Picture read_picture(const std::filesystem::path& path, std::size_t least_side);
 
-/// The same from a file's contents.
+/// Decodes a file's contents as read_picture does.
 Picture decode_picture(std::string_view bytes, std::string_view name, std::size_t least_side);
 
-/// Lays a picture whose last channel is its opacity on white, and drops that channel.
+/// Composites the picture on white, and drops its last channel, which must be alpha.
 void flatten_alpha(Picture& picture, bool premultiplied = false);
 
-/// Writes the picture upright, stretched to `size` through a triangle filter as wide as the
-/// shrinking needs, and in that many channels.
+/// Writes the picture upright, with the height, width and channels of `size`. It resamples with a
+/// triangle filter, which widens to prevent aliasing when the picture shrinks.
 void resize_picture(const Picture& picture, PictureSize size, std::uint8_t* out);
 
-/// Mirrors left and right, or not, and then moves the picture, repeating its edges.
+/// Mirrors the picture left to right if `flip` is set, then shifts it, repeating the edge pixels.
 void alter_picture(const std::uint8_t* pixels, PictureSize size, bool flip, long down, long right,
                    std::uint8_t* out);
 

@@ -95,7 +95,7 @@ void check_range(const OptionRow& row, const T& value) {
   if constexpr (is_number<T>) {
     const auto number = static_cast<double>(value);
     const bool open = row.range.ends == Range::Ends::open_above;
-    // Kernels get floats, so a share must still be below 1 as one.
+    // Kernels use float32, so a fraction must still be below 1 after rounding.
     if (!(number >= row.range.low && number <= row.range.high) ||
         (open && static_cast<float>(number) == row.range.high)) {
       refuse(row, fmt::format("{}", value));
@@ -113,7 +113,7 @@ void check_range(const OptionRow& row, const std::vector<T>& values) {
   for (const T& value : values) check_range(row, value);
 }
 
-/// Nothing if the scope applies; otherwise what it needs.
+/// Returns what the scope requires but this run lacks, or nothing if the scope applies.
 std::optional<std::string_view> unmet(Scope scope, const Options& options,
                                       const Circumstances& circumstances) {
   const auto unless = [](bool met, std::string_view need) {
@@ -161,7 +161,7 @@ std::optional<std::string_view> unmet(Scope scope, const Options& options,
   return std::nullopt;
 }
 
-/// The model that the options which are set belong to.
+/// Returns the kind of model that the given options imply.
 ModelKind implied_model(const Options& options) {
   const auto sets_any = [&](auto belongs) {
     return std::ranges::any_of(option_table(), [&](const OptionRow& row) {

@@ -6,24 +6,24 @@
 
 namespace polytome {
 
-/// What, besides the options, decides which of them apply.
+/// These facts, together with the options themselves, decide which options apply.
 struct Circumstances {
   bool from_file = false;
   bool from_frame = false;
   bool has_validation = false;
-  std::optional<ModelKind> start;  // The kind of the model that training carries on from.
+  std::optional<ModelKind> start;  // Training continues from a model of this kind.
 };
 
-/// Checks the options that are set, and gives a value to each other one that applies, except those
-/// that follow from the data.
+/// Checks the options that are set, and fills in the default of every other option that applies.
+/// Defaults that depend on the data are left unset.
 Options resolve(Options options, const Circumstances& circumstances);
 
-/// Of a size such as "512M".
+/// Converts a size such as "512M" to bytes.
 std::size_t bytes_in(std::string_view size);
 
 void check_read_options(const ReadOptions& options);
 
-/// The options that are set and that shape the model, as a JSON object.
+/// Returns a JSON object of the options that are set and that affect the model.
 std::string options_json(const Options& options);
 
 }  // namespace polytome

@@ -1,4 +1,4 @@
-// The words for enumerations, in options and in the model file.
+// These words spell the enumerators in options and in the model file.
 #pragma once
 
 #include <algorithm>
@@ -19,7 +19,7 @@ constexpr auto words(Words... each) {
   return std::array<std::string_view, sizeof...(Words)>{each...};
 }
 
-// Each in the order of its enumerators.
+// Each list is in the order of its enumerators.
 template <>
 inline constexpr auto spellings<Activation> = words("linear", "relu", "sigmoid", "tanh", "selu");
 template <>

@@ -17,7 +17,7 @@ constexpr T Options::* from_reading(T ReadOptions::* member) {
 std::span<const OptionRow> option_table() {
   constexpr double endless = std::numeric_limits<double>::infinity();
   constexpr Range none;
-  constexpr Range share{0, 1, Range::Ends::open_above};
+  constexpr Range fraction{0, 1, Range::Ends::open_above};
   constexpr Range non_negative{0, 1e9};
   constexpr Range count{1, 1e9};
   // clang-format off
@@ -85,7 +85,7 @@ std::span<const OptionRow> option_table() {
      "The widths of the hidden layers. Implies mlp."},
     {"activation", &Options::activation, "Model", Scope::network, "relu", none,
      "The hidden layers' activation."},
-    {"dropout", &Options::dropout, "Model", Scope::network, "0", share,
+    {"dropout", &Options::dropout, "Model", Scope::network, "0", fraction,
      "The share of each hidden layer's outputs that training zeroes."},
     {"per_label", &Options::per_label, "Model", Scope::network, "false", none,
      "For multi-label, train one network per label in place of a shared one."},
@@ -100,13 +100,13 @@ std::span<const OptionRow> option_table() {
      "The number of folds. By default it follows from the effort and the data's size."},
     {"positive", &Options::positive, "Automatic model", Scope::automatic, "", none,
      "The class that must not be missed. Its recall and precision are reported."},
-    {"min_recall", &Options::min_recall, "Automatic model", Scope::automatic, "", share,
+    {"min_recall", &Options::min_recall, "Automatic model", Scope::automatic, "", fraction,
      "Answer the positive class readily enough to find this share of its rows."},
 
     {"optimizer", &Options::optimizer, "Training", Scope::any, "", none,
      "lbfgs is the full-batch solver (on sparse inputs, Newton's method), for linear models only and their default. The others take "
      "minibatches; adam is the default for networks."},
-    {"tolerance", &Options::tolerance, "Training", Scope::full_batch, "1e-5", share,
+    {"tolerance", &Options::tolerance, "Training", Scope::full_batch, "1e-5", fraction,
      "Stop when the estimated distance to the optimum is this share of the objective."},
     {"max_iterations", &Options::max_iterations, "Training", Scope::full_batch, "1000", count,
      "The most iterations of the full-batch solver."},
@@ -124,7 +124,7 @@ std::span<const OptionRow> option_table() {
      "epoch and keeps the last."},
     {"min_delta", &Options::min_delta, "Training", Scope::minibatch, "0.0001", non_negative,
      "A smaller fall in loss does not count as a new best for patience and the plateau schedule."},
-    {"validation_fraction", &Options::validation_fraction, "Training", Scope::split, "", share,
+    {"validation_fraction", &Options::validation_fraction, "Training", Scope::split, "", fraction,
      "The share of each class held out for validation. By default 0.1, or 0 where patience is 0 or "
      "there are under 50 rows; stopping then goes by the training loss."},
     {"l2", &Options::l2, "Training", Scope::network, "0", non_negative,
@@ -132,15 +132,15 @@ std::span<const OptionRow> option_table() {
     {"weight_decay", &Options::weight_decay, "Training", Scope::minibatch, "", non_negative,
      "Decoupled decay: each step shrinks all parameters by this times the rate. By default 0, or "
      "0.01 for adamw."},
-    {"momentum", &Options::momentum, "Training", Scope::momentum, "", share,
+    {"momentum", &Options::momentum, "Training", Scope::momentum, "", fraction,
      "By default 0.9 for sgd and 0 for rmsprop."},
     {"nesterov", &Options::nesterov, "Training", Scope::sgd, "false", none,
      "Use Nesterov's momentum in sgd."},
-    {"beta1", &Options::beta1, "Training", Scope::adam, "0.9", share,
+    {"beta1", &Options::beta1, "Training", Scope::adam, "0.9", fraction,
      "The decay of Adam's mean gradient."},
-    {"beta2", &Options::beta2, "Training", Scope::adam, "0.999", share,
+    {"beta2", &Options::beta2, "Training", Scope::adam, "0.999", fraction,
      "The decay of Adam's mean squared gradient."},
-    {"rho", &Options::rho, "Training", Scope::rmsprop, "0.9", share,
+    {"rho", &Options::rho, "Training", Scope::rmsprop, "0.9", fraction,
      "The decay of RMSprop's mean squared gradient."},
     {"epsilon", &Options::epsilon, "Training", Scope::adaptive, "1e-7", {1e-30, 1e9},
      "Keeps Adam and RMSprop from dividing by zero, placed as in Keras."},

@@ -7,26 +7,26 @@
 
 namespace polytome {
 
-/// The runs that an option applies to.
+/// A scope says which runs an option applies to.
 enum class Scope {
   any,
-  file,        // on a file, not arrays
-  reading,     // the same; it says how the file is written, and is not kept in the model
-  table,       // that make a new model from a file or a frame
-  fresh,       // that make a new model
-  validated,   // on a file, that hold rows out
-  automatic,   // of the automatic model
-  crossed,     // the same, without validation data
-  network,     // that make a new network with hidden layers
-  linear,      // of softmax regression
-  full_batch,  // with the lbfgs optimizer
-  minibatch,   // with any other
-  momentum,    // with sgd or rmsprop
+  file,        // The data is a file, not arrays.
+  reading,     // The data is a file. The option describes its format and is not saved.
+  table,       // The run makes a new model from a file or a frame.
+  fresh,       // The run makes a new model.
+  validated,   // The run holds out rows of a file for validation.
+  automatic,   // The model is automatic.
+  crossed,     // The model is automatic, and there is no separate validation data.
+  network,     // The run makes a new network with hidden layers.
+  linear,      // The model is softmax regression.
+  full_batch,  // The optimizer is lbfgs.
+  minibatch,   // The optimizer is any but lbfgs.
+  momentum,    // The optimizer is sgd or rmsprop.
   sgd,
   adam,
   rmsprop,
-  adaptive,  // with adam, adamw or rmsprop
-  split      // in minibatches, without validation data
+  adaptive,  // The optimizer is adam, adamw or rmsprop.
+  split      // Training uses minibatches, and there is no separate validation data.
 };
 
 struct Range {
@@ -54,7 +54,7 @@ struct OptionRow {
   std::string_view help;
 };
 
-/// The one place where options are declared. Parsing, checking, --help, the model's metadata and
+/// Every option is declared in this table. Parsing, checking, --help, the model's metadata and
 /// docs/options.md all come from it.
 std::span<const OptionRow> option_table();
 

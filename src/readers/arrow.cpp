@@ -99,7 +99,7 @@ class ArrowReader final : public Reader {
   }
 
  private:
-  /// A list of numbers gives a column for each of its items.
+  /// Locates a column in the Arrow fields. A list of numbers has one column for each item.
   struct Place {
     std::size_t field;
     std::size_t item;
@@ -109,7 +109,7 @@ class ArrowReader final : public Reader {
     return fields_[places_[column].field];
   }
 
-  /// Of the list in row `r`, from that of `column` on.
+  /// Reads the items of the list in row `r`, starting with the item that `column` stands for.
   void read_items(const Chunk& chunk, std::size_t r, std::size_t column,
                   std::span<double> out) const {
     const auto [field, item] = places_[column];
@@ -202,10 +202,10 @@ class ArrowReader final : public Reader {
 
   std::shared_ptr<ArrowArrayStream> stream_;
   std::vector<ArrowColumn> fields_;
-  std::vector<Place> places_;        // per column
-  std::vector<std::size_t> widths_;  // per field
+  std::vector<Place> places_;        // Each column has one.
+  std::vector<std::size_t> widths_;  // Each field spans this many columns.
   std::shared_ptr<ArrowArray> batch_;
-  std::size_t taken_ = 0;  // of the batch's rows
+  std::size_t taken_ = 0;  // This many of the batch's rows have been fetched.
   std::size_t fetched_ = 0;
 };
 

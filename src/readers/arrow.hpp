@@ -4,11 +4,11 @@
 
 namespace polytome {
 
-/// A stream of record batches in Arrow's C interface. The stream is borrowed.
+/// Reads record batches through Arrow's C stream interface. The caller still owns the stream.
 std::unique_ptr<Reader> open_arrow(ArrowArrayStream* stream, std::string source,
                                    const ReadOptions& options);
 
-/// The same for a stream that `open` starts, and that the reader releases.
+/// Reads the Arrow stream that `open` starts. The reader owns and releases the stream.
 std::unique_ptr<Reader> open_arrow(const std::function<void(ArrowArrayStream*)>& open,
                                    std::string source, const ReadOptions& options);
 

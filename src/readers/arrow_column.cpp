@@ -112,7 +112,7 @@ std::string_view ArrowColumn::string_at(const ArrowArray& array, std::size_t at)
     const auto end = static_cast<std::size_t>(element_->read(element_at(array, at + 1)));
     return {buffer(array, 2) + begin, end - begin};
   }
-  // A view has a length, then up to 12 bytes or else a prefix, a buffer's number and an offset.
+  // A string view holds a length, then up to 12 bytes or a prefix, a buffer index and an offset.
   const char* view = buffer(array, 1) + 16 * at;
   const std::size_t length = load<std::uint32_t>(view);
   if (length <= 12) return {view + 4, length};

@@ -22,11 +22,11 @@ class ArrowColumn {
   [[nodiscard]] const std::string& format() const { return format_; }
   [[nodiscard]] bool holds_numbers() const { return kind_ <= Kind::decimal; }
 
-  /// For a column that holds numbers; NaN for a null.
+  /// Returns the cell's number, or NaN for a null. The column must hold numbers.
   [[nodiscard]] double number(const ArrowArray& array, std::size_t row) const;
-  /// Empty for a null. It points into the array, or into `spelled`.
+  /// Returns the cell's text, which is empty for a null. It may point into the array or `spelled`.
   std::string_view text(const ArrowArray& array, std::size_t row, std::string& spelled) const;
-  /// For a list of numbers: its length, which is 0 for a null, and its items from `first` on.
+  /// These read a list cell's length, which is 0 for a null, and its items from `first` on.
   [[nodiscard]] std::size_t length(const ArrowArray& array, std::size_t row) const;
   void items(const ArrowArray& array, std::size_t row, std::size_t first,
              std::span<double> out) const;
@@ -39,9 +39,9 @@ class ArrowColumn {
 
   std::string format_;
   Kind kind_ = Kind::unsupported;
-  std::optional<ElementType> element_;  // of the values, the offsets or the dictionary's indices
-  double per_unit_ = 1;                 // How many stored steps make 1, or a second.
-  std::shared_ptr<const ArrowColumn> values_;  // of a dictionary or a list
+  std::optional<ElementType> element_;  // Values, offsets or dictionary indices have this type.
+  double per_unit_ = 1;                 // Dividing by this gives the value, or seconds.
+  std::shared_ptr<const ArrowColumn> values_;  // It reads dictionary values or list items.
   std::size_t fixed_length_ = 0;
 };
 

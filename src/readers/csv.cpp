@@ -54,11 +54,11 @@ class CsvReader final : public Reader {
  private:
   static constexpr std::uint32_t unused = -1;
 
-  /// What becomes of one column's cells.
+  /// A plan says how one column's cells are parsed, and which slots they go to.
   struct Plan {
     std::uint32_t number = unused;
     std::uint32_t text = unused;
-    char mark = '\n';  // No cell of a number has this, so every mark takes the careful path.
+    char mark = '\n';  // No number contains '\n', so by default decimals take the slow path.
     bool whole = false;
     bool bare_na_is_blank = false;
   };
@@ -113,7 +113,7 @@ class CsvReader final : public Reader {
   Dialect dialect_;
   RecordSplitter records_;
   std::vector<Plan> plans_;
-  std::vector<std::pair<std::uint32_t, std::uint32_t>> copies_;  // text slots: to, from
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> copies_;  // These are (to, from) text slots.
 };
 
 }  // namespace

@@ -5,7 +5,7 @@
 
 namespace polytome {
 
-/// UTF-8 text with no byte-order mark. `from_sheet` is as in Dialect.
+/// Reads CSV, which must be UTF-8 with no byte-order mark. Dialect explains `from_sheet`.
 std::unique_ptr<Reader> open_csv(InputFile file, const ReadRequest& request,
                                  bool from_sheet = false);
 

@@ -1,4 +1,4 @@
-// Tells titles, a header and data apart.
+// This file tells title rows, the header and data rows apart.
 #include "readers/csv_header.hpp"
 
 #include <algorithm>
@@ -15,18 +15,18 @@ namespace {
 
 constexpr std::size_t most_title_rows = 50;
 
-/// How many of a row's cells speak for each reading, beside the cells below them.
+/// Counts the cells of a row that look like a header or like data, given the cells below them.
 struct Votes {
   std::size_t header = 0;
   std::size_t data = 0;
-  std::size_t text_over_numbers = 0;  // among `header`
-  std::size_t recurring = 0;          // among `data`: text that comes again below
+  std::size_t text_over_numbers = 0;  // These header votes are for text above numbers or dates.
+  std::size_t recurring = 0;          // These data votes are for text that appears again below.
   bool names_target = false;
 };
 
 Votes count_votes(const Sample& sample, std::size_t row) {
   constexpr std::size_t most_rows = 200;
-  constexpr std::size_t most_columns = 64;  // from each end
+  constexpr std::size_t most_columns = 64;  // This many columns at each end of the row vote.
   Votes votes;
   const std::size_t extent = sample[row].extent;
   for (std::size_t j = 0; j < extent; ++j) {
@@ -58,8 +58,8 @@ Votes count_votes(const Sample& sample, std::size_t row) {
   return votes;
 }
 
-/// Years, wavelengths and pandas's 0, 1, 2 are names: they only ever rise, or only ever fall, and
-/// the row below does not.
+/// Numbers such as years, wavelengths or pandas's 0, 1, 2 are column names if they strictly rise or
+/// strictly fall, and those in the row below do not.
 bool has_numbers_for_names(const Sample& sample, std::size_t row) {
   const auto in_order = [](const SampleRow& cells) {
     std::vector<double> values;
@@ -75,7 +75,7 @@ bool has_numbers_for_names(const Sample& sample, std::size_t row) {
   return row + 1 < sample.size() && in_order(sample[row]) && !in_order(sample[row + 1]);
 }
 
-/// Nothing where the evidence conflicts.
+/// Returns whether the row is a header, or nothing if the evidence conflicts.
 std::optional<bool> is_header(const Sample& sample, std::size_t row, bool by_default) {
   const Votes votes = count_votes(sample, row);
   if (votes.names_target) return true;
@@ -124,7 +124,7 @@ TableStart find_table_start(const Sample& sample, std::size_t width, const ReadR
   std::size_t first = 0;
   while (first + 1 < candidates && !fits(sample[first])) ++first;
 
-  // A header names most columns. Half-empty rows before it are titles; with none, they are data.
+  // A header names most columns. Half-empty rows above it are titles, or data if it is absent.
   const auto is_full = [&](std::size_t r) {
     const std::size_t row_names = sample[r].cells[0].empty() && sample[r].extent == width ? 1 : 0;
     return fits(sample[r]) && 2 * (sample[r].filled + row_names) > fullest;

@@ -6,7 +6,7 @@
 namespace polytome {
 
 struct TableStart {
-  std::size_t row = 0;  // The header, or the first row of data. Earlier ones are titles.
+  std::size_t row = 0;  // This is the header or the first data row. Earlier rows are titles.
   bool is_header = true;
 };
 

@@ -23,7 +23,7 @@ char find_line_end(InputFile& file) {
                                                                                           : '\n';
 }
 
-/// Takes Excel's "sep=;" line, and returns its delimiter.
+/// Consumes Excel's "sep=;" line, if there is one, and returns its delimiter.
 std::optional<char> take_separator_line(InputFile& file, char line_end) {
   const std::string_view start = file.peek(256);
   const std::string_view line = start.substr(0, start.find(line_end));
@@ -38,7 +38,7 @@ std::optional<char> take_separator_line(InputFile& file, char line_end) {
   return delimiter;
 }
 
-/// The splitter names what is wrong with a first record that cannot be taken.
+/// Throws for a file with no usable first record. The splitter reports the cause where it can.
 [[noreturn]] void refuse_start(InputFile& file, const Dialect& dialect) {
   const std::string name = file.name();
   if (Chunk chunk; RecordSplitter(std::move(file), dialect).next(chunk, 1, 0)) {
@@ -48,7 +48,7 @@ std::optional<char> take_separator_line(InputFile& file, char line_end) {
   fail("{} is empty", name);
 }
 
-/// Leaves the names of row names and of blank columns empty.
+/// Names the columns from the header row. Row names and blank columns get an empty name.
 void name_columns(const SampleRow& row, bool lacks_first, std::span<const Survey> surveys,
                   Header& header) {
   std::unordered_set<std::string> seen;
@@ -78,7 +78,7 @@ bool is_quoted_as_by_r(const Sample& body, std::size_t column) {
   return any;
 }
 
-/// Whether the rows have one cell more than the header, and start with names that all differ.
+/// Returns whether the rows have one more cell than the header, and their first cells all differ.
 bool has_unheaded_row_names(const SampleRow& header, const Sample& body) {
   std::unordered_set<std::string_view> names;
   bool uses_last = false;

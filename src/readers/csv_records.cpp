@@ -21,7 +21,7 @@ bool opens_cell(const char* record, const char* quote, char delimiter) {
   return quote == record || quote[-1] == delimiter;
 }
 
-/// The quote that closes a cell whose text starts at `text`, or null.
+/// Returns the quote that closes a cell whose text starts at `text`, or null.
 const char* closing_quote(const char* text, const char* end) {
   const char* quote = find(text, end, '"');
   while (quote != nullptr && quote + 1 < end && quote[1] == '"') quote = find(quote + 2, end, '"');
@@ -79,13 +79,13 @@ void RecordSplitter::read_more(Buffer<char>& bytes, std::size_t record_start) {
 
 bool RecordSplitter::next(Chunk& chunk, std::size_t least_rows, std::size_t least_bytes) {
   Buffer<char>& bytes = chunk.bytes;
-  bytes.resize(carried_.size());
-  std::ranges::copy(carried_, bytes.data());
+  bytes.resize(leftover_.size());
+  std::ranges::copy(leftover_, bytes.data());
   chunk.offsets.clear();
   chunk.row_places.clear();
   chunk.empty_rows.clear();
   std::size_t start = 0;
-  std::size_t used = 0;  // the end of the last record with content
+  std::size_t used = 0;  // The last non-blank record ends at this offset.
   while (chunk.row_places.size() < least_rows || used < least_bytes) {
     const char* begin = bytes.data() + start;
     std::size_t lines = 0;
@@ -98,7 +98,7 @@ bool RecordSplitter::next(Chunk& chunk, std::size_t least_rows, std::size_t leas
              file_.name(), line_);
       }
       if (at_end_ || (chunk.row_places.size() >= least_rows && used >= least_bytes / 2)) break;
-      if (start > used) {  // Empty records take no room.
+      if (start > used) {  // Skipped records are dropped from the buffer.
         std::memmove(bytes.data() + used, begin, bytes.size() - start);
         bytes.resize(bytes.size() - (start - used));
         start = used;
@@ -120,7 +120,7 @@ bool RecordSplitter::next(Chunk& chunk, std::size_t least_rows, std::size_t leas
     start += length + 1;
     line_ += lines;
   }
-  carried_.assign(bytes.data() + start, bytes.data() + bytes.size());
+  leftover_.assign(bytes.data() + start, bytes.data() + bytes.size());
   chunk.rows = chunk.row_places.size();
   return chunk.rows > 0;
 }

@@ -1,4 +1,4 @@
-// The CSV tokenizer: bytes into records, and a record into cells.
+// The CSV tokenizer splits bytes into records, and a record into cells.
 #pragma once
 
 #include <cstddef>
@@ -18,16 +18,16 @@ struct Dialect {
   bool from_sheet = false;  // Rows may stop short, and a line break in a cell starts no new row.
 };
 
-/// Where the record that starts at `begin` ends, or null if that is past `end`. A record is a line,
-/// except that a quoted cell may hold line breaks; `lines` receives how many it spans.
+/// Returns the end of the record at `begin`, or null if it is past `end`. A record is one line,
+/// unless a quoted cell holds line breaks; `lines` receives the number of lines that it spans.
 const char* record_end(const char* begin, const char* end, const Dialect& dialect,
                        std::size_t& lines);
 
-/// Whether a record holds nothing but delimiters and padding.
+/// Returns whether a record holds nothing but delimiters and padding.
 bool is_blank(std::string_view record, char delimiter);
 
-/// Cuts a file into records. Blank ones are skipped, and so are copies of `header`, which files
-/// have where they were joined.
+/// Splits a file into records. It skips blank records and copies of `header`, which appear where
+/// files were concatenated.
 class RecordSplitter {
  public:
   RecordSplitter(InputFile file, const Dialect& dialect, std::size_t first_line = 1,
@@ -44,16 +44,16 @@ class RecordSplitter {
   InputFile file_;
   Dialect dialect_;
   std::string header_;
-  std::string carried_;  // Read, but not yet part of a chunk.
+  std::string leftover_;  // These bytes have been read, but are not yet part of a chunk.
   std::size_t line_;
-  std::optional<std::size_t> empty_row_;  // The first since the last row with content.
+  std::optional<std::size_t> empty_row_;  // A pending run of blank rows starts on this line.
   bool at_end_ = false;
 };
 
 bool is_quoted(const char* cell, const char* end);
 
-/// Reads the cell at `cursor`, and leaves that on the delimiter after it or on `end`. Padding is
-/// dropped, and doubled quotes are undone in place.
+/// Reads the cell at `cursor`, and leaves the cursor on the next delimiter or on `end`. Padding is
+/// dropped, and doubled quotes are unescaped in place.
 std::string_view next_cell(char*& cursor, const char* end, char delimiter);
 
 }  // namespace polytome

@@ -11,7 +11,7 @@
 namespace polytome {
 namespace {
 
-/// IEEE binary16: a sign, five bits of exponent and ten of fraction.
+/// IEEE binary16 has a sign bit, five exponent bits and ten fraction bits.
 struct Half {
   std::uint16_t bits;
 };

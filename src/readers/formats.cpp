@@ -54,7 +54,7 @@ void refuse_text_formats(InputFile& file) {
   const auto skip_spaces = [&] {
     text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
   };
-  for (skip_spaces(); text.starts_with('%'); skip_spaces()) {  // ARFF's comments
+  for (skip_spaces(); text.starts_with('%'); skip_spaces()) {  // This skips ARFF comments.
     text.remove_prefix(std::min(text.find('\n'), text.size()));
   }
   const auto starts_with = [&](std::string_view start) {

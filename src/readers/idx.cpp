@@ -26,7 +26,7 @@ std::optional<ElementType> find_type(char code) {
   }
 }
 
-/// An IDX file, positioned at its first element.
+/// Reads an IDX file's header, and leaves the file at its first element.
 struct IdxArray {
   explicit IdxArray(InputFile input) : file(std::move(input)) {
     if (!looks_like_idx(file.peek(4))) fail("{} is not an IDX file", file.name());
@@ -61,7 +61,7 @@ struct IdxArray {
   InputFile file;
   std::optional<ElementType> type;
   std::size_t rows = 0;
-  std::vector<std::size_t> shape;  // of one row
+  std::vector<std::size_t> shape;  // This is the shape of one row.
   std::size_t row_size = 1;
 };
 

@@ -7,10 +7,10 @@
 
 namespace polytome {
 
-/// From a file's first four bytes.
+/// `start` must be the file's first four bytes.
 bool looks_like_idx(std::string_view start);
 
-/// MNIST's format: one column per pixel, then `label` if a labels file lies beside `path`.
+/// Reads MNIST's format: one column per pixel, then `label` if a labels file is beside `path`.
 std::unique_ptr<Reader> open_idx(InputFile file, const std::filesystem::path& path);
 
 }  // namespace polytome

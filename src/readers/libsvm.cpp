@@ -14,7 +14,7 @@ namespace {
 
 bool is_space(char c) { return c == ' ' || c == '\t' || c == '\r'; }
 
-/// Empty at the line's end, or at a comment.
+/// Consumes and returns the next word, which is empty at the line's end or at a comment.
 std::string_view next_word(std::string_view& line) {
   const auto* begin = std::ranges::find_if_not(line, is_space);
   const auto* end = std::find_if(begin, line.end(), is_space);
@@ -38,12 +38,12 @@ std::optional<Entry> parse_entry(std::string_view word) {
   return entry;
 }
 
-/// Leaves the entries in `line`. A row with no labels starts with its first entry.
+/// Removes the labels from `line` and returns them. An unlabelled row starts with an entry.
 std::string_view take_labels(std::string_view& line) {
   std::string_view rest = line;
   std::string_view labels = next_word(rest);
   if (labels.empty() || labels.contains(':')) return "";
-  for (std::string_view word = labels; word.ends_with(',');) {  // "1, 4, 7"
+  for (std::string_view word = labels; word.ends_with(',');) {  // Labels may be "1, 4, 7".
     std::string_view ahead = rest;
     word = next_word(ahead);
     if (word.empty() || word.contains(':')) break;

@@ -11,7 +11,7 @@
 namespace polytome {
 namespace {
 
-/// What follows "'key':" in the header, which is a Python dictionary.
+/// Returns the text after "'key':" in the header, which is a Python dictionary.
 std::string_view value_of(std::string_view header, std::string_view key) {
   const std::size_t at = header.find(fmt::format("'{}':", key));
   return at == std::string_view::npos ? "" : trimmed(header.substr(at + key.size() + 3));
@@ -67,7 +67,7 @@ class NpyReader final : public Reader {
   }
 
  private:
-  /// Memory grows only with the bytes that are really there.
+  /// Reads in pieces, so that a false size in the header cannot cause a huge allocation.
   void read(Buffer<char>& bytes, std::size_t count) {
     for (bytes.resize(0); bytes.size() < count;) {
       const std::size_t piece = std::min(count - bytes.size(), chunk_bytes);
@@ -89,7 +89,7 @@ class NpyReader final : public Reader {
     return {bytes.data(), bytes.size()};
   }
 
-  /// Such as '<f4'.
+  /// Parses a dtype such as '<f4'.
   void read_type(std::string_view text) {
     if (text.size() > 4 && text[0] == '\'' && text[4] == '\'') {
       type_ = element_type(text[2] == 'b' ? 'u' : text[2], text[3] - '0', text[1] == '>');
@@ -100,7 +100,7 @@ class NpyReader final : public Reader {
     }
   }
 
-  /// Such as (60000, 784). Returns the number of axes.
+  /// Parses a shape such as (60000, 784), and returns the number of axes.
   std::size_t read_shape(std::string_view text) {
     text = text.substr(0, text.find(')'));
     std::size_t axes = 0;

@@ -5,7 +5,7 @@
 
 namespace polytome {
 
-/// NumPy's file of one numeric array, as a table with no header. Further axes are flattened.
+/// Reads a numeric .npy array as a table with no header. Axes after the first are flattened.
 std::unique_ptr<Reader> open_npy(InputFile file);
 
 }  // namespace polytome

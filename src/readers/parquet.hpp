@@ -4,7 +4,7 @@
 
 namespace polytome {
 
-/// Through modules/parquet.cpp, which is loaded only now, and which not every build has.
+/// Reads Parquet through modules/parquet.cpp, which loads on first use. Not every build has it.
 std::unique_ptr<Reader> open_parquet(const std::filesystem::path& path, const std::string& source,
                                      const ReadOptions& options);
 

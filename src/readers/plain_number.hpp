@@ -1,4 +1,4 @@
-// The CSV reader's path for a cell that is nothing but a number.
+// This is the CSV reader's fast path for a cell that holds only a number.
 #pragma once
 
 #include <fast_float/fast_float.h>
@@ -13,11 +13,11 @@
 
 namespace polytome {
 
-/// How many bytes past a record's end must be readable.
+/// This many bytes past a record's end must be readable.
 inline constexpr std::size_t number_overrun = 16;
 
-/// For pixels and counts, whose lengths repeat enough for the processor to guess them. Reads a cell
-/// of digits that a delimiter follows.
+/// Reads a cell of digits that a delimiter follows. This loop suits pixels and counts, whose
+/// lengths repeat enough for the branch predictor to guess them.
 inline bool read_count(char*& cursor, char delimiter, double& value) {
   char* stop = cursor;
   std::uint64_t count = 0;
@@ -32,10 +32,10 @@ inline bool read_count(char*& cursor, char delimiter, double& value) {
 
 struct DigitRun {
   std::uint64_t value;
-  unsigned length;  // up to 8
+  unsigned length;  // A run has at most 8 digits.
 };
 
-/// The digits that start eight bytes. A loop over them would mispredict its end in every cell.
+/// Parses the leading digits of eight bytes without a loop, whose exit would be mispredicted.
 inline DigitRun leading_digits(const char* text) {
   constexpr std::uint64_t each_byte = 0x0101010101010101;
   std::uint64_t word = 0;
@@ -45,14 +45,14 @@ inline DigitRun leading_digits(const char* text) {
   const unsigned length =
       std::countr_zero(((word + 118 * each_byte) | word) & (128 * each_byte)) / 8;
   word = word << (32 - 4 * length) << (32 - 4 * length);
-  // Neighbours join into pairs of digits, then fours, then all eight.
+  // Adjacent digits are combined into pairs, then fours, then all eight.
   word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
   word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
   return {(word * 10'000 + (word >> 32)) & 0xffffffff, length};
 }
 
-/// Reads a cell whose decimal mark, if it has one, is `mark`, and moves the cursor past it. False
-/// for any other cell. A line end follows `end`.
+/// Reads a number whose decimal mark, if it has one, is `mark`, and moves the cursor past it.
+/// Returns false for any other cell. `end` must point at a line end.
 inline bool read_plain_number(char*& cursor, const char* end, char delimiter, char mark,
                               double& value) {
   static constexpr std::array<std::uint64_t, 9> powers{

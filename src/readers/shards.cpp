@@ -12,14 +12,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The largest files first, each to the rank that has least.
+/// Returns this rank's files. Each file, largest first, goes to the rank with the fewest bytes.
 std::vector<std::size_t> files_of_rank(std::span<const fs::path> paths, RankPart part) {
   std::vector<std::size_t> files(paths.size());
   std::ranges::iota(files, 0);
   if (part.ranks == 1 || paths.size() < part.ranks) return files;
   std::vector<std::uintmax_t> sizes;
   for (const fs::path& path : paths) {
-    std::error_code absent;  // The rank that gets it will say so.
+    std::error_code absent;  // The rank that is given a missing file reports it.
     const std::uintmax_t size = fs::file_size(path, absent);
     sizes.push_back(absent ? 0 : size);
   }

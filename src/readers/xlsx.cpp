@@ -1,4 +1,4 @@
-// A sheet streams out as CSV text, so that titles, headers and cells have one set of rules.
+// A sheet is streamed as CSV text, so that the CSV rules for titles, headers and cells apply.
 #include "readers/xlsx.hpp"
 
 #include <map>
@@ -24,7 +24,7 @@ std::size_t count_in(std::string_view text) {
   return value >= 0 && value < 1e15 ? static_cast<std::size_t>(value) : 0;
 }
 
-/// Whether a number format shows a day or a year, outside its quotes, brackets and escapes.
+/// Returns whether a number format shows a day or a year outside quotes, brackets and escapes.
 bool shows_date(std::string_view format) {
   for (std::size_t i = 0; i < format.size(); ++i) {
     const char c = format[i];
@@ -35,7 +35,7 @@ bool shows_date(std::string_view format) {
   return false;
 }
 
-/// What the sheet's cells refer to.
+/// Holds the shared strings, styles and settings that the sheet's cells refer to.
 struct Workbook {
   Workbook(const std::filesystem::path& path, const std::string& source) {
     const auto parse = [&](const std::string& member, XmlParser::Handlers handlers) {
@@ -69,7 +69,7 @@ struct Workbook {
   }
 
   XmlParser::Handlers style_handlers() {
-    // The built-in date formats, then the workbook's own.
+    // These are the built-in date formats. The handler adds the workbook's own.
     std::map<std::size_t, bool> formats{{14, true}, {15, true}, {16, true}, {17, true}, {22, true}};
     return {
         [this, formats, in_cells = false](std::string_view name, Attributes attributes) mutable {
@@ -187,7 +187,7 @@ class SheetConverter {
   XmlParser xml_;
   std::string* out_ = nullptr;
   std::size_t written_ = 0;
-  std::size_t row_ = 0;  // Both count from 1.
+  std::size_t row_ = 0;  // Rows and columns count from 1.
   std::size_t column_ = 0;
   std::size_t commas_ = 0;
   std::string type_;
@@ -204,7 +204,7 @@ std::unique_ptr<Reader> open_xlsx(const std::filesystem::path& path, const std::
   auto sheet = open_member(path, source, converter->member());
   if (!sheet) fail("{} has no visible sheet", source);
   sheet->apply([converter](auto& in, auto& out) { return converter->convert(in, out); }, "sheet");
-  request.options.decimal = DecimalMark::point;  // as the converter writes numbers
+  request.options.decimal = DecimalMark::point;  // The converter writes decimal points.
   return open_csv(std::move(*sheet), request, true);
 }
 

@@ -4,7 +4,7 @@
 
 namespace polytome {
 
-/// The first visible sheet of an Excel workbook. Formulas give their stored results.
+/// Reads the first visible sheet of an Excel workbook. Formulas give their stored results.
 std::unique_ptr<Reader> open_xlsx(const std::filesystem::path& path, const std::string& source,
                                   ReadRequest request);
 

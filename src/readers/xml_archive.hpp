@@ -1,4 +1,4 @@
-// The container of a workbook: XML documents in a zip archive, through MiniZip and Expat.
+// A workbook is a zip archive of XML documents, which MiniZip and Expat read.
 #pragma once
 
 #include <exception>
@@ -15,22 +15,22 @@ struct XML_ParserStruct;
 
 namespace polytome {
 
-/// One member of a zip archive, or nothing if it has none of that name.
+/// Opens one member of a zip archive, or returns nothing if no member has that name.
 std::optional<InputFile> open_member(const std::filesystem::path& archive,
                                      const std::string& source, const std::string& member);
 
-/// Names come without their namespace prefixes.
+/// Parses XML as a stream. The handlers get names without their namespace prefixes.
 class XmlParser {
  public:
   struct Attributes {
     const char** pairs;
-    /// Empty if it is absent.
+    /// Returns the attribute's value, which is empty if the attribute is absent.
     std::string_view operator[](std::string_view name) const;
   };
 
   struct Handlers {
     std::function<void(std::string_view name, Attributes attributes)> on_start;
-    /// With the text since the last tag.
+    /// This handler also gets the text since the last tag.
     std::function<void(std::string_view name, std::string_view text)> on_end;
   };
 
@@ -43,7 +43,7 @@ class XmlParser {
   void feed_all(InputFile file);
 
  private:
-  /// Exceptions must not pass through Expat.
+  /// Runs the action and stores any exception, because exceptions must not pass through Expat.
   template <class Action>
   static void guarded(void* self, const Action& action);
 

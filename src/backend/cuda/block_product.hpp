@@ -1,4 +1,4 @@
-// A small matrix product by one thread block.
+// One thread block computes a small matrix product.
 #pragma once
 
 #include "backend/cuda/numbers.hpp"
@@ -7,7 +7,7 @@
 // NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
 namespace polytome::cuda {
 
-/// A matrix that is stored by row, or its transpose. Its rows start on multiples of four floats.
+/// A factor is a row-major matrix or its transpose. Its rows start on multiples of four floats.
 template <bool transposed>
 struct Factor {
   const float* values;
@@ -25,7 +25,7 @@ struct Factor {
   }
 };
 
-/// A product in shared memory, as one matrix of partial sums for each part of the depth.
+/// Holds a product in shared memory, as one matrix of partial sums for each part of the depth.
 struct PartialSums {
   static constexpr int most_parts = 64;
 
@@ -53,8 +53,7 @@ struct PartialSums {
   int stride, parts, part_stride;
 };
 
-/// The base-2 logarithm of the smallest power of two that is at least `count`. Tasks are numbered
-/// in such powers, because a GPU divides slowly.
+/// Returns ⌈log₂ count⌉. Tasks are numbered in powers of two, because a GPU divides slowly.
 POLYTOME_FORMULA int bits_for(int count) { return bit_width(count - 1); }
 
 /// Multiplies a, which is [rows][depth], by b, which is [depth][columns]. Each size is a multiple

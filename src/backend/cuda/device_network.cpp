@@ -33,7 +33,7 @@ LayerView shape_of(const Layer& layer, std::size_t index) {
           .l2 = static_cast<float>(layer.l2)};
 }
 
-// The fused kernel needs the most: one for each row of each tile.
+// The fused kernel needs the most sums: one for each row of each tile.
 std::size_t penalty_parts(std::span<const Layer> layers) {
   std::size_t parts = 0;
   for (const Layer& layer : layers) {

@@ -7,7 +7,7 @@
 
 namespace polytome::cuda {
 
-/// What make_backend is asked for.
+/// Describes the network that make_backend builds.
 struct NetworkSpec {
   std::span<const Layer> layers;
   const Embedding& embedding;
@@ -19,14 +19,14 @@ struct NetworkSpec {
 /// Returns a layer's view with its sizes, and without memory.
 LayerView shape_of(const Layer& layer, std::size_t index);
 
-/// The running sums that the layers' penalties need.
+/// Returns the number of running sums that the layers' L2 penalties need.
 std::size_t penalty_parts(std::span<const Layer> layers);
 
-/// A network on the device, which runs a layer at a time: a library product, then a kernel. Its
-/// calls queue their work, and only those that take the host's memory wait for it.
+/// Runs a network on the device a layer at a time: a cuBLASLt product, then a kernel. Its calls
+/// queue their work, and only `read` and `write` wait for it.
 class DeviceNetwork {
  public:
-  /// It takes up to `rows` rows at once. `penalties` has penalty_parts() sums.
+  /// The network takes up to `rows` rows at once. `penalties` must hold penalty_parts() sums.
   DeviceNetwork(Queue& queue, const NetworkSpec& spec, std::size_t rows, double* penalties);
 
   [[nodiscard]] std::span<const LayerView> layers() const { return layers_; }
@@ -37,22 +37,22 @@ class DeviceNetwork {
   void write(Backend::Vector which, std::span<const float> values);
   void read(Backend::Vector which, std::span<float> values);
 
-  /// A batch on the device, with its number of rows and the sums that its score joins.
+  /// A pass names a batch on the device, its number of rows and the tally that its score goes to.
   struct Pass {
     const Batch* batch;
     int rows;
     TallyView tally;
-    bool is_rough = false;  // Whether float32 products may be in TF32.
+    bool is_rough = false;  // If this is set, float32 products may use TF32.
   };
 
   void forward(const Pass& pass);
-  /// These three follow `forward`.
+  /// Call these three after `forward`.
   void score(const Pass& pass);
   void normalize(const Pass& pass);
   void read_outputs(const Pass& pass, float* out);
-  /// This follows `forward`, and takes the place of `score` for Derivative::curvature.
+  /// Call this after `forward`, in place of `score`, for Derivative::curvature.
   void find_curvatures(const Pass& pass);
-  /// These two follow `score`. The sums are on the device, laid out like Network::parameters.
+  /// Call these two after `score`. The sums are on the device, laid out like Network::parameters.
   void update(const Pass& pass);
   void add_gradient(const Pass& pass, double* sums);
 
@@ -78,7 +78,7 @@ class DeviceNetwork {
   EmbeddingView embedding_{};
   std::size_t parameter_count_ = 0;
   float* logits_ = nullptr;
-  float* gradient_ = nullptr;  // It holds one layer's, and serves `read` and `write` between steps.
+  float* gradient_ = nullptr;  // It holds one layer's gradient, and is scratch for `read`/`write`.
   float* outputs_ = nullptr;   // These are the logits without their padding.
 };
 

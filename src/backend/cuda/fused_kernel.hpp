@@ -1,5 +1,5 @@
-// One kernel that takes many steps of a small network, whose separate kernels would each take
-// longer to start than to run.
+// The fused kernel takes many training steps of a small network, whose separate kernels would each
+// take longer to launch than to run.
 //
 // A step has the same two phases as on the CPU. First, each thread block takes a few rows forward
 // and backward in shared memory, and leaves every layer's inputs and deltas in the device's memory.
@@ -13,10 +13,10 @@
 // NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
 namespace polytome::cuda {
 
-/// The steps that one network takes in a launch.
+/// A job describes the steps that one network takes in a launch.
 struct alignas(16) FusedJob {
   static constexpr int most_layers = 8;
-  static constexpr int tile = 32;  // The side of a tile of weights.
+  static constexpr int tile = 32;  // A tile of weights has this many rows and columns.
 
   static constexpr int tiles_for(int count) { return (count + tile - 1) / tile; }
 
@@ -24,8 +24,8 @@ struct alignas(16) FusedJob {
     return layer.index == 0 && embedding.gains != nullptr;
   }
 
-  /// A task of the second phase is one tile or, since a gain's slope is a sum over all units, a
-  /// whole row of tiles.
+  /// A task of the second phase is one tile. With gains it is a whole row of tiles, since a gain's
+  /// gradient is a sum over all units.
   [[nodiscard]] constexpr int tile_tasks(const LayerView& layer) const {
     return tiles_for(layer.inputs + 1) * (has_gains(layer) ? 1 : tiles_for(layer.units));
   }
@@ -46,21 +46,21 @@ struct alignas(16) FusedJob {
   unsigned arrivals = 0;  // See BlockGroup.
 };
 
-/// The networks that train side by side in one launch, each on its own thread blocks.
+/// A launch trains several networks concurrently, each on its own thread blocks.
 struct FusedLaunch {
   static constexpr int most_jobs = 32;
 
   std::array<FusedJob*, most_jobs> jobs;
-  std::array<int, most_jobs + 1> first_blocks;  // One more follows the last job's.
+  std::array<int, most_jobs + 1> first_blocks;  // The entry after the last job is the total.
   int job_count;
   int threads;
   std::size_t shared_bytes;
 };
 
-/// One thread block's part in a FusedJob.
+/// Runs one thread block's part of a FusedJob.
 class FusedSteps {
  public:
-  /// The shared memory that a block needs.
+  /// Returns the bytes of shared memory that a block needs.
   static std::size_t shared_bytes(const FusedJob& job, int threads) {
     std::size_t row = 2 * pitch(job.layers.at(job.layer_count - 1).width);
     for (int l = 0; l < job.layer_count; ++l) row += pitch(job.layers.at(l).height);
@@ -99,7 +99,7 @@ class FusedSteps {
   struct Shared {
     FusedJob job;
     Batch batch;
-    // A tile's sums by input and four units. Those of the gains run on through a row of tiles.
+    // A tile has one sum per input and four units. `gain_slopes` accumulates along a row of tiles.
     std::array<std::array<float, tile / 4 + 1>, tile> squares, gain_slopes;
   };
 
@@ -168,7 +168,7 @@ class FusedSteps {
     return static_cast<float*>(layer.deltas)[row * layer.stride + j];
   }
 
-  /// The first phase, for `rows` rows of the batch from `first` on.
+  /// Runs the forward and backward pass for `rows` rows of the batch, starting at `first`.
   POLYTOME_FORMULA void run_rows(int first, int rows) const {
     gather(first, rows);
     float* last_inputs = forward(first, rows);
@@ -223,7 +223,7 @@ class FusedSteps {
     }
   }
 
-  /// Each layer's inputs make way for the deltas of the layer before it.
+  /// The backward pass overwrites each layer's inputs with the deltas of the layer before it.
   POLYTOME_FORMULA void backward(int first, int rows, float* inputs, Factor<false> deltas) const {
     for (int l = job_.layer_count - 1; l > 0; --l) {
       const LayerView& layer = job_.layers[l];
@@ -241,7 +241,7 @@ class FusedSteps {
     }
   }
 
-  /// One task of the second phase.
+  /// Runs one task of the second phase, which updates the weights.
   POLYTOME_FORMULA void run_tiles(int task, int rows) const {
     int l = 0;
     while (task >= job_.tile_tasks(job_.layers[l])) task -= job_.tile_tasks(job_.layers[l++]);

@@ -81,8 +81,8 @@ class FusedStepper final : public Stepper {
 }  // namespace
 
 bool suits_fused_kernel(const NetworkSpec& spec, const Queue::Limits& limits) {
-  // Past this many multiplications in a forward pass, the library's products repay their launches.
-  // A smaller batch than 256 saves little, as each block still reads every weight.
+  // Above this many multiplications per forward pass, cuBLASLt's speed outweighs its launch cost. A
+  // batch of under 256 rows saves little, as each block still reads every weight.
   constexpr std::size_t most_multiplications = 160'000'000;
   if (spec.batch_size == 0 || spec.layers.size() > FusedJob::most_layers) return false;
   std::vector<LayerView> layers;

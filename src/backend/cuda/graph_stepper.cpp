@@ -17,7 +17,7 @@ class GraphStepper final : public Stepper {
     if (is_whole && recording.batch == batch) {
       recording.graph->replay();
     } else {
-      // The library chooses and loads its kernels in this step, which it may not do in a recording.
+      // cuBLASLt chooses and loads its kernels in this step, which it cannot do during recording.
       take_step(batch, rows);
       if (is_whole) record();
     }

@@ -1,6 +1,6 @@
-// The kernels that run between a network's matrix products. Each is called once for each of its
-// tasks, by one thread or, if it takes a Warp, by a whole warp. No two tasks share an output, so
-// results repeat bit for bit. T is the type that the products read: float, or BFloat16.
+// These kernels run between a network's matrix products. Each is called once per task, by one
+// thread or, if it takes a Warp, by a whole warp. No two tasks write the same output, so results
+// repeat bit for bit. T is the type that the products read: float, or BFloat16.
 #pragma once
 
 #include <variant>
@@ -41,8 +41,8 @@ struct Gather {
   }
 };
 
-/// A task turns a packet of the sums that a product left in the next layer's inputs into those
-/// inputs. It restores the column of ones, which the product may have covered.
+/// A task applies the activation and dropout, in place, to a packet of the next layer's inputs. It
+/// restores the column of ones, which the product may have overwritten.
 template <class T>
 struct Activate {
   static constexpr int packet = 16 / sizeof(T);
@@ -67,7 +67,7 @@ struct Activate {
   }
 };
 
-/// A task takes a packet of a layer's deltas back through what Activate did.
+/// A task backpropagates a packet of a layer's deltas through the activation and dropout.
 template <class T>
 struct ApplySlope {
   static constexpr int packet = 16 / sizeof(T);

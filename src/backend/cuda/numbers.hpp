@@ -1,4 +1,4 @@
-// The number types of the kernels, and the engine's formulas on them.
+// This file defines the kernels' number types, and includes the engine's formulas for them.
 #pragma once
 
 #include <array>
@@ -31,7 +31,7 @@ POLYTOME_FORMULA T min(T a, T b) {
 #include "formulas/losses.inc"
 #include "formulas/updates.inc"
 
-/// The upper half of a float, rounded to the nearest.
+/// A BFloat16 is the upper 16 bits of a float, rounded to the nearest.
 class BFloat16 {
  public:
   BFloat16() = default;
@@ -54,7 +54,7 @@ class BFloat16 {
   std::uint16_t bits_;
 };
 
-/// Neighbouring values that one instruction loads or stores.
+/// A packet holds adjacent values that one instruction loads or stores.
 template <class T, int count>
 struct alignas(count * sizeof(T)) Packet : std::array<T, count> {
   static POLYTOME_FORMULA Packet load(const T* from) {

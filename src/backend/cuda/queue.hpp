@@ -11,8 +11,8 @@
 
 namespace polytome::cuda {
 
-/// c = a · b, or c += a · b, where a is [rows][depth] and b is [depth][columns]. Each matrix is
-/// stored by row, from the start of an allocation.
+/// Describes c = a · b, or c += a · b, where a is [rows][depth] and b is [depth][columns]. Each
+/// matrix is row-major, and begins at the start of an allocation.
 struct Product {
   struct Operand {
     void* values;
@@ -23,33 +23,33 @@ struct Product {
   Operand a, b, c;
   int rows, columns, depth;
   Precision precision;  // With bf16, a and b hold BFloat16.
-  bool rounds = false;  // Whether c holds BFloat16 too.
+  bool rounds = false;  // If this is set, c holds BFloat16 too.
   bool adds = false;
 };
 
-/// A point in a queue's work. An event that was never recorded counts as passed.
+/// An event marks a point in a queue's work. One that was never recorded counts as passed.
 class Event {
  public:
   virtual ~Event() = default;
   virtual void wait() = 0;
 };
 
-/// Recorded kernels and products, which start with one call.
+/// A graph holds recorded kernels and matrix products, and replays them with one call.
 class Graph {
  public:
   virtual ~Graph() = default;
   virtual void replay() = 0;
 };
 
-/// Work for a GPU, which is done in order and is sure to be over only after a wait.
+/// A queue runs GPU work in order. The work is certain to be finished only after a wait.
 class Queue {
  public:
   enum class Place { device, pinned };
   struct Limits {
     int multiprocessors;
-    std::size_t shared_bytes;  // for one thread block
-    /// TF32 pays in a layer that has this many weights for each of its inputs and units. A smaller
-    /// one spends its time on moving them.
+    std::size_t shared_bytes;  // One thread block may use this much shared memory.
+    /// TF32 is faster in a layer where inputs · units / (inputs + units) exceeds this. A smaller
+    /// layer is limited by memory traffic.
     std::size_t tf32_intensity = 128;
   };
 
@@ -61,14 +61,14 @@ class Queue {
   [[nodiscard]] virtual std::size_t free_bytes() = 0;
   virtual void clear(void* memory, std::size_t bytes) = 0;
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
-  /// Copies from pinned memory beside the earlier work, which must not use `to`. Later work waits.
+  /// Copies from pinned memory during earlier work, which must not use `to`. Later work waits.
   virtual void upload(void* to, const void* from, std::size_t bytes) = 0;
 
   virtual void launch(const Kernel& kernel, std::size_t tasks) = 0;
-  /// It may have at most one thread block for each multiprocessor.
+  /// The launch may have at most one thread block for each multiprocessor.
   virtual void launch(const FusedLaunch& launch) = 0;
   virtual void multiply(const Product& product) = 0;
-  /// Keeps the kernels and products of `work` without running them. They must have run before.
+  /// Records the kernels and products of `work` without running them. They must have run before.
   virtual std::unique_ptr<Graph> record(const std::function<void()>& work) = 0;
 
   virtual std::unique_ptr<Event> make_event() = 0;
@@ -83,13 +83,13 @@ class Queue {
 
 using OpenQueue = std::unique_ptr<Queue> (*)();
 
-/// Exists only in a build with CUDA. Throws a UsageError that says what the machine lacks.
+/// This exists only in a build with CUDA. It throws a UsageError that says what the machine lacks.
 std::unique_ptr<Queue> open_gpu_queue();
 
-/// It is null in a build without CUDA. The tests point it at a queue that runs on the host.
+/// The opener is null in a build without CUDA. Tests point it at a queue that runs on the host.
 OpenQueue& queue_opener();
 
-/// Owned memory that a queue's work may use.
+/// An Array owns device or pinned memory that a queue's work may use.
 template <class T>
 class Array {
  public:
@@ -100,7 +100,7 @@ class Array {
   [[nodiscard]] T* data() const { return reinterpret_cast<T*>(memory_.get()); }
   [[nodiscard]] std::size_t size() const { return size_; }
 
-  /// These two wait, so the host's values may be anywhere and need not last.
+  /// `write` and `read` wait for the copy, so the host's values may be unpinned and temporary.
   void write(Queue& queue, std::span<const T> values) const {
     if (!values.empty()) queue.copy(data(), values.data(), values.size_bytes());
     queue.wait();

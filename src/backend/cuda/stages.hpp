@@ -1,5 +1,5 @@
-// The stages of a step, for one value or one row. The layer kernels and the fused kernel differ
-// only in how they spread these over the threads.
+// These functions run the stages of a step for one value or one row. The layer kernels and the
+// fused kernel differ only in how they spread the calls over the threads.
 #pragma once
 
 #include "backend/cuda/numbers.hpp"
@@ -11,7 +11,7 @@
 // NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
 namespace polytome::cuda {
 
-/// The dropout on one layer's inputs. It has the same hash as the CPU's, and so the same mask.
+/// Applies dropout to one layer's inputs. It uses the CPU's hash, and so draws the same mask.
 class Dropout {
  public:
   POLYTOME_FORMULA Dropout(const Batch& batch, const LayerView& layer)
@@ -101,15 +101,15 @@ POLYTOME_FORMULA float activated(Formula /*formula*/, const Dropout& dropout, in
   return Formula::value(z) * dropout.factor(r, j);
 }
 
-/// Returns the slope of `activated` in z, given its result.
+/// Returns the derivative of `activated` with respect to z, given its result.
 template <class Formula>
 POLYTOME_FORMULA float activated_slope(Formula /*formula*/, const Dropout& dropout, int r, int j,
                                        float result) {
   return Formula::slope(result * dropout.kept_fraction()) * dropout.factor(r, j);
 }
 
-/// One row as the loss formulas take it, spread over a warp: a lane's class j is the row's class
-/// j · lanes + lane.
+/// Presents one row to the loss formulas, spread over a warp: a lane's class j is the row's class j
+/// · lanes + lane.
 template <class T>
 struct WarpRow {
   static constexpr int lanes_in_row = Warp::lanes;
@@ -153,8 +153,8 @@ POLYTOME_FORMULA void score_row(const Batch& batch, int r, bool is_softmax, int 
                ? softmax_cross_entropy(logits.count, logits, y, factor, deltas)
                : sigmoid_cross_entropy(logits.count, logits, y, positive_weights, factor, deltas);
   };
-  // A binary model's only output stands for class 1. In every lane but the label's, the label's
-  // place is a fraction, which equals no class.
+  // A binary model's only output stands for class 1. In every lane but the label's own, the label's
+  // index within the lane is not a whole number, and so matches no class.
   const float label = row.label - select(is_softmax, 0, 1);
   const RowScore<float> score =
       batch.targets.values == nullptr
@@ -166,7 +166,7 @@ POLYTOME_FORMULA void score_row(const Batch& batch, int r, bool is_softmax, int 
   add_to(tally.right[r], score.accuracy);
 }
 
-/// Four weights after their update, and two sums over them from before it.
+/// Holds four updated weights, and two sums over their values before the update.
 struct UpdatedWeights {
   Quad weights;
   float squares = 0;     // Σ w², or 0 for biases, which have no penalty
@@ -206,7 +206,7 @@ POLYTOME_FORMULA void add_penalty(const Batch& batch, const LayerView& layer, st
   add_to(layer.penalties[part], layer.l2 / 2 * squares / batch.loss_factor);
 }
 
-/// Updates the gain of input i, given the slope in its logarithm. cpu::Gains has the derivation.
+/// Updates input i's gain, given the gradient for its logarithm. cpu::Gains has the derivation.
 POLYTOME_FORMULA void update_gain(const Batch& batch, const EmbeddingView& embedding, int i,
                                   float slope) {
   UpdateRule rule = batch.rule;

@@ -1,4 +1,4 @@
-// The two ways in which the device takes steps.
+// The device takes training steps either by replaying a graph or in the fused kernel.
 #pragma once
 
 #include "backend/cuda/device_network.hpp"
@@ -22,9 +22,9 @@ class Stepper {
 
   /// See Backend::share_device.
   virtual void share_device(std::size_t /*members*/) {}
-  /// There must be some steps.
+  /// Starts the staged steps, of which there must be at least one.
   virtual void start() = 0;
-  /// Starts those of all the steppers, which have some and are of this one's kind.
+  /// Starts every stepper's staged steps. Each must have some, and be of this stepper's type.
   virtual void start_together(std::span<Stepper* const> all) {
     for (Stepper* stepper : all) stepper->start();
   }
@@ -36,7 +36,7 @@ class Stepper {
 /// Takes one step at a time, by replaying a graph of the network's products and kernels.
 std::unique_ptr<Stepper> make_graph_stepper(const Stepper::Parts& parts);
 
-/// Whether the fused kernel can take this network's steps, and would be the faster way.
+/// Returns whether the fused kernel can train this network, and would be faster than a graph.
 bool suits_fused_kernel(const NetworkSpec& spec, const Queue::Limits& limits);
 
 /// Takes many steps, of one network or of an ensemble, in one launch of the fused kernel.

@@ -8,7 +8,7 @@
 
 namespace polytome::cuda {
 
-/// A score that adds up on the device, until the host asks for it.
+/// Accumulates a score on the device until the host asks for it.
 class Tally {
  public:
   struct Total {
@@ -16,7 +16,7 @@ class Tally {
     std::optional<std::uint32_t> bad_row;  // See TallyView.
   };
 
-  /// It is for batches of up to `rows` rows, and a penalty in this many parts.
+  /// Makes room for batches of up to `rows` rows, and for `penalty_parts` sums of the L2 penalty.
   Tally(Queue& queue, std::size_t rows, std::size_t penalty_parts)
       : queue_(queue), rows_(rows), values_(queue, result_count + 2 * rows + penalty_parts) {}
 
@@ -26,7 +26,7 @@ class Tally {
   /// The penalties follow the losses, and are added up with them.
   [[nodiscard]] double* penalties() const { return right() + 2 * rows_; }
 
-  /// Waits for the queue.
+  /// Waits for the queue, and returns the totals.
   [[nodiscard]] Total read() const {
     constexpr std::size_t parts = SumParts::parts;
     queue_.launch(SumParts{view().losses, values_.size() - result_count - rows_, values_.data()},
@@ -45,7 +45,7 @@ class Tally {
   void clear() const { queue_.clear(values_.data(), values_.size() * sizeof(double)); }
 
  private:
-  /// The values start with the parts of the two sums, and the bad row.
+  /// `values_` starts with the partial sums of loss and accuracy, and then TallyView::bad_row.
   static constexpr std::size_t result_count = 2 * SumParts::parts + 1;
 
   [[nodiscard]] double* right() const { return values_.data() + result_count; }

@@ -1,5 +1,5 @@
-// How a kernel's work is spread over a GPU's threads. Each class here also has a form for the host,
-// a plain loop, so that the tests can run the kernels without a GPU.
+// These classes spread a kernel's work over a GPU's threads. Each also has a host form, a plain
+// loop, so that the tests can run the kernels without a GPU.
 #pragma once
 
 #include <bit>
@@ -23,7 +23,7 @@ namespace polytome::cuda {
 
 #ifdef __CUDA_ARCH__
 
-/// The threads that run in lockstep. All of them must call `sum` and `largest` together.
+/// A warp's threads run in lockstep. All of them must call `sum` and `largest` together.
 struct Warp {
   static constexpr int lanes = 32;
 
@@ -42,7 +42,7 @@ struct Warp {
   }
 };
 
-/// The threads that have shared memory in common. Each loop ends once all of them have finished it.
+/// A block's threads use the same shared memory. Each loop ends once all of them have finished it.
 struct ThreadBlock {
   int threads;
 
@@ -60,10 +60,10 @@ struct ThreadBlock {
   }
 };
 
-/// The thread blocks that train one network. They must all be resident at once.
+/// A group of thread blocks trains one network. The blocks must all be resident at once.
 struct BlockGroup {
   int rank, blocks;
-  unsigned* arrivals;  // It starts at 0, and only grows.
+  unsigned* arrivals;  // This barrier counter starts at 0, and only grows.
   unsigned expected = 0;
 
   /// A whole block calls each body(i). The loop ends once every block has finished it, and what
@@ -104,7 +104,7 @@ struct Warp {
   static float largest(float value) { return value; }
 };
 
-/// The loops run backwards, which exposes a body that relies on an earlier one.
+/// On the host the loops run backwards, to expose a body that relies on an earlier iteration.
 struct ThreadBlock {
   int threads;
 

@@ -1,4 +1,4 @@
-// What a kernel knows of the network and of the batch. Every pointer is to the device's memory.
+// These views describe the network and the batch to a kernel. All pointers are to device memory.
 #pragma once
 
 #include <cstddef>
@@ -16,16 +16,16 @@ struct LayerView {
   int index;
   int inputs, units;
   int height, width;  // These are inputs + 1 and units, padded to multiples of 8.
-  int input_stride;   // This is for `input_values`,
-  int stride;         // and this for every other matrix.
+  int input_stride;   // This is the row stride of `input_values`.
+  int stride;         // This is the row stride of every other matrix.
   Activation activation;
   float dropout, l2;
   float *weights, *first_moments, *second_moments;  // [height][stride]
   // These three hold the type that the products read: float, or BFloat16.
   void* product_weights;  // In float, this is `weights` itself.
   void* input_values;     // [row][input_stride]
-  void* deltas;           // [row][stride]; the slope of the loss in the layer's sums
-  double* penalties;      // Running sums of parts of the penalty; null without one.
+  void* deltas;           // [row][stride]; ∂loss/∂z for the layer's pre-activations z
+  double* penalties;      // The L2 penalty accumulates in these sums; null if there is no penalty.
 };
 
 struct Segment {
@@ -33,49 +33,49 @@ struct Segment {
   float center, slope;
 };
 
-/// What comes before the first layer. See Embedding, and Backend::gains.
+/// Describes the piecewise-linear embedding and the input gains. See Embedding and Backend::gains.
 struct EmbeddingView {
   int features;
   bool squash;
   const Segment* segments;
-  float* gains;  // Null without an embedding.
+  float* gains;  // This is null without an embedding.
   float* gain_moments;
 };
 
-/// Running sums, one for each place in a batch, so that no two threads share one.
+/// Each position in a batch has its own running sums, so that no two threads write the same one.
 struct TallyView {
   double *losses, *right;
-  /// The complement of the first row whose scaled features are out of range, or 0.
+  /// This holds ~row for the first row whose scaled features are out of range, or 0 for none.
   std::uint32_t* bad_row;
 };
 
 struct BatchRow {
-  std::uint32_t number;  // in the Dataset
+  std::uint32_t number;  // This is the row's index in the Dataset.
   float weight;
   float label;
 };
 
-/// A matrix that holds either every row of the Dataset, or only the batch's rows in their order.
+/// The matrix holds every row of the Dataset if `is_whole`, or else the batch's rows in order.
 struct RowsView {
   const void* values;
   bool is_whole;
 };
 
-/// All that changes from one batch to the next. Kernels read it from memory, so that one recorded
-/// graph serves every step.
+/// A Batch holds all that changes from one step to the next. Kernels read it from memory, so that
+/// one recorded graph serves every step.
 struct Batch {
-  enum class Type : std::uint8_t { floats, doubles, bytes };  // As in Matrix::values.
+  enum class Type : std::uint8_t { floats, doubles, bytes };  // These mirror Matrix::values.
 
   const BatchRow* rows;
   int count;
   Type type;
   RowsView features;
   RowsView targets;                         // Its values are null where the rows have labels.
-  const float *high, *low, *scale, *fills;  // As in Scaling; null for an empty one.
+  const float *high, *low, *scale, *fills;  // These mirror Scaling, with null for an empty vector.
   const float* positive_weights;            // It may be null.
   float smoothing;
 
-  // The rest is as in Step.
+  // The remaining fields mirror Step.
   bool drops = false;
   std::uint64_t dropout_key = 0;
   float loss_factor = 1;

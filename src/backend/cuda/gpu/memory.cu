@@ -1,5 +1,5 @@
-// Memory that is released without cudaFree or cudaFreeHost. Both wait for the whole device, which
-// stalls the other members of an ensemble and is forbidden while any stream records a graph.
+// These pools release memory without cudaFree or cudaFreeHost. Both wait for the whole device,
+// which stalls an ensemble's other members and is forbidden while any stream records a graph.
 #include <algorithm>
 #include <atomic>
 #include <bit>

@@ -76,8 +76,8 @@ std::shared_ptr<Descriptor> make(cublasStatus_t (*create)(Descriptor**, Paramete
 
 constexpr std::uint64_t workspace_bytes = 32 << 20;  // NVIDIA recommends this much for Hopper.
 
-/// How cuBLASLt takes one shape of product. It reads matrices by column, and so sees the transpose
-/// of each. It is therefore asked for cᵀ = bᵀ · aᵀ.
+/// A plan holds cuBLASLt's descriptors for one shape of product. The library is column-major, so it
+/// sees each matrix transposed and is asked for cᵀ = bᵀ · aᵀ.
 struct Plan {
   explicit Plan(const Product& product)
       : description(make(blas().MatmulDescCreate, blas().MatmulDescDestroy,

@@ -1,4 +1,4 @@
-// The queue on a CUDA stream.
+// This file implements Queue on a CUDA stream.
 #include <optional>
 
 #include "backend/cuda/gpu/runtime.cuh"
@@ -132,7 +132,7 @@ class GpuQueue final : public Queue {
   template <class Work>
   void start(Work work, std::size_t tasks) {
     const std::size_t threads = runs_by_warp<Work> ? 32 * tasks : tasks;
-    // Few threads go in small blocks, so that they spread over the multiprocessors.
+    // A small launch uses small blocks, so that it still spreads over the multiprocessors.
     const unsigned block = threads < 65'536 ? 64 : 256;
     void* arguments[] = {&work, &tasks};
     check(cudaLaunchKernel(run_tasks<Work>, (threads + block - 1) / block, block, arguments, 0,

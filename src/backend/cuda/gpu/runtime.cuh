@@ -1,4 +1,4 @@
-// What every queue on the GPU shares.
+// Every queue on the GPU uses these wrappers around the CUDA runtime.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -17,8 +17,8 @@ inline void check(cudaError_t status) {
   throw Error(std::string("CUDA failed: ") + cudaGetErrorString(status));
 }
 
-/// A release cannot throw. It fails only once the GPU has, which the next call reports. None of
-/// these waits for the device, so none can disturb another thread's graph capture.
+/// A release cannot throw. It fails only after the GPU has failed, which the next call reports.
+/// None of these waits for the device, so none can disturb another thread's graph capture.
 struct Release {
   void operator()(cudaStream_t stream) const { cudaStreamDestroy(stream); }
   void operator()(cudaEvent_t event) const { cudaEventDestroy(event); }
@@ -28,8 +28,8 @@ struct Release {
 template <class Handle>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Release>;
 
-/// Makes the first visible GPU the calling thread's while it lives. Another library, such as
-/// PyTorch, may have chosen a different one there.
+/// Selects the first visible GPU on the calling thread until the scope ends. Another library, such
+/// as PyTorch, may have selected a different one.
 class OnOurGpu {
  public:
   OnOurGpu() {
@@ -51,7 +51,7 @@ inline Owned<cudaStream_t> new_stream() {
   return Owned<cudaStream_t>(stream);
 }
 
-/// These two are Queue::allocate.
+/// The next two functions implement Queue::allocate.
 std::shared_ptr<std::byte> allocate_on_device(std::size_t bytes, cudaStream_t stream);
 std::shared_ptr<std::byte> allocate_pinned(std::size_t bytes);
 std::size_t free_device_bytes();
@@ -59,7 +59,7 @@ std::size_t free_device_bytes();
 /// Loads cuBLASLt, or throws a UsageError that says how to get it.
 void require_blas();
 
-/// The matrix products of one stream, by cuBLASLt.
+/// Runs one stream's matrix products through cuBLASLt.
 class Products {
  public:
   explicit Products(cudaStream_t stream);
