@@ -31,7 +31,7 @@ void refuse_to_overwrite(const std::string& output, const std::vector<std::strin
 
 Shards shards_of(const std::vector<std::string>& paths) { return {{paths.begin(), paths.end()}}; }
 
-/// Every file that the command reads.
+/// Lists every file that the command reads.
 std::vector<std::string> inputs_of(const Arguments& arguments) {
   std::vector<std::string> inputs = arguments.data;
   inputs.insert(inputs.end(), {arguments.model, arguments.start, arguments.validation,
@@ -53,7 +53,7 @@ void save(const std::string& path, std::string_view bytes) {
   file.commit();
 }
 
-/// Fails now, not after training.
+/// Checks the output paths first, so that a bad one does not fail only after training.
 void check_training_outputs(const Arguments& arguments, const std::string& interrupted_path) {
   if (arguments.output == "-") throw UsageError("-o needs a file for the model");
   const std::vector inputs = inputs_of(arguments);

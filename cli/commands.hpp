@@ -1,4 +1,4 @@
-// What each command does once its arguments are parsed. Each returns the exit status.
+// Each run_ function runs a command whose arguments are parsed, and returns the exit status.
 #pragma once
 
 #include <string>
@@ -20,7 +20,7 @@ struct Arguments {
   bool quiet = false;
   bool no_rows = false;
   std::uint32_t seed = 0;
-  Options options;  // For predict and evaluate, only the ReadOptions and the device.
+  Options options;  // Predict and evaluate use only the ReadOptions and the device.
   PredictOptions predict;
   EvaluateOptions evaluate;
 };
@@ -34,10 +34,10 @@ int run_lab(const Arguments& arguments);
 int run_inspect(const Arguments& arguments);
 int run_export(const Arguments& arguments);
 int run_options(const Arguments& arguments);
-/// Becomes polytome-serve, with these arguments.
+/// Replaces this process with polytome-serve, passing it these arguments.
 int run_server(char** arguments);
 
-/// To standard output. Returns 0.
+/// Writes to standard output, and returns 0.
 int print(const std::string& text);
 
 }  // namespace polytome::cli

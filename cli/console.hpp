@@ -8,13 +8,13 @@
 
 namespace polytome::cli {
 
-/// "batch_size" as "--batch-size"
+/// Turns "batch_size" into "--batch-size".
 std::string flag_of(std::string_view option);
 
 /// Turns the library's `option_names` into flags.
 std::string with_flags(std::string message);
 
-/// Notes and progress on standard error: a bar on a terminal, and a line now and then elsewhere.
+/// Prints notes and progress on standard error: a bar on a terminal, or else an occasional line.
 class Console {
  public:
   explicit Console(bool quiet);

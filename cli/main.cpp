@@ -1,4 +1,4 @@
-// The command line's grammar and exit statuses.
+// This file defines the command line's grammar and exit statuses.
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
@@ -53,7 +53,7 @@ std::string placeholder(const OptionInfo& option) {
   return option.accepts.starts_with("a whole") ? "N" : "X";
 }
 
-/// Those of one group, or all.
+/// Adds the training options of one group or, if `group` is empty, all of them.
 void add_options(CLI::App& command, Options& options, std::string_view group = "") {
   for (const OptionInfo& option : describe_options()) {
     if (!group.empty() && option.group != group) continue;
@@ -285,7 +285,7 @@ int run(int argc, char** argv) {
   app.set_version_flag("--version", fmt::format("polytome {} ({})", version(), simd_target()));
   app.require_subcommand(0, 1);
   Arguments arguments;
-  server::Settings checked;  // The server reads them again.
+  server::Settings checked;  // These are only validated here; the server parses them again.
   const std::map<CLI::App*, std::function<int(const Arguments&)>> commands{
       {add_train(app, arguments), run_train},
       {add_predict(app, arguments), run_predict},

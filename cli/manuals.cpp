@@ -17,7 +17,7 @@ std::vector<std::string> flags_of(const CLI::Option& option) {
   return flags;
 }
 
-/// As text for roff, in which no line is a request.
+/// Escapes the text for roff, so that no line is read as a request.
 std::string roff(std::string_view text) {
   std::string out = "\\&";
   for (const char c : text) {
@@ -59,8 +59,8 @@ std::string man_page(const CLI::App& app) {
 
 std::string bash_completion(const CLI::App& app) {
   std::string commands;
-  std::string choices;  // The cases for the words after a flag,
-  std::string flags;    // and for the flags.
+  std::string choices;  // These shell cases complete the value after a flag.
+  std::string flags;    // These complete the flags themselves.
   for (const CLI::App* command : app.get_subcommands({})) {
     const std::string& name = command->get_name();
     commands += name + ' ';

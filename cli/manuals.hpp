@@ -1,4 +1,4 @@
-// Documents that are made from the command line's own grammar.
+// The man page and the bash completion are generated from the command line's grammar.
 #pragma once
 
 #include <CLI/CLI.hpp>
@@ -6,7 +6,7 @@
 
 namespace polytome::cli {
 
-/// What stands for the option's value, such as FILE or csv|jsonl.
+/// Returns the placeholder for the option's value, such as FILE or csv|jsonl.
 std::string placeholder_of(const CLI::Option& option);
 
 std::string man_page(const CLI::App& app);

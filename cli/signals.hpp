@@ -13,7 +13,7 @@ void defer_first_signal();
 
 void stop_deferring();
 
-/// The recorded signal's exit status, or 0.
+/// Returns the recorded signal's exit status, or 0 if there was none.
 int deferred_exit_status();
 
 }  // namespace polytome::cli

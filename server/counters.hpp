@@ -8,10 +8,10 @@
 
 namespace polytome::server {
 
-/// What one request's rows were like.
+/// Counts one request's rows, and their missing, unseen and far-off values by column.
 struct Tally {
   std::size_t rows = 0;
-  std::map<std::string, std::size_t> missing;  // by column
+  std::map<std::string, std::size_t> missing;
   std::map<std::string, std::size_t> unseen;
   std::map<std::string, std::size_t> far_off;
 };
@@ -23,7 +23,7 @@ class Counters {
   void add_prediction(const Tally& tally, std::chrono::duration<double> latency);
   void add_reload(bool succeeded);
 
-  /// In Prometheus's text format.
+  /// Returns the totals in Prometheus's text format.
   [[nodiscard]] std::string to_text();
 
  private:

@@ -51,7 +51,7 @@ class JsonRows::Parser final : public Reader {
                   printable(message.substr(message.find(']') + 1), 200));
   }
 
-  /// After the last event.
+  /// Refuses a body that lacks "rows" or a column. Call it after the last event.
   void check_complete() const {
     if (!has_rows_) refuse_shape();
     std::vector<std::string> absent;
@@ -97,7 +97,7 @@ class JsonRows::Parser final : public Reader {
     std::uint32_t feature = 0;
     std::uint32_t text_start = 0;
     std::uint32_t text_size = 0;
-    double number = 0;  // NaN unless JSON has a number or a boolean.
+    double number = 0;  // The number is NaN unless the JSON value is a number or a boolean.
   };
 
   [[noreturn]] static void refuse_shape() {
@@ -193,7 +193,7 @@ class JsonRows::Parser final : public Reader {
   const JsonRows& format_;
   std::size_t most_rows_;
   std::size_t features_;
-  std::vector<std::size_t> last_rows_;  // Per named feature: the last row that had it, from 1.
+  std::vector<std::size_t> last_rows_;  // Each named feature's last row is counted from 1.
   std::vector<Cell> cells_;
   std::string texts_;
   std::vector<std::size_t> row_starts_{0};
@@ -202,7 +202,7 @@ class JsonRows::Parser final : public Reader {
   bool has_rows_ = false;
   bool by_position_ = false;
   bool has_lists_ = false;
-  std::size_t feature_ = 0;  // of the next value
+  std::size_t feature_ = 0;  // The next value belongs to this feature.
   std::size_t fetched_ = 0;
 };
 

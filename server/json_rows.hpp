@@ -15,7 +15,7 @@ class JsonRows {
  public:
   explicit JsonRows(const ModelParts& model);
 
-  /// Its columns are the model's features, in order. Throws a Refusal.
+  /// Returns a reader whose columns are the model's features, in order. Throws a Refusal.
   [[nodiscard]] std::unique_ptr<Reader> open(std::string_view text, std::size_t most_rows) const;
 
  private:
@@ -23,7 +23,7 @@ class JsonRows {
 
   const ModelParts& model_;
   Header header_;
-  std::unordered_map<std::string, std::size_t> features_;  // by name
+  std::unordered_map<std::string, std::size_t> features_;  // It maps a name to its index.
 };
 
 }  // namespace polytome::server

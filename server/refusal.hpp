@@ -6,7 +6,7 @@
 
 namespace polytome::server {
 
-/// A request that gets this HTTP status, and the message as its body.
+/// Refuses a request with this HTTP status, and with the message as the response's body.
 class Refusal : public Error {
  public:
   template <class... Args>

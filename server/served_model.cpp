@@ -13,9 +13,9 @@
 namespace polytome::server {
 namespace {
 
-constexpr std::size_t most_probabilities = 2'000'000;  // in one answer
+constexpr std::size_t most_probabilities = 2'000'000;  // This limits one response.
 
-/// Per feature: adds the chunk's cells that hold no value.
+/// Adds the chunk's missing cells to the tally, by feature.
 void count_missing(const Chunk& chunk, const std::vector<TableColumn>& columns, Tally& tally) {
   std::vector<std::size_t> gaps(chunk.gaps.empty() ? 0 : chunk.numbers.columns);
   for (const Chunk::Gap& gap : chunk.gaps) ++gaps[gap.slot];
@@ -70,7 +70,7 @@ std::string ServedModel::predict_rows(Reader& reader, std::span<const std::size_
                                       std::vector<std::string>& warnings, Tally& tally) const {
   ChunkPredictor predictor(model_, reader, features, read_, 1);
   const Schema& schema = model_.parts().schema;
-  // Counts go under the model's own names, of which a client cannot make more.
+  // Counts use the model's own column names, so that a client cannot create new metrics.
   std::vector<TableColumn> columns = predictor.features().columns();
   for (std::size_t j = 0; j < columns.size(); ++j) columns[j].name = feature_name(schema, j);
 

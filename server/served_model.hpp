@@ -11,12 +11,12 @@
 
 namespace polytome::server {
 
-/// A loaded model, from a request's body to its answer. Many threads may share one.
+/// Turns a request's body into its response, using a loaded model. Many threads may share one.
 class ServedModel {
  public:
   explicit ServedModel(const Settings& settings);
 
-  /// JSON. Throws a Refusal or another Error for a body that cannot be used.
+  /// Returns the predictions as JSON. Throws a Refusal or another Error for an unusable body.
   [[nodiscard]] std::string predict(std::string_view media_type, std::string_view body,
                                     Tally& tally) const;
 
@@ -31,7 +31,7 @@ class ServedModel {
   Model model_;
   std::size_t most_rows_;
   ReadOptions read_;
-  std::optional<JsonRows> json_rows_;  // Not for a model that reads only pictures.
+  std::optional<JsonRows> json_rows_;  // A model that reads only pictures has none.
   std::optional<Featurizer> featurizer_;
   std::vector<std::string> quoted_classes_;
   std::string description_;

@@ -25,7 +25,7 @@ bool is_loopback(const std::string& host) {
   return equal_ignoring_case(host, "localhost") || host == "::1" || host == "[::1]";
 }
 
-/// It takes a time that does not depend on where they differ.
+/// Compares in a time that does not depend on where the strings differ.
 bool is_same_secret(std::string_view given, std::string_view secret) {
   std::size_t difference = given.size() ^ secret.size();
   for (std::size_t i = 0; i < given.size(); ++i)
@@ -73,7 +73,7 @@ void Server::listen() {
     const int yes = 1;
     setsockopt(listener_, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
     setsockopt(listener_, IPPROTO_TCP, TCP_NODELAY, &yes, sizeof yes);
-    sockaddr_in6 bound{};  // Its port lies where an IPv4 address has its own.
+    sockaddr_in6 bound{};  // The port has the same offset in IPv4 and IPv6 addresses.
     socklen_t size = sizeof bound;
     if (bind(listener_, address->ai_addr, address->ai_addrlen) != 0 ||
         ::listen(listener_, SOMAXCONN) != 0 ||
@@ -143,7 +143,7 @@ Response Server::respond(Connection& connection) try {
 
 void Server::authorize(const Request& request, std::string_view path) const {
   if (settings_.token.empty()) {
-    // A web page could otherwise reach this port through a name of its own that points here.
+    // This blocks DNS rebinding, by which a web page reaches this port under a name of its own.
     std::string host(request[http::field::host]);
     if (!host.ends_with(']')) host = host.substr(0, host.rfind(':'));
     if (!host.empty() && !is_loopback(host))
@@ -164,7 +164,7 @@ Response Server::predict(const Request& request, Connection& connection) {
   const std::string& body = connection.read_body(settings_.most_body_bytes);
 
   const auto start = std::chrono::steady_clock::now();
-  // A small table never waits behind large requests. Even a small picture may unpack into much.
+  // A small table never waits behind large requests. Even a small picture may be large decoded.
   const bool takes_turn =
       body.size() > 16'384 || (type != "application/json" && type != "text/csv");
   if (takes_turn) turns_.acquire();

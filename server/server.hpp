@@ -21,7 +21,7 @@ class Server {
   /// Returns after `finish`, once every request in hand has its answer.
   void run();
 
-  /// If this throws, the earlier model stays. Another thread may call it, and `finish` too.
+  /// Keeps the earlier model if it throws. Another thread may call `reload` and `finish`.
   void reload();
   void finish();
 
@@ -37,7 +37,7 @@ class Server {
   std::mutex model_mutex_;
   std::shared_ptr<const ServedModel> model_;
   Counters counters_;
-  std::counting_semaphore<> turns_;  // It bounds the memory of large requests.
+  std::counting_semaphore<> turns_;  // Large requests take turns, which bounds their memory.
   std::atomic<std::size_t> connections_ = 0;
   std::atomic<std::size_t> threads_ = 0;  // These include the ones that only refuse a client.
   std::atomic<bool> finishing_ = false;

@@ -1,4 +1,4 @@
-// The server's settings, as `polytome serve` takes them.
+// `polytome serve` and the server parse the same settings.
 #pragma once
 
 #include <CLI/CLI.hpp>
@@ -12,7 +12,7 @@ struct Settings {
   std::string host = "127.0.0.1";
   int port = 8080;
   std::string token_file;
-  std::string token;  // From that file or from POLYTOME_TOKEN. Empty means none.
+  std::string token;  // The token comes from that file or POLYTOME_TOKEN. Empty means none.
   std::optional<std::string> backbone;
   std::size_t most_body_bytes = std::size_t{16} << 20;
   std::size_t most_rows = 10'000;

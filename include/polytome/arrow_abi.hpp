@@ -1,5 +1,5 @@
-// The structures of Arrow's C data and stream interfaces, whose layout the Arrow project has
-// frozen. The guards are the standard ones, so that this header and Arrow's own may meet.
+// These are the structures of Arrow's C data and stream interfaces, whose layout is frozen. The
+// guards are the standard ones, so this header can be included together with Arrow's own.
 #pragma once
 
 #include <cstdint>

@@ -54,8 +54,8 @@ struct CsvText {
   ReadOptions options;
 };
 
-/// Pictures: either borrowed bytes as [count][height][width][channels], which are grey or RGB and
-/// perhaps alpha; or one file per row, by its path or as its borrowed contents.
+/// Pictures are either borrowed bytes as [count][height][width][channels], grey or RGB with
+/// optional alpha, or one file per row, given by its path or by its borrowed contents.
 struct Images {
   const std::uint8_t* pixels = nullptr;
   std::size_t count = 0;
@@ -63,7 +63,7 @@ struct Images {
   std::size_t width = 0;
   std::size_t channels = 1;
   std::vector<std::filesystem::path> files;
-  std::optional<std::string> backbone;  ///< For a model that was trained with one.
+  std::optional<std::string> backbone;  ///< A model that was trained with a backbone needs it.
   std::vector<std::string_view> encoded;
 };
 
@@ -83,15 +83,15 @@ struct Arrays {
   std::span<const float> distributions;
   /// [rows][labels] multi-label targets from 0 to 1; NaN means unknown.
   std::span<const float> indicators;
-  /// Optional: one non-negative weight per row.
+  /// Weights are optional: one per row, and none negative.
   std::span<const float> weights;
-  /// Optional, one per row. Validation keeps the rows of a group together, and tests on rows
-  /// that come later than those it trains on.
+  /// Groups and times are optional, one per row. Validation keeps the rows of a group together, and
+  /// tests on rows that come later than those it trains on.
   std::span<const std::int64_t> groups;
   std::span<const double> times;
-  /// Optional: the names of the classes or labels.
+  /// The names of the classes or labels are optional.
   std::vector<std::string> classes;
-  /// Optional: the names of `features`, by which the model finds its columns in a file.
+  /// These optional names of `features` let the model find its columns in a file.
   std::vector<std::string> feature_names;
 };
 
@@ -104,20 +104,20 @@ struct Shards {
 struct ArrowSource {
   /// Starts the stream from its beginning. It is released when it has been read.
   std::function<void(ArrowArrayStream* out)> open;
-  bool repeatable = true;  ///< Whether `open` may be called again, as data past the memory needs.
+  bool repeatable = true;  ///< Data that exceeds memory needs `open` to be callable again.
 };
 
 /// A path names a file in a format of docs/data.md ("-" is standard input), or a folder of pictures
 /// or of shards.
 using Data = std::variant<std::filesystem::path, Arrays, Shards, ArrowSource>;
 
-/// Whether it can be read more than once, as a pipe cannot.
+/// Returns whether the data can be read more than once. A pipe cannot.
 bool is_repeatable(const Data& data);
 
-/// The files that reading `path` may open: itself, an IDX file's labels, or a folder's shards.
+/// Lists what reading `path` may open: the file itself, an IDX file's labels, or a folder's shards.
 std::vector<std::filesystem::path> files_of(const std::filesystem::path& path);
 
-/// Whether a plain file starts as JPEG, PNG, BMP or TIFF does.
+/// Returns whether a regular file starts with the signature of JPEG, PNG, BMP or TIFF.
 bool is_picture_file(const std::filesystem::path& path);
 
 }  // namespace polytome

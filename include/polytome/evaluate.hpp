@@ -16,24 +16,24 @@ struct CurvePoint {
   double precision = 0;
 };
 
-/// The forecasts whose probability fell in one of 15 equal bins.
+/// Summarizes the predictions whose probability fell in one of 15 equal bins.
 struct ReliabilityBin {
   std::size_t count = 0;
-  double probability = 0;  ///< Their mean,
-  double frequency = 0;    ///< and the share of them that came true.
+  double probability = 0;  ///< This is their mean probability.
+  double frequency = 0;    ///< This fraction of them came true.
 };
 
 struct ClassScores {
   std::string name;
-  std::size_t support = 0;    ///< The rows that truly have this class.
-  std::size_t predicted = 0;  ///< The rows for which it is the answer.
+  std::size_t support = 0;    ///< This many rows truly have the class.
+  std::size_t predicted = 0;  ///< This many rows are predicted to have it.
   double precision = 0;
   double recall = 0;
   double f1 = 0;
-  /// Against the rest; none for a class that the model lacks.
+  /// Both scores are one-vs-rest, and are absent for a class that the model lacks.
   std::optional<double> average_precision;
-  std::optional<double> roc_auc;  ///< None also where the rows are all of this class, or none are.
-  /// The precision-recall curve, at each 2% of recall.
+  std::optional<double> roc_auc;  ///< It also needs rows both in and outside the class.
+  /// The precision-recall curve has a point at every 2% of recall.
   std::vector<CurvePoint> curve;
 };
 
@@ -41,37 +41,37 @@ struct ClassScores {
 struct Evaluation {
   Task task = Task::multiclass;
   std::size_t rows = 0;
-  std::size_t unlabelled_rows = 0;  ///< Left out of every score.
-  double accuracy = 0;              ///< For multi-label: the rows with every label right.
-  double log_loss = 0;              ///< Over rows of known classes; for multi-label, per label.
+  std::size_t unlabelled_rows = 0;  ///< Every score leaves these rows out.
+  double accuracy = 0;              ///< For multi-label, a row counts only if every label is right.
+  double log_loss = 0;  ///< The mean is over rows of known classes or, for multi-label, labels.
   double macro_f1 = 0;
-  /// The mean over the classes that have one or, for a binary model, the second class's. NaN if
-  /// none has.
+  /// Each is the mean over the classes that have the score, or NaN if none has. A binary model
+  /// reports its second class's.
   double roc_auc = 0;
   double average_precision = 0;
-  /// The squared errors of the probabilities: summed over the classes, but per label for
-  /// multi-label, and of the second class for a binary model.
+  /// The probabilities' squared errors are summed over the classes. Multi-label averages them over
+  /// the labels, and a binary model counts only the second class.
   double brier_score = 0;
-  /// The mean gap between probability and frequency in 15 equal bins: of each row's likeliest
-  /// class, or of every label.
+  /// This is the mean gap between probability and frequency in 15 equal bins. It covers each row's
+  /// likeliest class or, for multi-label, every label.
   double calibration_error = 0;
-  std::vector<ReliabilityBin> reliability;  ///< Those of the bins that are not empty.
-  /// The model's classes, then `unseen_classes`.
+  std::vector<ReliabilityBin> reliability;  ///< Empty bins are left out.
+  /// The model's classes come first, and then `unseen_classes`.
   std::vector<ClassScores> per_class;
 
-  // One class per row.
-  double baseline_accuracy = 0;  ///< Of always answering the commonest class.
+  // These scores apply when each row has one class.
+  double baseline_accuracy = 0;  ///< The baseline always predicts the commonest class.
   double balanced_accuracy = 0;
-  /// The share of rows whose class is among the k likeliest, for 2, 3, 5 and 10 if fewer than all.
+  /// The keys are those of k = 2, 3, 5 and 10 that are less than the number of classes.
   std::map<std::size_t, double> top_k_accuracy;
   /// [true class][predicted class], in the order of `per_class`.
   std::vector<std::vector<std::size_t>> confusion;
-  /// Classes that training never saw. Their rows count as wrong.
+  /// Training never saw these classes, so their rows count as wrong.
   std::vector<std::string> unseen_classes;
 
-  // Multi-label.
+  // These scores apply to multi-label models.
   double micro_f1 = 0;
-  double baseline_micro_f1 = 0;  ///< Of always answering every label.
+  double baseline_micro_f1 = 0;  ///< The baseline always predicts every label.
   double mean_average_precision = 0;
   double hamming_loss = 0;
 
@@ -80,8 +80,8 @@ struct Evaluation {
 };
 
 struct EvaluateOptions {
-  std::vector<std::string> target;  ///< The label columns, where they differ from training's.
-  std::optional<std::string> label_separator;  ///< The same.
+  std::vector<std::string> target;  ///< Set this and the separator if they differ from training's.
+  std::optional<std::string> label_separator;
   ReadOptions read;
   std::size_t threads = 0;
   OnNote on_warning;  ///< Receives counts of unseen categories and unreadable cells.

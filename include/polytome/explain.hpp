@@ -1,5 +1,5 @@
-// Which of the original columns a model relies on. Both functions show what the model does, not
-// what causes the label, and columns that stand in for each other share their weight.
+// These functions find the original columns that a model relies on. They show what the model does,
+// not what causes the label, and redundant columns split their effect between them.
 #pragma once
 
 #include <cstddef>
@@ -11,31 +11,31 @@
 
 namespace polytome {
 
-/// Each is [rows][count], with the largest effect first.
+/// Both vectors are [rows][count], with the largest effect first.
 struct Reasons {
-  /// Indices into the model's features; −1 where the row has no more that matter.
+  /// Each is an index into the model's features, or −1 once no more features matter in the row.
   std::vector<std::int32_t> features;
-  /// How far the column's value, in place of a typical one, raises the log-odds of the predicted
-  /// class or, for multi-label, of the likeliest label.
+  /// An effect is how far the column's value, in place of a typical one, raises the log-odds of the
+  /// predicted class or, for multi-label, of the likeliest label.
   std::vector<float> effects;
 };
 
-/// The `count` columns that weigh most in each row. The arrays need no targets.
+/// Finds the `count` columns with the largest effect in each row. The arrays need no targets.
 Reasons explain(const Model& model, const Arrays& rows, std::size_t count, std::size_t threads = 0);
 
-/// How much worse the model gets when one column is shuffled.
+/// Measures how much worse the model gets when one column is shuffled.
 struct Importance {
   std::string column;
-  double log_loss = 0;  ///< The rise, and its standard error.
+  double log_loss = 0;  ///< The log loss rises by this much, with the standard error below.
   double standard_error = 0;
-  double accuracy = 0;  ///< The fall; for multi-label, per label.
+  double accuracy = 0;  ///< The accuracy, which for multi-label is per label, falls by this much.
 };
 
-/// For each feature, in the model's order. The data is held in memory, and a large set is sampled.
+/// Scores each feature, in the model's order. The rows are held in memory; large data is sampled.
 std::vector<Importance> permutation_importance(const Model& model, const Data& data,
                                                const EvaluateOptions& options = {});
 
-/// The most important first.
+/// Both formats list the most important column first.
 std::string importance_to_text(std::vector<Importance> columns);
 std::string importance_to_json(std::vector<Importance> columns);
 

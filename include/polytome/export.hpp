@@ -7,9 +7,9 @@
 
 namespace polytome {
 
-/// The bytes of an ONNX file that takes raw columns and gives `label` and `probabilities`;
+/// Returns an ONNX file that takes raw columns and gives `label` and `probabilities`;
 /// docs/deployment.md describes it. A model that was trained with a `backbone` needs that file,
-/// and takes it in. Throws a DataError that names whatever ONNX cannot express.
+/// which the result embeds. Throws a DataError that names whatever ONNX cannot express.
 std::string to_onnx(const Model& model, const std::optional<std::string>& backbone = std::nullopt);
 
 }  // namespace polytome

@@ -1,5 +1,5 @@
-// The engine's formulas on arrays of float or double: vectorized, threaded and stable. Matrices are
-// row-major with `classes` columns, and an output may be its input.
+// These functions on arrays of float or double are vectorized, threaded and numerically stable.
+// Matrices are row-major with `classes` columns, and an output may be its input.
 #pragma once
 
 #include <cstddef>
@@ -17,12 +17,12 @@ void log_softmax(std::span<const T> logits, std::size_t classes, std::span<T> ou
 template <class T>
 void sigmoid(std::span<const T> logits, std::span<T> out);
 
-/// One loss per row, from one class index per row,
+/// Writes one loss per row, given one class index per row.
 template <class T>
 void cross_entropy(std::span<const T> logits, std::size_t classes,
                    std::span<const std::int32_t> labels, std::span<T> out);
 
-/// or from one-hot or soft targets shaped like the logits.
+/// Writes one loss per row, given one-hot or soft targets shaped like the logits.
 template <class T>
 void cross_entropy(std::span<const T> logits, std::size_t classes, std::span<const T> targets,
                    std::span<T> out);

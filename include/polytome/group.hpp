@@ -17,7 +17,7 @@ class Group {
   /// Call it once.
   static std::unique_ptr<Group> launched();
 
-  /// If an exception is under way, it ends every process rather than wait for them.
+  /// During stack unwinding, the destructor ends every process rather than wait for them.
   virtual ~Group() = default;
 
   [[nodiscard]] virtual std::size_t rank() const = 0;
@@ -25,7 +25,7 @@ class Group {
   /// Replaces each value by its sum over the processes.
   virtual void sum(std::span<float> values) = 0;
   virtual void sum(std::span<double> values) = 0;
-  /// Every process's bytes, by rank.
+  /// Returns every process's bytes, in order of rank.
   virtual std::vector<std::string> gather(std::string_view bytes) = 0;
 };
 

@@ -21,7 +21,7 @@ enum class Precision { float32, tf32, bf16 };
 enum class DecimalMark { point, comma };
 enum class DateOrder { dmy, mdy };
 
-/// How to read a file. A member left empty is found from the file's start.
+/// These options control how a file is read. An empty member is inferred from the file's start.
 struct ReadOptions {
   std::optional<std::string> encoding;
   std::optional<std::string> delimiter;
@@ -33,8 +33,8 @@ struct ReadOptions {
   std::optional<std::string> backbone;
 };
 
-/// How to train. A member left empty takes its default; one that is set but does not apply to the
-/// chosen model is an error. docs/options.md describes each.
+/// These options control training. An empty member takes its default; one that is set but does not
+/// apply to the chosen model is an error. docs/options.md describes each.
 struct Options : ReadOptions {
   std::vector<std::string> target;
   std::optional<std::string> label_separator;
@@ -106,12 +106,12 @@ struct OptionInfo {
   std::string name;
   std::string group;
   Form form = Form::value;
-  std::string accepts;       ///< The range or the choices, in words.
-  std::string default_text;  ///< Empty where the default follows from the data or other options.
+  std::string accepts;       ///< This gives the range or the choices, in words.
+  std::string default_text;  ///< The text is empty if data or other options set the default.
   std::string help;
 };
 
-/// Every option, in the order of the documentation.
+/// Lists every option, in the order of the documentation.
 std::vector<OptionInfo> describe_options();
 
 }  // namespace polytome

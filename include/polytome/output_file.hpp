@@ -18,7 +18,7 @@ class OutputFile {
   void write(std::string_view bytes);
   void commit();
 
-  /// What a signal handler should unlink; empty where there is no temporary file.
+  /// Returns the file that a signal handler should unlink, or an empty path if there is none.
   [[nodiscard]] const std::filesystem::path& temporary_path() const { return temporary_; }
 
  private:

@@ -1,4 +1,4 @@
-// Polytome's whole public API.
+// This header includes Polytome's whole public API.
 #pragma once
 
 #include "polytome/data.hpp"

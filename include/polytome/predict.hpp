@@ -18,10 +18,10 @@ struct PredictOptions {
   Format format = Format::csv;
   bool logits = false;             ///< Write logits in place of probabilities.
   std::size_t top = 0;             ///< Write only this many of the likeliest classes; 0 writes all.
-  std::vector<std::string> keep;   ///< Input columns to copy to the output.
+  std::vector<std::string> keep;   ///< Copy these input columns to the output.
   std::optional<double> coverage;  ///< Add each row's prediction set; see set_thresholds.
   bool per_class = false;
-  std::size_t explain = 0;  ///< Add this many columns that weighed most, as `explain` finds them.
+  std::size_t explain = 0;  ///< Add this many columns of largest effect, as `explain` finds them.
   ReadOptions read;
   std::size_t threads = 0;
   OnNote on_warning;  ///< Receives counts of unseen categories, unreadable cells and far-off rows.
@@ -33,17 +33,17 @@ std::size_t predict_file(const Model& model, const std::filesystem::path& data,
                          const std::function<void(std::string_view)>& write,
                          const PredictOptions& options = {});
 
-/// The same for several picture files or folders. A picture's line starts with its path.
+/// Predicts for several picture files or folders. A picture's line starts with its path.
 std::size_t predict_files(const Model& model, std::span<const std::filesystem::path> paths,
                           const std::function<void(std::string_view)>& write,
                           const PredictOptions& options = {});
 
-/// For conformal prediction sets: a row's set is the classes whose probability reaches their
-/// threshold. It then holds the true class of a share `coverage` of rows like the training rows or,
-/// `per_class`, of each class's. For multi-label, it holds that share of the true labels.
+/// Returns conformal thresholds. A row's prediction set is the classes that reach theirs. It holds
+/// the true class in a fraction `coverage` of rows like the training rows or, with `per_class`, of
+/// each class's rows. For multi-label, it holds that fraction of the true labels.
 std::vector<float> set_thresholds(const Model& model, double coverage, bool per_class = false);
 
-/// The results that were wanted, shaped as in Outputs.
+/// Holds the requested results, shaped as in Outputs.
 struct Predictions {
   std::size_t rows = 0;
   std::vector<float> logits;
@@ -61,7 +61,7 @@ struct Wanted {
   std::optional<LayerIndex> activations;
 };
 
-/// A frame's columns are matched as a file's are.
+/// Predicts for a frame, whose columns are matched to the model's in the same way as a file's.
 Predictions predict_frame(const Model& model, const Frame& frame, Wanted wanted,
                           std::size_t threads = 0, const OnNote& on_warning = {});
 

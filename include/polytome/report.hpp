@@ -1,4 +1,4 @@
-// Web pages. Each is one HTML file that needs no network.
+// Each of these web pages is one HTML file that needs no network.
 #pragma once
 
 #include <cstdint>
@@ -10,19 +10,19 @@
 namespace polytome {
 
 struct ReportOptions : EvaluateOptions {
-  /// False leaves out all that shows single rows: mistakes, points, and notes that quote cells.
+  /// If false, the page shows no single row: no mistakes, points, or notes that quote cells.
   bool rows = true;
-  std::string model_name;  ///< For the title.
+  std::string model_name;  ///< The title shows this name.
   /// The model was trained on this data, so the page leads with held-out scores and says why.
   bool is_training_data = false;
-  std::vector<std::string> notes;  ///< To list with the report's own, such as training's warnings,
-  std::vector<std::string> paths;  ///< and the paths that they may name. The page shows no folders.
+  std::vector<std::string> notes;  ///< The report lists these too, such as training's warnings.
+  std::vector<std::string> paths;  ///< The notes may name these paths. The page shows no folders.
 };
 
-/// How well the model does on labelled data, which is read once, in chunks.
+/// Returns a page on how well the model does on labelled data, which is read once, in chunks.
 std::string report_page(const Model& model, const Data& data, const ReportOptions& options = {});
 
-/// Interactive lessons on softmax, and on a small network that is trained for them from this seed.
+/// Returns interactive lessons on softmax and on a small network, which is trained from `seed`.
 std::string lab_page(std::uint64_t seed = 0);
 
 }  // namespace polytome

@@ -7,10 +7,10 @@ namespace polytome {
 
 std::string_view version();
 
-/// The instruction set that the kernels use on this machine, such as "AVX2".
+/// Returns the instruction set that the kernels use on this machine, such as "AVX2".
 std::string_view simd_target();
 
-/// The cores that this process may use, given its affinity and CPU quota.
+/// Returns the number of cores that this process may use, given its affinity and CPU quota.
 std::size_t available_threads();
 
 }  // namespace polytome

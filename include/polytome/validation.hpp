@@ -1,4 +1,4 @@
-// What the automatic model learned about itself from held-out rows.
+// These types hold the automatic model's scores on held-out rows.
 #pragma once
 
 #include <string>
@@ -19,18 +19,18 @@ struct Estimate {
 /// A kind of model that automatic training tried.
 struct Candidate {
   std::string name;
-  double log_loss = 0;  ///< On the held-out rows, calibrated.
-  double share = 0;     ///< Its weight in the final blend, as a fraction.
+  double log_loss = 0;  ///< The loss is measured on the held-out rows, after calibration.
+  double share = 0;     ///< This is the candidate's blend weight, from 0 to 1.
 };
 
-/// What automatic training learned from rows that the members did not train on.
+/// Holds what automatic training measured on rows that the members did not train on.
 struct Validation {
   std::size_t rows = 0;
-  std::string method;  ///< Such as "6-fold cross-validation".
+  std::string method;  ///< An example is "6-fold cross-validation".
   std::vector<Estimate> scores;
   std::vector<Candidate> candidates;
-  /// For prediction sets: ascending quantiles of the probability that each class got where it was
-  /// true, and then those of all classes together.
+  /// Prediction sets use these ascending quantiles of the probability given to the true class.
+  /// There is a list for each class, and a last one for all classes together.
   std::vector<std::vector<float>> quantiles;
 };
 

@@ -28,7 +28,7 @@ auto span_of(const Array& array) {
   return std::span(array.data(), array.size());
 }
 
-/// A NumPy array that owns a copy.
+/// Returns a NumPy array that owns a copy of the values.
 template <class T>
 auto array_of(const std::vector<T>& values) {
   return nb::ndarray<nb::numpy, T>(const_cast<T*>(values.data()), {values.size()})
@@ -50,7 +50,7 @@ struct HeldSparse {
   std::vector<nb::ndarray<nb::ro>> owners;
 };
 
-/// It holds a capsule with an Arrow stream, or pictures.
+/// Holds a capsule with an Arrow stream, or pictures.
 struct HeldFrame {
   explicit HeldFrame(nb::object source);
   /// `pictures` is bytes as [count][height][width][channels], or a list of paths.
@@ -60,7 +60,7 @@ struct HeldFrame {
   Frame frame;
 };
 
-/// Calls `callback`, unless that is None, with the GIL. It borrows the callback.
+/// Wraps `callback`, unless it is None, so that it runs with the GIL. The result borrows it.
 OnNote note_to(const nb::object& callback);
 
 Matrix matrix_of(const Features& features);

@@ -1,4 +1,4 @@
-// Columns of NumPy arrays as an Arrow stream, for data that has no Arrow interface of its own.
+// This file wraps NumPy columns as an Arrow stream, for data with no Arrow interface of its own.
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>

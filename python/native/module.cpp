@@ -1,4 +1,4 @@
-// polytome._native: translates arguments and results. _native.pyi describes it.
+// polytome._native translates arguments and results. _native.pyi describes it.
 #include "bindings.hpp"
 
 namespace polytome::python {

@@ -1,4 +1,4 @@
-// Prediction. One row takes less than a microsecond, which nanobind's general handling of arrays
+// Predicting one row takes less than a microsecond, which nanobind's general handling of arrays
 // would double, so arrays come and go through NumPy's own interface.
 #include "bindings.hpp"
 
@@ -11,7 +11,7 @@
 namespace polytome::python {
 namespace {
 
-/// Nothing unless it is a plain array that the model can read in place.
+/// Returns nothing unless `features` is a plain array that the model can read in place.
 std::optional<Matrix> matrix_in(const Model& model, nb::handle features) {
   if (PyArray_CheckExact(features.ptr()) == 0) return std::nullopt;
   auto* array = reinterpret_cast<PyArrayObject*>(features.ptr());
@@ -84,8 +84,8 @@ nb::object predict_matrix(const Model& model, std::string_view name, const AnyMa
   return result.array;
 }
 
-/// `name` is a member of Outputs, and `threads` returns their number. The result is None for
-/// features that must first be converted.
+/// `name` is a member of Outputs, and calling `threads` gives the thread count. The result is None
+/// for features that must first be converted.
 nb::object predict(const Model& model, std::string_view name, nb::handle features,
                    nb::handle threads) {
   if (const auto matrix = matrix_in(model, features))
@@ -94,7 +94,7 @@ nb::object predict(const Model& model, std::string_view name, nb::handle feature
   return predict_matrix(model, name, nb::cast<const HeldSparse&>(features).matrix, threads);
 }
 
-/// The result is flat.
+/// Returns a flat array, which the caller reshapes.
 nb::object predict_held_frame(const Model& model, std::string_view name, const HeldFrame& held,
                               std::size_t threads, const nb::object& on_warning) {
   const OnNote warn = note_to(on_warning);

@@ -19,7 +19,7 @@ struct HeldSource {
       const HeldFrame opened(open());
       ArrowArrayStream* stream = std::get<ArrowArrayStream*>(opened.frame);
       *out = *stream;
-      stream->release = nullptr;  // Arrow's way to move a stream.
+      stream->release = nullptr;  // This is how Arrow moves a stream.
     };
     data = ArrowSource{start, repeatable};
   }
@@ -64,7 +64,7 @@ struct HeldArrays {
   [[nodiscard]] Data data() const { return source.value_or(arrays); }
 
   Arrays arrays;
-  std::optional<Data> source;  // In place of the arrays.
+  std::optional<Data> source;  // If set, the source replaces the arrays.
   nb::object features_owner;
   std::vector<nb::ndarray<nb::ro>> owners;
 };

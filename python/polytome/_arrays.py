@@ -1,4 +1,4 @@
-"""Users' arrays in the forms that the engine reads."""
+"""Converts users' arrays to the forms that the engine reads."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -15,7 +15,7 @@ def is_sparse(values: Any) -> bool:
 
 
 def sparse_matrix(values: Any) -> _native.Sparse:
-    """Any of SciPy's formats. CSR with float32 values and int32 indices is read in place."""
+    """Converts any SciPy format. CSR with float32 values and int32 indices is read in place."""
     if values.ndim != 2 or 0 in values.shape:
         raise ValueError(f"X must have rows and columns, but its shape is {values.shape}")
     rows = values.tocsr()
@@ -31,7 +31,7 @@ def sparse_matrix(values: Any) -> _native.Sparse:
 
 
 def real_array(values: Any, name: str, kept: Sequence[np.dtype[Any]]) -> np.ndarray:
-    """A contiguous array: `values` itself if it has one of the `kept` types, or else one copy."""
+    """Returns a contiguous array: `values` itself if its type is `kept`, or else one copy."""
     if is_sparse(values):
         raise TypeError(f"{name} must be dense; pass {name}.toarray()")
     if np.ma.is_masked(values):
@@ -47,7 +47,7 @@ def real_array(values: Any, name: str, kept: Sequence[np.dtype[Any]]) -> np.ndar
         by_columns = array.ndim == 2 and array.flags.fnc and array.flags.aligned
         if by_columns and array.dtype == dtype and array.dtype.kind == "f":
             rows = np.empty(array.shape, dtype)
-            _native.transpose(array.T, rows)  # Several times as fast as NumPy's copy.
+            _native.transpose(array.T, rows)  # This is several times as fast as NumPy's copy.
             return rows
         return np.require(array, dtype, ("C", "A"))
     except (TypeError, ValueError) as error:
@@ -55,7 +55,7 @@ def real_array(values: Any, name: str, kept: Sequence[np.dtype[Any]]) -> np.ndar
 
 
 def numeric_rows(values: Any, name: str = "X") -> np.ndarray:
-    """A non-empty array of any rank, of a type that the engine reads."""
+    """Returns a non-empty array of any rank, of a type that the engine reads."""
     if (
         type(values) is np.ndarray
         and values.dtype in _READ_IN_PLACE
@@ -100,7 +100,7 @@ def row_weights(values: Any, rows: int) -> np.ndarray | None:
 
 
 def class_indices(values: Any, name: str) -> np.ndarray:
-    """Whole numbers of any type as int32."""
+    """Converts whole numbers of any type to int32."""
     array = np.asarray(values)
     if array.dtype.kind not in "biuf":
         raise TypeError(f"{name} must hold class numbers, not {array.dtype}")
@@ -114,7 +114,7 @@ def class_indices(values: Any, name: str) -> np.ndarray:
 def layer_weights(
     layers: Sequence[_native.Layer], parameters: np.ndarray
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Views of each layer's weights, as (inputs, units), and biases."""
+    """Yields views of each layer's weights, as (inputs, units), and biases."""
     start = 0
     for layer in layers:
         middle = start + layer.inputs * layer.units

@@ -46,11 +46,11 @@ class AutoClassifier(Classifier):
     class_weight : weights by class, or "balanced". It shifts decisions, not probabilities.
     costs : `predict` takes the class of least expected cost. A matrix [true][predicted] in the
         order of `classes_`, or a dict from (true, predicted), in which other mistakes cost 1.
-    positive, min_recall : answer this class readily enough to find this share of its rows.
+    positive, min_recall : lower this class's threshold until its recall reaches `min_recall`.
     find_suspects : list the rows most likely to be mislabelled in `suspects_`.
     features, image_size : for pictures: "patches", "pixels" or "backbone"; their longer side.
     backbone : the path of a pretrained network's ONNX file; see `python -m polytome.backbone`.
-    flip, shift : also train on mirrored pictures; on ones moved by up to this share of a side.
+    flip, shift : also train on mirrored pictures; on ones moved by up to this fraction of a side.
     column_types : a dict from columns, by name or position, to "number", "boolean", "category",
         "date", "text" or "identifier" (left out), in place of the inferred types.
     random_state : decides the folds and the networks' first weights.
@@ -147,7 +147,7 @@ class AutoClassifier(Classifier):
     def predict_set(self, X: Any, coverage: float = 0.9, *, per_class: bool = False) -> np.ndarray:
         """Conformal prediction sets, as a boolean matrix with a column for each of `classes_`.
 
-        A set holds the true class in a share `coverage` of rows like the training rows or, with
+        A set holds the true class in a fraction `coverage` of rows like the training rows or, with
         `per_class`, of each class's rows. A set of any size but one marks a doubtful row.
         """
         self._require_fitted()
@@ -164,7 +164,7 @@ class AutoClassifier(Classifier):
 
     @property
     def candidates_(self) -> list[dict[str, Any]]:
-        """Each kind of model that was tried: its "name", held-out "log_loss" and "share"."""
+        """Each candidate's "name", held-out "log_loss" and "share", which is its blend weight."""
         return self._validation("candidates")
 
     def summary(self) -> str:

@@ -1,4 +1,4 @@
-"""What the scikit-learn-style estimators share."""
+"""The base class of the scikit-learn-style estimators."""
 
 import json
 import numbers
@@ -55,14 +55,14 @@ class Classifier(Estimator):
     feature_names_in_: np.ndarray
     label_names_: np.ndarray
     history_: dict[str, list[float]]
-    _matrix_shape: tuple[int] | None = None  # Of a row, for a fitted model that reads only numbers.
+    _matrix_shape: tuple[int] | None = None  # A fitted all-numeric model sets its row shape.
     _placed: Placed | None = None
 
-    # The parameter behind each of the engine's options, where the names differ.
+    # This maps each of the engine's options to its parameter, where the names differ.
     _parameter_names: ClassVar[Mapping[str, str]]
 
     def _options(self, *, fresh: bool, partial: bool, validated: bool) -> dict[str, object]:
-        """The engine's options for a run that is `fresh` or carries on."""
+        """Returns the engine's options for a run that starts `fresh` or continues training."""
         raise NotImplementedError
 
     def _fit(
@@ -135,7 +135,7 @@ class Classifier(Estimator):
         return {name: used.get(name, "identifier") for name in model.column_names or names}
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """The accuracy; for multi-label, the share of rows with every known label right."""
+        """The accuracy; for multi-label, the fraction of rows with every known label right."""
         predicted = self.predict(X)
         targets = target_array(y, len(predicted))
         if targets.shape != predicted.shape:
@@ -247,7 +247,7 @@ class Classifier(Estimator):
     def _training_features(
         self, X: Any, *, fresh: bool
     ) -> tuple[Features, list[str], dict[str, object]]:
-        """Also a matrix's column names, and the options for a frame's types."""
+        """Returns the features, a matrix's column names, and the options for a frame's types."""
         if not fresh:
             return self._features(X), [], {}
         if is_pictures(X):
@@ -307,7 +307,7 @@ class Classifier(Estimator):
         return state
 
     def _class_options(self, classes: Classes) -> dict[str, object]:
-        """The options that name classes."""
+        """Returns the options that name classes."""
         weights = self.class_weight
         if not isinstance(weights, Mapping):
             return {"class_weight": weights}
@@ -326,7 +326,7 @@ class Classifier(Estimator):
         fresh: bool,
         partial: bool,
     ) -> None:
-        """The classes are not `known` where the labels are still in a source."""
+        """Trains and adopts the model. `known` is None if the labels are a column of the data."""
         classes = known or Classes(np.array([]), [], multilabel=False)
         options |= self._class_options(classes) | {"seed": self._seed(), "threads": self._threads()}
         options |= {"device": self.device, "precision": self.precision, "memory": self.memory}
@@ -357,9 +357,9 @@ class Classifier(Estimator):
         classes = known or Classes.of_names(
             model.classes, model.task is _native.Task.multilabel, None
         )
-        carried_on = partial and not fresh
-        earlier = self.history_ if carried_on else {}
-        self._adopt(model, classes, rows + (self._rows_seen if carried_on else 0))
+        continued = partial and not fresh
+        earlier = self.history_ if continued else {}
+        self._adopt(model, classes, rows + (self._rows_seen if continued else 0))
         for name, values in earlier.items():
             values += self.history_.get(name, [])
             self.history_[name] = values
@@ -369,7 +369,7 @@ class Classifier(Estimator):
         self._after_training()
 
     def _requests(self, classes: Classes) -> dict[str, Any]:
-        """Further arguments for the engine's training."""
+        """Returns further keyword arguments for `_native.train`."""
         return {}
 
     def _after_training(self) -> None:

@@ -1,4 +1,4 @@
-"""Users' X, of any kind, as a matrix, a sparse matrix or a frame that the engine reads."""
+"""Converts any X to a matrix, a sparse matrix or a frame that the engine reads."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -18,7 +18,7 @@ def made_up_names(count: int) -> list[str]:
 
 
 def type_options(X: Any, column_types: Mapping[str | int, str] | None) -> list[str]:
-    """The engine's `type` option: pandas's categories, and then the user's choices."""
+    """Returns the engine's `type` option: pandas's categories, overridden by `column_types`."""
     if not isinstance(column_types, Mapping | None):
         raise TypeError(f"column_types takes a dict, not {column_types!r}")
     names = _names(X)
@@ -33,7 +33,7 @@ def type_options(X: Any, column_types: Mapping[str | int, str] | None) -> list[s
 
 
 def for_training(X: Any, *, typed: bool) -> tuple[Features, list[str]]:
-    """Also the names of a matrix's columns. Columns that are `typed` need a frame."""
+    """Returns the features, and a matrix's column names. `typed` columns need a frame."""
     if is_sparse(X):
         return sparse_matrix(X), []
     names = _names(X)
@@ -42,7 +42,7 @@ def for_training(X: Any, *, typed: bool) -> tuple[Features, list[str]]:
 
 
 def labelled_source(X: Any) -> _native.Arrays:
-    """Files, or an Arrow table, of which one column has the labels."""
+    """Wraps files or an Arrow table in which one column has the labels."""
     paths = [X] if isinstance(X, str | os.PathLike) else X
     if isinstance(paths, list | tuple) and all(isinstance(p, str | os.PathLike) for p in paths):
         return _native.Arrays(_native.Source(paths))
@@ -54,14 +54,14 @@ def labelled_source(X: Any) -> _native.Arrays:
 
 
 def for_validation(X: Any, training: Features, names: list[str]) -> Features:
-    """Rows for a model that is yet to be trained on `training`, whose columns have these names."""
+    """Converts validation rows to match `training`, whose columns have these names."""
     if isinstance(training, _native.Frame) or _names(X) not in ([], names):
         return _as_frame(X, _names(X))
     return for_training(X, typed=False)[0]
 
 
 def for_model(X: Any, model: _native.Model, estimator: str) -> Features:
-    """A frame's columns go by name, and any others by position."""
+    """Converts X for a fitted model. A frame's columns match by name, and others by position."""
     if is_sparse(X):
         return _checked(sparse_matrix(X), X.shape[1], model, estimator)
     names, wanted = _names(X), model.feature_names
@@ -93,7 +93,7 @@ def _is_pandas(X: Any) -> bool:
 
 
 def _is_arrow(X: Any) -> bool:
-    """A dataset, or a table with Arrow's stream interface, which a single column has as well."""
+    """Detects an Arrow dataset or table. A single column streams too, but has no schema."""
     streams = hasattr(X, "__arrow_c_stream__") or hasattr(X, "scanner")
     return streams and hasattr(X, "schema") and not _is_pandas(X)
 
@@ -114,7 +114,7 @@ def _names(X: Any) -> list[str]:
 
 
 def _as_matrix(X: Any) -> np.ndarray | None:
-    """Nothing where X has more than numbers in it."""
+    """Returns None if X holds anything but numbers."""
     if _is_arrow(X):
         return None
     if _is_pandas(X):

@@ -17,7 +17,7 @@ class SoftmaxRegression(OneModel):
     Parameters
     ----------
     C : the inverse strength of the L2 penalty; `float("inf")` means none.
-    tol : stop when the estimated distance to the optimum is this share of the objective.
+    tol : stop when the estimated distance to the optimum is this fraction of the objective.
     max_iter : the most iterations of the solver.
     class_weight : a dict of weights by class, or "balanced".
     column_types : a dict from columns, by name or position, to "number", "boolean", "category",
@@ -106,11 +106,11 @@ class SoftmaxRegression(OneModel):
         return options | {"tolerance": self.tol, "max_iterations": self.max_iter}
 
     def _seed(self) -> object:
-        # The full-batch solver draws nothing, so it must not move NumPy's global generator on.
+        # The full-batch solver is deterministic, so it must not advance NumPy's global generator.
         return 0 if self.random_state is None else super()._seed()
 
     def _streamed(self, options: dict[str, object], rows: int) -> dict[str, object]:
-        # The penalty is shared among all the rows so far, not only these.
+        # The penalty is spread over all the rows seen so far, not only these.
         if self.__sklearn_is_fitted__() and isinstance(self.C, numbers.Real):
             options["C"] = self.C * (1 + self._rows_seen / rows)
         return options

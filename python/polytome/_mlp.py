@@ -29,7 +29,7 @@ class MLPClassifier(OneModel):
     early_stopping : watch the loss on a stratified `validation_fraction`, not the training loss.
     n_iter_no_change, tol : stop after this many epochs in which that loss fell by less than `tol`,
         and keep the best weights. 0 epochs means never.
-    dropout : the share of each hidden layer's outputs that training zeroes.
+    dropout : the fraction of each hidden layer's outputs that training zeroes.
     weight_decay : decoupled decay; None is 0.01 for "adamw" and otherwise 0.
     momentum, nesterovs_momentum : for "sgd".
     beta_1, beta_2, epsilon : for Adam; `epsilon` also for "rmsprop".
@@ -183,7 +183,7 @@ class MLPClassifier(OneModel):
         if not fresh:
             return options
 
-        # A value of the wrong type goes to the engine as it is, to be named there.
+        # A value of the wrong type goes to the engine unchanged, so that its error names it.
         l2: object = self.alpha
         counted = isinstance(batch_size or 0, numbers.Integral)
         if isinstance(l2, numbers.Real) and self.alpha > 0 and counted:

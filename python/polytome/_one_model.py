@@ -1,4 +1,4 @@
-"""Estimators that are one network or linear model: they show their weights, and can train on."""
+"""Estimators of one network or linear model expose their weights and can continue training."""
 
 from typing import Any, TypeVar
 
@@ -78,11 +78,11 @@ class OneModel(Classifier):
         )
 
     def _streamed(self, options: dict[str, object], rows: int) -> dict[str, object]:
-        """The options for `rows` more rows of a stream."""
+        """Adjusts the options for a `partial_fit` on `rows` more rows."""
         return options
 
     def _weights(self, member: int) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Each layer's weights and biases, for features as the user gives them."""
+        """Returns each layer's weights and biases, for unscaled features."""
         self._require_fitted()
         parameters = self._model.unscaled_parameters(member)
         parameters.flags.writeable = False  # Changing them would not change the model.

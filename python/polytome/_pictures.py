@@ -1,4 +1,4 @@
-"""Pictures as the engine reads them: an array of pixels, or a list of paths."""
+"""Converts pictures to what the engine reads: an array of pixels, or a list of paths."""
 
 import importlib.util
 import os
@@ -14,7 +14,7 @@ _ENDINGS = (".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".tif", ".tiff")
 
 
 def is_pictures(X: Any) -> bool:
-    """An array with three or four axes, or a sequence of pictures or of their paths."""
+    """Detects an array with three or four axes, or a sequence of pictures or of their paths."""
     if getattr(X, "ndim", 1) != 1 or not hasattr(X, "__iter__"):
         return getattr(X, "ndim", 1) in (3, 4)
     first = next(iter(X), None) if hasattr(X, "__len__") else None

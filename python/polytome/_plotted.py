@@ -1,4 +1,4 @@
-"""An estimator or a Keras-style model, as the plots need it."""
+"""Gives the plots one interface to estimators and Keras-style models."""
 
 import json
 from collections.abc import Mapping
@@ -18,7 +18,7 @@ from polytome.keras.models import Sequential
 
 
 def curves_of(source: Any) -> Mapping[str, Any]:
-    """Each score by epoch."""
+    """Returns each score's values by epoch."""
     if isinstance(source, Sequential):
         source = source.history
     if isinstance(source, History):
@@ -68,7 +68,7 @@ class Plotted:
         return points
 
     def codes(self, y: ArrayLike, rows: int) -> np.ndarray:
-        """Each row's class, as an index into `names`."""
+        """Returns each row's class as an index into `names`."""
         if self.is_keras:
             targets = np.asarray(y).reshape(rows, -1)
             return targets.argmax(axis=1) if targets.shape[1] > 1 else targets[:, 0]
@@ -96,7 +96,7 @@ class Plotted:
         return self.engine.activations(rows, depth, 0, default_threads()).reshape(len(rows), -1)
 
     def one_layer(self, depth: int, inputs: np.ndarray) -> np.ndarray:
-        """What the layer alone makes of these inputs."""
+        """Returns the outputs of this layer alone, given its inputs."""
         member = self.engine.member(0)
         layer = member.layers[depth]
         weights, biases = list(layer_weights(member.layers, member.parameters))[depth]

@@ -13,7 +13,7 @@ class NotFittedError(ValueError, AttributeError):
 
 
 def exception(name: str, otherwise: type[Exception]) -> Any:
-    """scikit-learn's own error or warning class in a program that uses scikit-learn."""
+    """Returns scikit-learn's error or warning class if the program has imported scikit-learn."""
     if sys.modules.get("sklearn") is None:
         return otherwise
     return getattr(importlib.import_module("sklearn.exceptions"), name)

@@ -1,4 +1,4 @@
-"""Users' labels to the engine's targets, and the model's class names back to labels."""
+"""Converts users' labels to the engine's targets, and the model's class names back to labels."""
 
 import re
 import warnings
@@ -53,14 +53,14 @@ class Classes:
 
     @property
     def kind(self) -> str:
-        """A NumPy type that gives the values back from the names."""
+        """Returns a NumPy type that converts the names back to the values."""
         values = self.values
         if values.dtype == object and not isinstance(values[0], str):
             values = np.array(values.tolist())
         return values.dtype.kind if values.dtype.kind in "OSU" else str(values.dtype)
 
     def name_of(self, value: Any) -> Any:
-        """The model's name for a class. Anything else stays as it is, for the engine to judge."""
+        """Returns the model's name for a class. Other values pass on for the engine to check."""
         return self._names_by_value.get(value, value)
 
     @cached_property
@@ -68,7 +68,7 @@ class Classes:
         return dict(zip(self.values.tolist(), self.names, strict=True))
 
     def encode(self, targets: np.ndarray) -> dict[str, Any]:
-        """The targets, as arguments for `_native.Arrays`."""
+        """Returns the targets as keyword arguments for `_native.Arrays`."""
         if self.multilabel != (targets.ndim == 2):
             wanted = "a 0/1 column per label" if self.multilabel else "one label per row"
             raise ValueError(f"y must have {wanted}, as in training")
@@ -103,7 +103,7 @@ def _is_missing(label: object) -> bool:
 
 
 def target_array(y: Any, rows: int | None = None) -> np.ndarray:
-    """One label per row, or a float32 matrix of 0, 1 and NaN for multi-label."""
+    """Returns one label per row or, for multi-label, a float32 matrix of 0, 1 and NaN."""
     if y is None:
         raise ValueError("training requires y to be passed, but the target y is None")
     targets = np.asarray(y.toarray() if hasattr(y, "toarray") else y)
@@ -153,7 +153,7 @@ def _labels(labels: np.ndarray) -> np.ndarray:
 
 
 def group_codes(groups: Any) -> np.ndarray:
-    """A number per row that is equal within a group. A row with no group is one of its own."""
+    """Returns each row's group as a number. A row with no group forms a group of its own."""
     values = np.asarray(groups, object)
     if values.ndim != 1:
         raise ValueError(f"groups must have one value per row, but its shape is {values.shape}")
@@ -165,13 +165,13 @@ def group_codes(groups: Any) -> np.ndarray:
 
 
 def time_values(times: Any) -> np.ndarray:
-    """Numbers or dates as float64, with NaN for a missing one."""
+    """Converts numbers or dates to float64, with NaN for a missing one."""
     values = np.asarray(times)
     if values.ndim != 1:
         raise ValueError(f"times must have one value per row, but its shape is {values.shape}")
     if values.dtype.kind in "iuf":
         return np.ascontiguousarray(values, np.float64)
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # NumPy says that it takes a zone's times to UTC.
+        warnings.simplefilter("ignore")  # NumPy warns when it converts zoned times to UTC.
         dates = values.astype("datetime64[us]")
     return np.where(np.isnat(dates), np.nan, dates.astype(np.float64))

@@ -1,4 +1,4 @@
-"""What both front ends need to run the engine's training: settings, threads and progress."""
+"""The estimators and the Keras API share these helpers for settings, threads and progress."""
 
 import os
 import shutil
@@ -13,7 +13,7 @@ from polytome import _native
 
 
 def settings_of(options: Mapping[str, object]) -> list[tuple[str, str]]:
-    """Options as the engine's text. None leaves one out, and a list repeats it."""
+    """Converts options to (name, text) pairs. None leaves one out, and a list repeats it."""
 
     def text(value: object) -> str:
         return str(value).lower() if isinstance(value, bool | np.bool_) else str(value)
@@ -27,7 +27,7 @@ def settings_of(options: Mapping[str, object]) -> list[tuple[str, str]]:
 
 
 def default_threads() -> int:
-    """0 for every core, unless OMP_NUM_THREADS limits this process, as joblib does its workers."""
+    """Returns 0 for every core, unless OMP_NUM_THREADS sets a limit, as in joblib's workers."""
     limit = os.environ.get("OMP_NUM_THREADS", "")
     return min(int(limit), _native.available_threads()) if limit.isdecimal() else 0
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 
 class _Pretrained(NamedTuple):
-    network: Any  # From pictures to one row of features each.
+    network: Any  # The network maps each picture to one row of features.
     size: int
     mean: Sequence[float]
     deviation: Sequence[float]
@@ -36,7 +36,7 @@ def _from_transformers(name: str) -> _Pretrained:
         states = output.last_hidden_state
         if states.ndim == 4:
             return states.mean((2, 3))
-        # The class token sums up the picture, and the others keep its small things.
+        # The class token summarizes the picture, and the mean of the other tokens keeps details.
         return importlib.import_module("torch").cat([states[:, 0], states[:, 1:].mean(1)], 1)
 
     network.register_forward_hook(one_row)

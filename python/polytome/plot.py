@@ -26,7 +26,7 @@ from polytome._plotted import Plotted, curves_of
 
 __all__ = ["calibration", "confusion_matrix", "decision_regions", "history", "layer_units"]
 
-# The palette and the markers of the report. The first 40 pairs all differ.
+# The palette and the markers match the report's. The first 40 pairs all differ.
 COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#333333", "#a89c00"]
 _MARKERS = "o^sDv"
 _GRID = 300
@@ -95,7 +95,7 @@ def layer_units(
         rows = math.ceil(count / columns)
         figure = plt.figure(figsize=(4.2 * columns, 3.4 * rows), layout="constrained")
         axes = [figure.add_subplot(rows, columns, unit + 1) for unit in range(count)]
-    # What the activation makes of a sum of 0; for ReLU, the least that it can give above that.
+    # The contour is at the activation of 0 or, for ReLU, just above it.
     level = {"sigmoid": 0.5, "relu": 1e-9}.get(layers[depth].activation.name, 0)
     used = list(np.ravel(np.array(axes, object)))[: values.shape[1]]
     for unit, ax in enumerate(used):
@@ -149,16 +149,16 @@ def history(model: Any, *, score: str = "loss", ax: Axes | None = None) -> Axes:
 
 
 def confusion_matrix(model: Any, X: Any, y: ArrayLike, *, ax: Axes | None = None) -> Axes:
-    """Rows by true and predicted class, shaded by their share of the true class."""
+    """Rows by true and predicted class, shaded by their fraction of the true class."""
     plotted = Plotted(model)
     plotted.require_one_class("confusion_matrix")
     scores = plotted.evaluate(X, y)
     names = [entry["class"] for entry in scores["per_class"]]
     counts = np.array(scores["confusion"])[:, : len(plotted.names)]
-    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    fractions = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     ax = ax or _new_axes(min(4.8 + 0.2 * len(names), 11))
-    # The root makes rare mistakes visible.
-    image = ax.imshow(shares, "Blues", PowerNorm(0.5, 0, 1), interpolation="nearest")
+    # A square-root colour scale makes rare mistakes visible.
+    image = ax.imshow(fractions, "Blues", PowerNorm(0.5, 0, 1), interpolation="nearest")
     ax.figure.colorbar(image, ax=ax, label="Share of the true class", shrink=0.8)
     if len(names) <= _MOST_NAMES:
         turned: dict[str, Any] = (
@@ -167,7 +167,7 @@ def confusion_matrix(model: Any, X: Any, y: ArrayLike, *, ax: Axes | None = None
         ax.set_xticks(range(counts.shape[1]), plotted.names, parse_math=False, **turned)
         ax.set_yticks(range(len(names)), names, parse_math=False)
         for row, column in np.argwhere(counts):
-            colour = "white" if shares[row, column] > 0.4 else "black"
+            colour = "white" if fractions[row, column] > 0.4 else "black"
             ax.text(
                 column,
                 row,
@@ -216,7 +216,7 @@ def _new_axes(height: float = 4.4) -> Axes:
 
 
 def _plane_around(points: np.ndarray) -> tuple[tuple[float, float, float, float], np.ndarray]:
-    """The plane's edges, and the middle of each of its cells from the lower left."""
+    """Returns the plane's edges, and the middle of each of its cells from the lower left."""
     low, high = np.nanmin(points, axis=0), np.nanmax(points, axis=0)
     margin = np.where(high > low, 0.08 * (high - low), 1)
     low, high = low - margin, high + margin
@@ -245,7 +245,7 @@ def _scatter(
 
 
 def _legend(ax: Axes, **options: Any) -> None:
-    """Names stay as they are, where matplotlib would drop "_a" and typeset "$a$"."""
+    """Adds a legend with literal names. matplotlib would drop "_a" and typeset "$a$"."""
     marks = [mark for mark in ax.collections if isinstance(mark, PathCollection)]
     legend = ax.legend(marks, ["."] * len(marks), **options)
     for text, mark in zip(legend.get_texts(), marks, strict=True):

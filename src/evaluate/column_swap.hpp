@@ -8,7 +8,7 @@
 
 namespace polytome {
 
-/// Rows as a model's predictor reads them, in memory of their own.
+/// Owns a copy of some rows, encoded as the model's predictor reads them.
 class InputRows {
  public:
   explicit InputRows(const Model& model) : state_(model.state()) {}
@@ -29,7 +29,7 @@ class InputRows {
 /// Throws a UsageError for a model of pictures.
 void require_columns(const Model& model);
 
-/// Predicts for rows in which one column at a time takes another row's value. For one thread.
+/// Predicts for rows with one column at a time taken from another row. It is not thread-safe.
 class ColumnSwap {
  public:
   /// The results for (row, feature) are at `index` in the predictions.
@@ -38,7 +38,7 @@ class ColumnSwap {
 
   ColumnSwap(const Model& model, Wanted wanted);
 
-  /// One row with each column's typical value: a number's fill, a blend of the categories, no text.
+  /// Returns a row of typical values: a number's fill, a blend of the categories, and no text.
   [[nodiscard]] const InputRows& typical() const { return typical_; }
 
   /// Visits, now or at `flush`, each feature in which the two rows differ.
@@ -55,18 +55,18 @@ class ColumnSwap {
 
   const Model& model_;
   Wanted wanted_;
-  std::vector<std::uint32_t> features_;  // per input; empty where they are the same
+  std::vector<std::uint32_t> features_;  // It maps inputs to features; empty means one to one.
   InputRows typical_;
   InputRows variants_;
-  std::vector<std::pair<std::size_t, std::size_t>> pending_;  // each variant's row and feature
+  std::vector<std::pair<std::size_t, std::size_t>> pending_;  // [variant] of (row, feature)
   Predictions predictions_;
 };
 
-/// `swap` must want logits alone.
+/// Finds each row's `count` columns of largest effect. `swap` must request only logits.
 void explain_cells(const Model& model, ColumnSwap& swap, const Cells& cells, CellSource source,
                    std::size_t count, Reasons& reasons);
 
-/// Its column's name or, for one that has none, its index as LIBSVM or an array counts it.
+/// Returns the feature's column name or else "x" and its index, as LIBSVM or an array counts it.
 std::string feature_name(const Schema& schema, std::size_t feature);
 
 }  // namespace polytome

@@ -1,4 +1,4 @@
-// An Evaluation for people and for programs.
+// This file formats an Evaluation as text and as JSON.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -41,8 +41,8 @@ std::string headline(const Evaluation& result) {
         fmt::format("(always answering the commonest class: {})",
                     decimal(result.baseline_accuracy)));
     add("Balanced accuracy", result.balanced_accuracy);
-    for (const auto& [k, share] : result.top_k_accuracy)
-      add(fmt::format("Top-{} accuracy", k), share);
+    for (const auto& [k, accuracy] : result.top_k_accuracy)
+      add(fmt::format("Top-{} accuracy", k), accuracy);
     add("Macro F1", result.macro_f1);
     add("Average precision", result.average_precision);
   }
@@ -66,7 +66,7 @@ std::string class_table(const Evaluation& result) {
   return table_of(lines);
 }
 
-/// Nothing if it is too wide. With `numbered`, classes head their columns by number.
+/// Returns "" if the matrix is too wide. With `numbered`, the column headings are class numbers.
 std::string confusion_matrix(const Evaluation& result, bool numbered) {
   const std::size_t predictable = result.per_class.size() - result.unseen_classes.size();
   if (3 * predictable > page_width) return "";
@@ -155,8 +155,8 @@ Json json_of(const Evaluation& result) {
     json["baseline_accuracy"] = result.baseline_accuracy;
     json["balanced_accuracy"] = result.balanced_accuracy;
     json["top_k_accuracy"] = Json::object();
-    for (const auto& [k, share] : result.top_k_accuracy)
-      json["top_k_accuracy"][std::to_string(k)] = share;
+    for (const auto& [k, accuracy] : result.top_k_accuracy)
+      json["top_k_accuracy"][std::to_string(k)] = accuracy;
     json["unseen_classes"] = result.unseen_classes;
     json["confusion"] = result.confusion;
   }

@@ -10,7 +10,7 @@
 namespace polytome {
 namespace {
 
-/// ln(p / (1 − p)) of one class or label.
+/// Returns ln(p / (1 − p)) for one class or label.
 double log_odds(Task task, std::span<const float> logits, std::size_t chosen) {
   if (task == Task::binary) return chosen == 1 ? logits[0] : -logits[0];
   if (task == Task::multilabel) return logits[chosen];
@@ -27,7 +27,7 @@ double log_odds(Task task, std::span<const float> logits, std::size_t chosen) {
 
 void explain_cells(const Model& model, ColumnSwap& swap, const Cells& cells, CellSource source,
                    std::size_t count, Reasons& reasons) {
-  source.remarks = nullptr;  // Prediction has made them.
+  source.remarks = nullptr;  // Prediction has already reported these cells' problems.
   InputRows rows(model);
   rows.append(cells, source);
   Predictions actual;
@@ -46,11 +46,11 @@ void explain_cells(const Model& model, ColumnSwap& swap, const Cells& cells, Cel
                                    : actual.decisions[r];
     auto effect = static_cast<float>(log_odds(model.task(), logits, chosen) -
                                      log_odds(model.task(), logits_of(swapped, index), chosen));
-    auto carried = static_cast<std::int32_t>(feature);
+    auto inserted = static_cast<std::int32_t>(feature);
     for (std::size_t i = r * count; i < (r + 1) * count; ++i) {
       if (std::abs(effect) <= std::abs(reasons.effects[i])) continue;
       std::swap(effect, reasons.effects[i]);
-      std::swap(carried, reasons.features[i]);
+      std::swap(inserted, reasons.features[i]);
     }
   };
   for (std::size_t r = 0; r < cells.rows; ++r) swap.swap(rows, r, swap.typical(), 0, rank);

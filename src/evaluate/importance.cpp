@@ -15,7 +15,7 @@ namespace {
 
 constexpr Wanted for_scoring{.logits = true, .log_probabilities = true, .decisions = true};
 
-/// One row's loss and error; for multi-label, the means over its known labels.
+/// Returns one row's loss and error or, for multi-label, their means over its known labels.
 std::pair<double, double> faults_of(const Truth& truth, std::size_t row, std::size_t classes,
                                     const Predictions& predictions, std::size_t index) {
   if (!truth.labels.empty()) {

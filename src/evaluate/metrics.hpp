@@ -16,7 +16,7 @@ namespace polytome {
 
 Json json_of(const Evaluation& result);
 
-/// Gathers predictions and the truth, some rows at a time.
+/// Accumulates scores from predictions and true labels, a chunk at a time.
 class Metrics {
  public:
   explicit Metrics(const Model& model);
@@ -52,11 +52,11 @@ class Metrics {
   std::size_t classes_;
   Evaluation result_;
   double loss_ = 0;
-  std::size_t scored_ = 0;  // rows of known classes, or known label cells
+  std::size_t scored_ = 0;  // This counts rows of known classes, or known multi-label cells.
   std::size_t right_rows_ = 0;
   std::vector<Counts> label_counts_;
   std::vector<Ranking> rankings_;
-  std::vector<std::size_t> rows_by_rank_;  // of the true class
+  std::vector<std::size_t> rows_by_rank_;  // This counts rows by the rank of their true class.
   double squared_errors_ = 0;
   std::array<ReliabilityBin, 15> bin_sums_{};
   std::size_t forecasts_ = 0;

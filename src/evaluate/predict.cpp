@@ -1,4 +1,4 @@
-// Predictions for a file, as CSV or JSON Lines.
+// This file writes predictions as CSV or JSON Lines.
 #include "polytome/predict.hpp"
 
 #include <fmt/compile.h>
@@ -20,7 +20,7 @@ namespace {
 
 using Format = PredictOptions::Format;
 
-/// Lays out the rows of one run.
+/// Formats the output rows of one run.
 class RowWriter {
  public:
   struct Scratch {
@@ -76,7 +76,7 @@ class RowWriter {
     return csv() ? line + '\n' : line;
   }
 
-  /// The classes that are in every set.
+  /// Returns the classes that are in every prediction set.
   [[nodiscard]] std::vector<std::string> unbounded_classes() const {
     std::vector<std::string> names;
     for (std::size_t j = 0; j < thresholds_.size(); ++j) {
@@ -155,7 +155,7 @@ class RowWriter {
     append_classes([&](std::size_t j) { return decisions[j] != 0; }, out);
   }
 
-  /// Returns how many were chosen.
+  /// Appends the chosen classes as one cell, and returns their number.
   template <class IsChosen>
   std::size_t append_classes(const IsChosen& is_chosen, std::string& out) const {
     std::vector<std::string_view> labels;
@@ -177,13 +177,13 @@ class RowWriter {
 
   const Model& model_;
   const PredictOptions& options_;
-  std::size_t kept_;  // the chunks' last text slots
+  std::size_t kept_;  // The kept columns are this many text slots at the end of a chunk.
   std::size_t top_;
   std::size_t reasons_;
   std::size_t first_class_;
   std::vector<float> thresholds_;
   std::vector<std::string> names_;
-  std::vector<std::string> leads_;  // what comes before each value in a row
+  std::vector<std::string> leads_;  // Each value in a row follows its separator or JSON key.
   std::vector<std::string> class_cells_;
 };
 

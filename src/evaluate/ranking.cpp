@@ -9,7 +9,7 @@
 namespace polytome {
 namespace {
 
-/// A float's exponent and its first eight digits, counted down from ½.
+/// Returns a bin number, counted down from ½, from a float's exponent and top 8 mantissa bits.
 constexpr std::uint32_t steps_below_half(float value) {
   constexpr int dropped_digits = 15;
   return (std::bit_cast<std::uint32_t>(0.5F) - std::bit_cast<std::uint32_t>(value)) >>
@@ -65,8 +65,8 @@ void Ranking::finish(ClassScores& scores) {
   std::size_t positives = 0;
   for (const Tie& tie : ties) positives += tie.positives;
 
-  double precisions = 0;  // at each positive's score
-  double inversions = 0;  // pairs in which the negative scores higher; a tie is half
+  double precisions = 0;  // This sums the precision at each positive's score.
+  double inversions = 0;  // This counts pairs whose negative scores higher; a tie counts half.
   std::size_t hits = 0;
   std::size_t misses = 0;
   for (const Tie& tie : ties) {

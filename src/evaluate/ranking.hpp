@@ -7,7 +7,7 @@
 
 namespace polytome {
 
-/// One class's probabilities, on its own rows and on the others. Past `most_exact` of them it
+/// Collects one class's probabilities on its positive and negative rows. Past `most_exact` rows it
 /// keeps only counts, in bins that are 0.4% wide relative to the nearer of 0 and 1.
 class Ranking {
  public:
@@ -22,7 +22,7 @@ class Ranking {
   void finish(ClassScores& scores);
 
  private:
-  /// Rows that rank alike.
+  /// Counts the rows that have the same rank.
   struct Tie {
     std::uint32_t positives = 0;
     std::uint32_t negatives = 0;
@@ -35,7 +35,7 @@ class Ranking {
   std::size_t most_exact_;
   std::vector<float> positives_;
   std::vector<float> negatives_;
-  std::vector<Tie> bins_;  // the likeliest first
+  std::vector<Tie> bins_;  // The highest probabilities come first.
 };
 
 }  // namespace polytome

@@ -9,14 +9,14 @@
 
 namespace polytome {
 
-/// An even sample of a stream's labelled rows of the model's classes. Each row draws a number from
-/// its place in the stream, and the lowest draws stay.
+/// Samples uniformly from the rows that have one of the model's classes. Each row draws a random
+/// number that is seeded by its position in the stream, and the rows with the lowest draws stay.
 class RowSample {
  public:
   explicit RowSample(const Model& model);
 
   void add(const ScoredRows& rows);
-  /// After the last rows: leaves at most 10,000 of them, in random order.
+  /// Leaves at most 10,000 rows, in random order. Call it after the last `add`.
   void settle();
 
   [[nodiscard]] std::size_t size() const { return draws_.size(); }
@@ -36,8 +36,8 @@ class RowSample {
 
 Json json_of(const Importance& column);
 
-/// Permutation importance on a settled sample of two rows or more, from about `most_predictions`
-/// altered rows.
+/// Computes permutation importance from about `most_predictions` altered rows. The sample must be
+/// settled and have at least two rows.
 std::vector<Importance> importance_in(const Model& model, const RowSample& sample,
                                       std::size_t most_predictions, std::size_t threads);
 

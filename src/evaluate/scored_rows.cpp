@@ -41,7 +41,7 @@ ScoredData score_file(const Model& model, const Data& data, const EvaluateOption
   return {header.source, parser.names()};
 }
 
-/// The targets of arrays, whatever their form.
+/// Presents the targets of arrays as a Truth, whichever form they were given in.
 class ArrayTruth {
  public:
   ArrayTruth(const Model& model, const Arrays& arrays, std::size_t rows) {

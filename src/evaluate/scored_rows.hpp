@@ -1,4 +1,4 @@
-// Labelled rows beside a model's predictions for them, which is what every score is made from.
+// Every score is computed from labelled rows paired with a model's predictions for them.
 #pragma once
 
 #include <functional>
@@ -14,19 +14,19 @@
 
 namespace polytome {
 
-/// Consecutive rows. Everything is borrowed.
+/// Borrows some consecutive rows, with their predictions and true labels.
 struct ScoredRows {
   const Cells& cells;
   CellSource source;
   const Predictions& predictions;
   Truth truth;
-  const Reader* reader = nullptr;  // Null for a matrix.
-  std::size_t first = 0;           // How many rows came before these.
+  const Reader* reader = nullptr;  // A matrix has no reader.
+  std::size_t first = 0;           // This many rows came before these.
 };
 
 struct ScoredData {
   std::string source;
-  std::vector<std::string> classes;  // The model's, and then any that it lacks.
+  std::vector<std::string> classes;  // The model's classes come first, then any that it lacks.
 };
 
 /// Streams the data through the model. Calls to `visit` come in order, and never overlap.

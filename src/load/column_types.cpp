@@ -25,8 +25,8 @@ bool is_named_as_identifier(const std::string& name) {
          words == " index " || (name.size() > 2 && (name.ends_with("Id") || name.ends_with("ID")));
 }
 
-/// Whole numbers that all differ, and either fill their range as a counter does or have such a
-/// name.
+/// An identifier holds distinct whole numbers, and either fills its range as a counter does or has
+/// a name like "id".
 bool is_numeric_identifier(const Table& table, const TableColumn& column) {
   if (table.rows < 10) return false;
   const bool named = is_named_as_identifier(column.name);
@@ -54,7 +54,7 @@ bool is_numeric_identifier(const Table& table, const TableColumn& column) {
   return counts_up || (repeats == 0 && is_telling);
 }
 
-/// Nothing for a blank column.
+/// Returns nothing for a blank column.
 std::optional<ColumnType> type_of_numbers(const Table& table, const TableColumn& column) {
   std::size_t row = 0;
   while (row < table.rows && std::isnan(table.number(row, column.slot))) ++row;
@@ -64,14 +64,14 @@ std::optional<ColumnType> type_of_numbers(const Table& table, const TableColumn&
   return is_numeric_identifier(table, column) ? ColumnType::identifier : ColumnType::number;
 }
 
-/// Scripts without spaces have about a word in two characters.
+/// Scripts without spaces have about one word for every two characters.
 double count_words(std::string_view text) {
   const auto wide = [](char c) { return static_cast<unsigned char>(c) >= 0xe3; };
   return 1 + static_cast<double>(std::ranges::count(text, ' ')) +
          static_cast<double>(std::ranges::count_if(text, wide)) / 2;
 }
 
-/// Nothing for a blank column. Also settles the order of dates.
+/// Returns nothing for a blank column. Also settles the order of day and month in dates.
 std::optional<ColumnType> type_of_texts(const Table& table, TableColumn& column) {
   std::unordered_map<std::string_view, std::size_t> counts;
   for (std::size_t row = 0; row < table.rows; ++row) ++counts[table.texts[column.slot][row]];
@@ -92,13 +92,13 @@ std::optional<ColumnType> type_of_texts(const Table& table, TableColumn& column)
   if (cells.filled() == 0) return std::nullopt;
   if (column.type || column.hint.type) return column.type ? column.type : column.hint.type;
 
-  // Measurements, with a few words such as "<0.5" in any number of cells.
+  // Measurements may include a few distinct words such as "<0.5", in any number of cells.
   const bool measured = distinct.numbers > 20 && distinct.others <= 3 && !cells.zero_padded;
   if (cells.is_numeric() || measured) {
     return cells.booleans > cells.numbers && !measured ? ColumnType::boolean : ColumnType::number;
   }
   if (cells.is_dates()) return ColumnType::date;
-  // A sample has a larger share of different cells than all the rows have.
+  // A sample has a larger fraction of distinct cells than the whole data has.
   const double levels = *column.hint.distinct;
   const double variety =
       ratio(levels, cells.filled()) * (table.is_surveyed ? ratio(table.rows, table.population) : 1);
@@ -148,7 +148,7 @@ void rebuild_numbers(Table& table, const std::vector<std::size_t>& features, Rem
   table.adopt(std::move(store));
 }
 
-/// Whether the values and the classes pair off one to one.
+/// Returns whether the values and the classes correspond one to one.
 template <class ValueOf>
 bool pairs_off(std::span<const std::int32_t> labels, const ValueOf& value_of) {
   std::map<std::int32_t, decltype(value_of(0))> values;
@@ -217,7 +217,7 @@ void settle_types(Table& table, Remarks gaps, ThreadPool& pool, const Notes& not
   for (TableColumn& column : columns) {
     names.push_back(column.name);
     if (is_useful(column)) continue;
-    if (column.type && !any_useful) {  // With nothing else to go by, it is more likely a feature.
+    if (column.type && !any_useful) {  // With no other column, it is likely a feature.
       column.type = column.in_texts ? ColumnType::text : ColumnType::number;
       continue;
     }

@@ -8,8 +8,8 @@
 
 namespace polytome {
 
-/// The columns that the first rows made look like numbers, but that must be read as text. `gaps`
-/// are by place in Table::columns.
+/// Returns the columns that looked numeric in the first rows, but must be read as text. `gaps` is
+/// indexed like Table::columns.
 std::vector<std::size_t> misread_columns(const Table& table, const Remarks& gaps);
 
 /// Keeps the columns that have a type, in order, each in the kind of slot that its type needs.
@@ -19,7 +19,7 @@ void arrange_columns(Table& table, Remarks& gaps);
 /// booleans lie in order in the number slots, and all else in the text slots.
 void settle_types(Table& table, Remarks gaps, ThreadPool& pool, const Notes& notes);
 
-/// "3 numbers: 'a', 'b', 'c'", for each type that occurs.
+/// Returns a line such as "3 numbers: 'a', 'b', 'c'" for each type that occurs.
 std::vector<std::string> describe_types(std::span<const std::string> names,
                                         std::span<const ColumnType> types);
 

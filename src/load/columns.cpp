@@ -32,7 +32,7 @@ Indices columns_where(const Header& header, const Predicate& predicate) {
   return found;
 }
 
-/// The columns that can be read, without the `excluded` ones.
+/// Returns the columns that can be read, without the `excluded` ones.
 Indices all_but(const Header& header, const Indices& excluded) {
   std::vector<bool> taken(header.columns.size());
   for (const std::size_t column : excluded) taken[column] = true;
@@ -43,7 +43,7 @@ Indices all_but(const Header& header, const Indices& excluded) {
   return rest;
 }
 
-/// The columns with these names or, failing that, the only one like each.
+/// Finds the column with each name or, failing that, the only one with the same loose_key.
 Indices find_names(const Header& header, std::span<const std::string> names,
                    std::vector<std::string>& missing) {
   constexpr std::size_t none = -1;
@@ -71,8 +71,8 @@ Indices find_names(const Header& header, std::span<const std::string> names,
   return found;
 }
 
-/// The columns in the places that `role` had in training, if the header has as many columns as
-/// training's, or as many without the unused ones, the targets or both.
+/// Returns the columns at the positions that `role` had in training. The header must have as many
+/// columns as training's, or as many without the unused ones, the targets or both.
 std::optional<Indices> by_role(const Header& header, const Schema& schema, Schema::Role role,
                                bool has_targets) {
   const Indices readable = all_but(header, {});
@@ -133,7 +133,7 @@ Indices targets_and_weight(const Columns& columns) {
   return taken;
 }
 
-/// The types that the options give, by column.
+/// Returns the type that the options give each column, if any.
 std::vector<std::optional<ColumnType>> given_types(const Header& header, const Options& options) {
   std::vector<std::optional<ColumnType>> types(header.columns.size());
   for (const std::string& entry : options.type) {
@@ -202,7 +202,7 @@ Indices match_features(const Header& header, const ModelParts& model, Indices ot
   return found;
 }
 
-/// The columns that the model's own targets have in this file.
+/// Returns the columns of this file that hold the model's own targets.
 Indices match_targets(const Header& header, const ModelParts& model, const Columns& columns,
                       bool one_column) {
   const Schema& schema = model.schema;
@@ -295,7 +295,7 @@ Columns match_columns(const Header& header, const ModelParts& model,
          count_of(wanted, "target column"), quote_some(names_of(header, columns.targets)),
          multilabel ? ", or give `label_separator`" : "");
   }
-  // Labels that have the model's names go by name, in whatever order they were given.
+  // Label columns that have the model's names are matched by name, whatever their order.
   if (std::vector<std::string> missing; multilabel) {
     Indices by_name = find_names(header, model.classes, missing);
     if (missing.empty() && std::ranges::is_permutation(by_name, columns.targets)) {

@@ -1,4 +1,4 @@
-// Which columns of a file are features, targets and weights.
+// These functions decide which columns of a file are features, targets and weights.
 #pragma once
 
 #include <optional>
@@ -20,30 +20,30 @@ struct Columns {
   std::optional<std::size_t> time;
 };
 
-/// The columns that `patterns` name, in order. A pattern that is no column's name may have *.
+/// Finds the columns that `patterns` name, in order. A pattern that names no column is a glob.
 std::vector<std::size_t> find_columns(const Header& header, std::span<const std::string> patterns);
 
-/// For a new model: the targets that the options name, or else the default ones, or none if the
-/// labels come separately; and every other column that is not dropped as a feature.
+/// Chooses a new model's columns. The targets are those that the options name, or else the default
+/// ones, or none if the labels come separately. Every other column not dropped is a feature.
 Columns choose_columns(const Header& header, const Options& options, bool has_targets);
 
-/// The columns that hold a model's features: by name where both sides have names, otherwise by
-/// position, perhaps without `others`.
+/// Finds the columns that hold a model's features: by name if both sides have names, and otherwise
+/// by position, perhaps skipping `others`.
 std::vector<std::size_t> match_features(const Header& header, const ModelParts& model,
                                         std::vector<std::size_t> others, const Notes& notes);
 
-/// The features and targets of a model in a file of labelled rows. Multi-label targets are one
-/// column of lists where `lists`.
+/// Finds a model's features and targets in a file of labelled rows. With `lists`, multi-label
+/// targets are one column of lists.
 Columns match_columns(const Header& header, const ModelParts& model,
                       std::span<const std::string> targets,
                       const std::optional<std::string>& weight, bool lists, const Notes& notes);
 
-/// For a new model's features: the types that the options give, and the slots that they or the
-/// header's hints call for.
+/// Describes a new model's features, with the types that the options give. Those types, or else the
+/// header's hints, decide between number and text slots.
 std::vector<TableColumn> plan_columns(const Header& header, std::span<const std::size_t> features,
                                       const Options& options);
 
-/// For a model's features, as match_features found them.
+/// Describes an existing model's features, as match_features found them.
 std::vector<TableColumn> model_columns(const Header& header, std::span<const std::size_t> features,
                                        const Encoder& encoder);
 

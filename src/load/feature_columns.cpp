@@ -34,7 +34,7 @@ void FeatureColumns::remark_on_gaps(const Chunk& chunk, Remarks& remarks) const 
   std::map<std::size_t, std::size_t> unreadable;
   for (const auto& [row, slot, text] : chunk.gaps) {
     const std::size_t j = number_features_[slot];
-    // Training saw gaps in this column, or is yet to decide what they mean.
+    // A gap is expected if training saw gaps in this column, or if there is no model yet.
     const bool expected =
         encoder_ == nullptr || (!encoder_->columns.empty() && encoder_->columns[j].indicator);
     if (!expected &&

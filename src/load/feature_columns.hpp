@@ -6,16 +6,16 @@
 
 namespace polytome {
 
-/// A reader's columns that hold features: what to select, and what to make of their gaps.
+/// Selects a reader's feature columns, and checks their missing and out-of-range values.
 class FeatureColumns {
  public:
-  /// For a new model.
+  /// Takes the planned columns of a new model.
   FeatureColumns(const Header& header, std::vector<TableColumn> planned);
-  /// For an existing one, with `features` from match_features.
+  /// Takes the columns of an existing model, with `features` from match_features.
   FeatureColumns(const Header& header, std::span<const std::size_t> features,
                  const ModelParts& model, const ReadOptions& options);
 
-  /// Counts the chunk's gaps. Throws a DataError for those that a model cannot bear.
+  /// Counts missing and unreadable cells. Throws a DataError if the model cannot accept them.
   void remark_on_gaps(const Chunk& chunk, Remarks& remarks) const;
   /// Counts the rows that have a number far outside a model's training range.
   void remark_on_ranges(const Chunk& chunk, Remarks& remarks) const;
@@ -31,7 +31,7 @@ class FeatureColumns {
   const Encoder* encoder_ = nullptr;
   std::vector<TableColumn> columns_;
   Selection selection_;
-  std::vector<std::size_t> number_features_;  // by slot
+  std::vector<std::size_t> number_features_;  // It maps each number slot to its feature.
   std::vector<std::optional<DateOrder>> date_orders_;
 };
 

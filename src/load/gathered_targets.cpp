@@ -104,7 +104,7 @@ void GatheredTargets::finish_lists(Examples& examples, const Notes& notes) {
   const auto lists_several = [](std::int64_t start, std::int64_t next) { return next > start + 1; };
   if (model_ == nullptr && !options_.label_separator &&
       std::ranges::adjacent_find(starts, lists_several) == starts.end()) {
-    for (std::size_t r = 0; r < examples.rows(); ++r) {  // A LIBSVM file of one class per row.
+    for (std::size_t r = 0; r < examples.rows(); ++r) {  // LIBSVM gave one class per row.
       *examples.labels.extend(1) = starts[r + 1] > starts[r] ? lists_.indices[starts[r]] : no_label;
     }
     return;
@@ -125,7 +125,7 @@ void GatheredTargets::finish_lists(Examples& examples, const Notes& notes) {
                examples.owned_targets.extend(examples.rows() * labels));
 }
 
-/// Replaces the numbers of spellings by sorted classes.
+/// Replaces each row's index into the label spellings by its index into the sorted classes.
 void GatheredTargets::finish_labels(Examples& examples, const Notes& notes) const {
   const std::vector<std::string>& spellings = parser_.names();
   SortedClasses classes = sort_into_classes(spellings);

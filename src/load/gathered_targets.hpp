@@ -5,7 +5,7 @@
 
 namespace polytome {
 
-/// What separates the labels in a column of lists, if that is what the target is.
+/// Returns the separator if the target is a column of label lists, and otherwise nothing.
 std::optional<std::string> label_separator(const Header& header, const ModelParts* model,
                                            const std::optional<std::string>& given, bool renamed);
 

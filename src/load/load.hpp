@@ -11,14 +11,14 @@ namespace polytome {
 /// The table needs more memory than it may have.
 class TooLarge : public std::exception {};
 
-/// How much of a table to load.
+/// Limits how much of a table is loaded.
 struct Portion {
-  std::size_t most_bytes = -1;  // Past it, loading throws TooLarge. Pictures have no limit.
-  /// If given, opens a reader to use in place of the whole data's.
+  std::size_t most_bytes = -1;  // Loading more throws TooLarge. Pictures have no limit.
+  /// If set, this opens a reader to use in place of the one for the whole data.
   std::function<std::unique_ptr<Reader>()> open;
 };
 
-/// One process's share of a table that is not in arrays.
+/// Opens one process's shard of a table that is not in arrays.
 std::unique_ptr<Reader> open_part(const Data& data, const Options& options, const ModelParts* model,
                                   RankPart share);
 
@@ -27,10 +27,10 @@ std::unique_ptr<Reader> open_part(const Data& data, const Options& options, cons
 Examples load_examples(const Data& data, const Options& options, const ModelParts* model,
                        ThreadPool& pool, const Notes& notes, const Portion& portion = {});
 
-/// The same for arrays whose targets are not wanted.
+/// Loads the features of arrays for a model, and ignores their targets.
 Examples load_features(const Arrays& arrays, const ModelParts& model, ThreadPool& pool);
 
-/// For a new model, from a reader whose columns need no second look. `on_rows` runs on this thread.
+/// Loads a new model's data in one pass, rereading no column. `on_rows` runs on this thread.
 Examples load_once(std::unique_ptr<Reader> reader, bool has_targets, const Options& options,
                    ThreadPool& pool, const Notes& notes,
                    std::function<void(std::size_t done)> on_rows);

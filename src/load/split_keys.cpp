@@ -20,7 +20,7 @@ SplitKeys::SplitKeys(const Header& header, const Columns& columns, Selection& se
 
 void SplitKeys::add(const Chunk& chunk, Examples& examples) const {
   for (std::size_t r = 0; columns_.group && r < chunk.rows; ++r) {
-    // A row with no group is one of its own.
+    // A row with no group forms a group of its own.
     const std::string key = canonical_category(chunk.text(r, first_slot_));
     examples.groups.push_back(key.empty() ? chunk.places[r] : XXH3_64bits(key.data(), key.size()));
   }

@@ -8,7 +8,7 @@ namespace polytome {
 /// Collects a file's group and time columns.
 class SplitKeys {
  public:
-  /// Adds them to the selection's text slots.
+  /// Adds both columns to the selection's text slots.
   SplitKeys(const Header& header, const Columns& columns, Selection& selection);
 
   void add(const Chunk& chunk, Examples& examples) const;

@@ -14,11 +14,11 @@ class TargetParser {
   TargetParser(const Header& header, const Columns& columns, Selection& selection,
                std::vector<std::string> known_classes, std::vector<std::string> missing_labels);
 
-  /// One index into names() per row, or no_label for a blank.
+  /// Writes one index into names() per row, or no_label for a blank.
   void labels(const Chunk& chunk, std::int32_t* out);
-  /// A row per row, whose indices are those of its labels in names().
+  /// Appends a sparse row for each row, whose indices are those of its labels in names().
   void lists(const Chunk& chunk, std::string_view separator, SparseRows& out);
-  /// [rows][targets] of 0, 1 or NaN.
+  /// Writes [rows][targets] of 0, 1 or NaN.
   void indicators(const Chunk& chunk, float* out) const;
   void weights(const Chunk& chunk, float* out) const;
 
@@ -34,10 +34,10 @@ class TargetParser {
   std::vector<std::string> missing_labels_;
 };
 
-/// Writes [rows][labels] of 0 and 1, and leaves out the labels past those.
+/// Writes [rows][labels] of 0 and 1, and ignores any index of `labels` or more.
 void spread_lists(const SparseMatrix& lists, std::size_t labels, float* out);
 
-/// Throws the DataError for labelled rows of which none has a class of the model.
+/// Throws the DataError which says that no row has one of the model's classes.
 [[noreturn]] void refuse_foreign_labels(std::string_view source, std::span<const std::string> found,
                                         std::span<const std::string> known);
 

@@ -10,12 +10,12 @@ namespace polytome {
 
 /// The true classes of some rows, in one of two forms.
 struct Truth {
-  /// Per row: a class, one past the model's for a class that it lacks, or no_label.
+  /// Each row has a class index or no_label. Classes that the model lacks follow its own.
   std::span<const std::int32_t> labels;
-  /// For multi-label: [rows][labels], where NaN is unknown.
+  /// Multi-label targets are [rows][labels], where NaN is unknown.
   std::span<const float> indicators;
 
-  /// Whether the row has one of a model's classes, or any known label.
+  /// Returns whether the row has one of the model's classes or, for multi-label, any known label.
   [[nodiscard]] bool is_known(std::size_t row, std::size_t classes) const {
     if (!labels.empty()) return static_cast<std::size_t>(labels[row]) < classes;
     return !std::ranges::all_of(indicators.subspan(row * classes, classes),
@@ -26,7 +26,7 @@ struct Truth {
 /// Reads the targets of a model's rows, a chunk at a time.
 class TruthReader {
  public:
-  /// Adds to the selection as TargetParser does. Without `missing_labels`, the model's hold.
+  /// Adds to the selection as TargetParser does. `missing_labels` defaults to the model's.
   TruthReader(const Header& header, const Columns& columns, Selection& selection,
               const ModelParts& model, std::optional<std::string> separator,
               const std::vector<std::string>& missing_labels = {})
@@ -35,7 +35,7 @@ class TruthReader {
         parser_(header, columns, selection, model.classes,
                 missing_labels.empty() ? model.schema.missing_labels : missing_labels) {}
 
-  /// Valid until the next call.
+  /// The result is valid until the next call.
   Truth read(const Chunk& chunk) {
     if (model_.task != Task::multilabel) {
       labels_.resize(chunk.rows);

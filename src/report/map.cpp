@@ -17,15 +17,15 @@ using Grid = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajo
 using Plane = Eigen::Matrix<double, Eigen::Dynamic, 2>;
 
 constexpr std::size_t most_points = 2'000;
-/// A class's center is shown only if it hides the rows that it comes from.
+/// A class's center is shown only if it averages enough rows to reveal none of them.
 constexpr std::size_t least_rows_for_center = 5;
 
 struct Projection {
-  Eigen::MatrixXf places;  // [row][axis]
-  Eigen::VectorXf shares;  // of the variance, per axis
+  Eigen::MatrixXf places;     // [row][axis]
+  Eigen::VectorXf explained;  // Each axis explains this fraction of the variance.
 };
 
-/// The leading principal components, by subspace iteration.
+/// Finds the leading principal components by subspace iteration.
 Projection principal_components(Grid values, Eigen::Index count) {
   values.rowwise() -= values.colwise().mean().eval();
   Random random(0, Stream::weights);
@@ -40,12 +40,12 @@ Projection principal_components(Grid values, Eigen::Index count) {
     }
   }
   Projection projection{values.lazyProduct(axes)};
-  projection.shares =
+  projection.explained =
       projection.places.colwise().squaredNorm() / std::max(values.squaredNorm(), 1e-30F);
   return projection;
 }
 
-/// Standardized. Sparse ones are folded into a few hundred columns, which keeps most distances.
+/// Standardizes dense inputs, or folds sparse ones into 256 columns, which keeps most distances.
 Grid dense_inputs(const Inputs& inputs, Eigen::Index rows) {
   if (const SparseMatrix& sparse = inputs.sparse; is_given(sparse)) {
     Grid values = Grid::Zero(rows, 256);
@@ -86,7 +86,7 @@ Plane project(const Model& model, const Inputs& inputs, Predictions& predictions
   for (const int k : {0, 1}) {
     map["axes"].push_back(
         fmt::format("Principal component {} of the scores ({:.0f}% of their variance)", k + 1,
-                    100 * projection.shares[k]));
+                    100 * projection.explained[k]));
   }
   return projection.places.cast<double>();
 }
@@ -97,7 +97,7 @@ bool reads_two_numbers(const Model& model) {
          std::ranges::none_of(encoder.columns, is_textual, &ColumnEncoding::type);
 }
 
-/// The features as the user gave them; NaN where one is missing.
+/// Returns the features as the user gave them, with NaN for a missing one.
 Plane unscaled_features(const Model& model, const Matrix& inputs, Eigen::Index rows) {
   const Encoder& encoder = model.parts().encoder;
   const auto all = Eigen::MatrixXd::Map(std::get<const double*>(inputs.values),
@@ -113,7 +113,7 @@ Plane unscaled_features(const Model& model, const Matrix& inputs, Eigen::Index r
   return plane;
 }
 
-/// Round limits around the values, which give none of them away.
+/// Returns round axis limits around the values, so that the limits reveal no single value.
 std::array<double, 2> limits_of(const Eigen::VectorXd& values, double fallback) {
   const double low = values.array().isNaN().select(fallback, values).minCoeff();
   const double high = values.array().isNaN().select(fallback, values).maxCoeff();
@@ -123,8 +123,8 @@ std::array<double, 2> limits_of(const Eigen::VectorXd& values, double fallback) 
           step * std::ceil((high + width / 30) / step)};
 }
 
-/// Runs of equal answers, as (answer, length), from the lower left. Multi-label has a list per
-/// label.
+/// Adds the predictions on a grid as runs of (answer, length), starting from the lower left.
+/// Multi-label has a list of runs per label.
 void add_regions(const Model& model, const Plane& plane, std::size_t threads, Json& map) {
   const bool multilabel = model.task() == Task::multilabel;
   const std::size_t lists = multilabel ? model.classes().size() : 1;
@@ -153,7 +153,7 @@ void add_regions(const Model& model, const Plane& plane, std::size_t threads, Js
   }
 }
 
-/// Per class, the mean place of its rows, or null.
+/// Returns the mean position of each class's rows, or null for a class with too few.
 Json centers_of(const Plane& plane, const std::vector<std::vector<Eigen::Index>>& rows_by_class) {
   Json centers = Json::array();
   for (const std::vector<Eigen::Index>& rows : rows_by_class) {
@@ -183,7 +183,7 @@ Json map_of(const Model& model, const RowSample& sample, bool points, std::size_
                            : project(model, inputs, predictions, map);
   if (flat) add_regions(model, plane, threads, map);
 
-  // A point is x, y, its true classes and the answered ones.
+  // A point is x, y, its true classes and its predicted classes.
   Json listed = Json::array();
   std::vector<std::vector<Eigen::Index>> rows_by_class(classes);
   const Truth truth = sample.truth();

@@ -20,7 +20,7 @@ constexpr std::size_t most_mistakes = 24;
 constexpr std::size_t shown_cells = 6;
 constexpr std::size_t thumbnail_side = 160;
 
-/// A data URL of the picture, shrunk if it is large.
+/// Returns a data URL of the picture, shrunk if it is large.
 std::string thumbnail_of(const Picture& picture) {
   PictureSize size = picture.size;
   if (picture.lies_on_its_side()) std::swap(size.height, size.width);
@@ -44,13 +44,13 @@ std::string thumbnail_of(const Picture& picture) {
   return fmt::format("data:image/jpeg,%{:02x}", fmt::join(std::span(jpeg).first(length), "%"));
 }
 
-/// In the fewest digits that its own type needs.
+/// Formats the value in the fewest digits that the matrix's type needs.
 std::string spell_cell(const Matrix& numbers, double value) {
   const bool narrow = std::holds_alternative<const float*>(numbers.values);
   return narrow ? fmt::to_string(static_cast<float>(value)) : fmt::to_string(value);
 }
 
-/// The row's picture, from its file or from its pixels.
+/// Returns the row's picture, from its file or from its pixels.
 std::optional<Picture> picture_in(const ModelParts& model, const ScoredRows& rows, std::size_t r) {
   if (const ImageList* image_list = image_list_of(rows.reader))
     return image_list->picture(rows.first + r, thumbnail_side);

@@ -14,17 +14,17 @@ class Mistakes {
   explicit Mistakes(const Model& model) : model_(model) {}
 
   void add(const ScoredRows& rows);
-  /// Each shows its first few cells of `columns`, which are features in order of interest.
+  /// Lists the mistakes, with their cells in the first few `columns`, which are ranked features.
   [[nodiscard]] Json finish(std::span<const std::size_t> columns) const;
 
  private:
   struct Mistake {
-    float confidence = 0;  // in the wrong answer
+    float confidence = 0;  // The model gave its wrong answer this probability.
     std::size_t truth = 0;
     std::size_t answer = 0;  // For multi-label, `truth` is the label and this is 0 or 1.
     float truth_probability = 0;
     std::size_t place = 0;
-    std::vector<std::string> cells;  // per named feature
+    std::vector<std::string> cells;  // [feature]
     std::string file;
     std::string thumbnail;
   };
@@ -33,7 +33,7 @@ class Mistakes {
   void describe(const ScoredRows& rows, std::size_t r, Mistake& mistake) const;
 
   const Model& model_;
-  std::vector<Mistake> kept_;  // the surest first
+  std::vector<Mistake> kept_;  // The most confident mistake comes first.
 };
 
 }  // namespace polytome

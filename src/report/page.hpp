@@ -8,10 +8,10 @@ namespace polytome {
 
 enum class Page { report, lab };
 
-/// The page's HTML from src/report/web, with its style, its scripts and `data` inside it.
+/// Returns the page's HTML from src/report/web, with its style, scripts and `data` inlined.
 std::string assemble_page(Page page, const Json& data);
 
-/// To five significant digits, which is all that a chart shows.
+/// Rounds to five significant digits, which is all that a chart shows.
 double rounded(double value);
 
 }  // namespace polytome

@@ -1,4 +1,4 @@
-// What the full-batch solvers share.
+// The full-batch solvers share these types and constants.
 #pragma once
 
 #include <functional>
@@ -8,7 +8,7 @@
 
 namespace polytome {
 
-/// The float32 objective is no more precise than this share of itself.
+/// The float32 objective has a relative error of at least this much.
 inline constexpr double objective_noise = 1e-6;
 /// Gaps are relative to at least this, since separable data without a penalty has no optimum.
 inline constexpr double least_objective = 1e-8;
@@ -16,20 +16,20 @@ inline constexpr double least_objective = 1e-8;
 struct Iteration {
   double objective = 0;
   double accuracy = 0;
-  double relative_gap = 0;  // The estimated distance to the optimum, as a share of the objective.
-  /// Brings the caller's parameters up to this iteration; empty where they already are.
+  double relative_gap = 0;  // This estimates (objective − optimum) / objective.
+  /// Copies this iteration's parameters to the caller's. It is empty if they are already there.
   std::function<void()> publish;
 };
 
 /// Returns false to interrupt.
 using OnIteration = std::function<bool(const Iteration&)>;
 
-/// For checkpoints. Each gets a function that lists the solver's state, apart from the caller's
-/// parameters, which that function brings up to date. Either may be empty.
+/// These checkpoint callbacks may be empty. Each gets a function that archives the solver's state.
+/// That function does not archive the caller's parameters, but brings them up to date.
 struct Resumption {
   using Receiver = std::function<void(const std::function<void(Archive&)>& archive_state)>;
-  Receiver restore;  // At the start.
-  Receiver offer;    // After each iteration but the last.
+  Receiver restore;  // The solver calls this at the start.
+  Receiver offer;    // The solver calls this after each iteration but the last.
 };
 
 }  // namespace polytome

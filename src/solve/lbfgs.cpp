@@ -34,7 +34,7 @@ struct Point {
   Eigen::VectorXf parameters;
   Vector gradient;
   double value = 0;
-  double length = 1;  // It is that of the step that led here, as a fraction of the full one.
+  double length = 1;  // The step that led here was this fraction of the full step.
 
   Point() = default;
   Point(Objective& objective, Eigen::VectorXf at)
@@ -44,7 +44,7 @@ struct Point {
   }
 };
 
-/// The recent steps and their changes of gradient, which correct the preconditioner.
+/// Holds the recent steps and their changes in gradient, which correct the preconditioner.
 class Corrections {
  public:
   Corrections(Preconditioner& preconditioner, ThreadPool& pool)
@@ -76,17 +76,17 @@ class Corrections {
     }
   }
 
-  /// The two-loop recursion.
+  /// Returns the search direction, by the two-loop recursion.
   [[nodiscard]] Vector direction(const Vector& gradient) const {
     Vector direction = computed(pool_, -gradient);
     const auto assign = [&](const auto& expression) {
       for_each_piece(pool_, direction.size(),
                      [&](Piece piece) { piece(direction) = piece(expression); });
     };
-    std::vector<double> shares(pairs_.size());
+    std::vector<double> alphas(pairs_.size());
     for (std::size_t i = pairs_.size(); i-- > 0;) {
-      shares[i] = dot(pool_, pairs_[i].step, direction) / pairs_[i].curvature;
-      assign(direction - shares[i] * pairs_[i].change);
+      alphas[i] = dot(pool_, pairs_[i].step, direction) / pairs_[i].curvature;
+      assign(direction - alphas[i] * pairs_[i].change);
     }
     preconditioner_.apply(span_of(direction));
     if (!pairs_.empty()) {
@@ -97,7 +97,7 @@ class Corrections {
     for (std::size_t i = 0; i < pairs_.size(); ++i) {
       const Pair& pair = pairs_[i];
       assign(direction +
-             (shares[i] - dot(pool_, pair.change, direction) / pair.curvature) * pair.step);
+             (alphas[i] - dot(pool_, pair.change, direction) / pair.curvature) * pair.step);
     }
     return direction;
   }
@@ -116,8 +116,8 @@ class Corrections {
   std::deque<Pair> pairs_;
 };
 
-/// Backtracks from a full step. Where rounding hides the fall in value, the slope decides: a convex
-/// function that still slopes down has fallen.
+/// Backtracks from a full step. Where rounding hides the decrease in value, the slope decides: a
+/// convex function that still slopes down has decreased.
 std::optional<Point> search_line(Objective& objective, const Point& from, const Vector& direction) {
   ThreadPool& pool = objective.pool();
   const double slope = dot(pool, from.gradient, direction);
@@ -131,16 +131,16 @@ std::optional<Point> search_line(Objective& objective, const Point& from, const 
     const bool hidden = std::abs(rise) <= objective_noise * from.value;
     const double end_slope = dot(pool, to.gradient, direction);
     if (end_slope <= (hidden ? -0.8 * slope : 0) || rise <= 1e-4 * length * slope) return to;
-    // Go to the lowest point of the parabola through what is known.
-    const double share =
+    // The next try is the minimum of the parabola that fits the known values and slopes.
+    const double fraction =
         hidden ? slope / (slope - end_slope) : -slope * length / (2 * (rise - slope * length));
-    length *= std::isfinite(share) ? std::clamp(share, 0.1, 0.5) : 0.1;
+    length *= std::isfinite(fraction) ? std::clamp(fraction, 0.1, 0.5) : 0.1;
   }
   return std::nullopt;
 }
 
-/// With slow progress, one step's fall says little of what is left. The fall over the last part of
-/// the run bounds it for any steady rate of convergence that got this far.
+/// With slow progress, one step's decrease says little about the remaining gap. The decrease over
+/// the last part of the run bounds the gap for any steady rate of convergence that got this far.
 double recent_fall(const std::vector<double>& falls) {
   const auto window = static_cast<std::ptrdiff_t>(
       std::min(falls.size(), std::max<std::size_t>(3, falls.size() / 8)));
@@ -167,8 +167,8 @@ class Descent {
     preconditioner_.archive_state(archive);
   }
 
-  /// Where they are cheaper, rough gradients serve until the gap is small. The rest of the way, and
-  /// the decision to stop, rest on exact ones.
+  /// Low-precision gradients are used, if they are cheaper, until the gap is small. The remaining
+  /// steps and the decision to stop use exact ones.
   void start() {
     if (objective_.backend().gains_from_rounding() && !preconditioner_.is_precise())
       rough_gap_ = std::max(tolerance_, 10 * objective_noise);
@@ -207,7 +207,7 @@ class Descent {
     return gap;
   }
 
-  /// Whether the gap is only noise and no longer shrinks. That meets any smaller tolerance.
+  /// Returns whether the gap is noise and no longer shrinks, which meets any smaller tolerance.
   [[nodiscard]] bool has_reached_noise() const {
     return smallest_gap_ <= objective_noise && falls_.size() > smallest_gap_at_ + 20;
   }
@@ -235,18 +235,18 @@ class Descent {
 
   void make_exact() {
     objective_.set_rough(false);
-    smallest_gap_ = std::min(smallest_gap_, rough_gap_);  // A resumed run then goes on exactly too.
+    smallest_gap_ = std::min(smallest_gap_, rough_gap_);  // A resumed run then stays exact too.
     evaluate();
   }
 
   void move_to(Point next) {
     Vector step =
         computed(pool_, next.parameters.cast<double>() - point_.parameters.cast<double>());
-    // Gradients give the fall precisely after differences of values have turned to noise.
+    // The gradients still give the decrease precisely when differences of values are only noise.
     falls_.push_back(std::abs(dot(pool_, point_.gradient, step) + dot(pool_, next.gradient, step)) /
                      2);
     // A step that was cut very short shows that the preconditioner missed some curvature. Its small
-    // fall is then no sign of convergence, so the promised one stands for it.
+    // decrease is then no sign of convergence, so the predicted decrease replaces it.
     if (next.length < 0.01) falls_.back() = std::min(expected_fall(), point_.value);
     memory_.add(std::move(step), computed(pool_, next.gradient - point_.gradient));
     point_ = std::move(next);
@@ -263,7 +263,7 @@ class Descent {
   Corrections memory_;
   Point point_;
   Vector direction_;
-  std::vector<double> falls_;  // of the objective, in each iteration
+  std::vector<double> falls_;  // The objective fell by this much in each iteration.
   double smallest_gap_ = 1;
   std::size_t smallest_gap_at_ = 0;
 };

@@ -11,11 +11,11 @@ namespace {
 using cpu::Block;
 using cpu::Span;
 
-/// A band of one vector, with a column per line.
+/// A band is a range of a vector's lines. It has a column per feature, or one for the biases.
 using Band = Eigen::Map<Eigen::ArrayXXf>;
 
-/// The Hessian's diagonal overstates what common features need, as they move together.
-constexpr float diagonal_share = 0.3F;
+/// The Hessian's diagonal is scaled down, as it overstates what common, correlated features need.
+constexpr float diagonal_fraction = 0.3F;
 constexpr std::size_t most_inner_steps = 250;
 
 /// All sums are over the rows, not means, and are added band by band in order.
@@ -42,12 +42,12 @@ class Newton {
     loss_.layout().unpack<float>(parameters_.data(), out);
   }
 
-  /// Starts on the next step's equations. Returns the gradient's size under the preconditioner.
+  /// Sets up the next step's equations. Returns the gradient's preconditioned squared norm.
   double find_gradient() {
     loss_.mean_diagonal(inverse_diagonal_.span());
     loss_.for_each_band([&](std::size_t index, Span lines, Block product) {
       auto inverse = inverse_of(lines);
-      inverse = 1 / (diagonal_share * inverse + penalty(lines)).max(1e-12F);
+      inverse = 1 / (diagonal_fraction * inverse + penalty(lines)).max(1e-12F);
       band(residual_, lines) =
           -(band(product.data, lines) + penalty(lines) * band(parameters_, lines));
       sums_[index] = weighted_squares(lines);
@@ -55,7 +55,7 @@ class Newton {
     return residual_size_ = total();
   }
 
-  /// Solves for the step until more work gains little. Returns the fall that the step promises.
+  /// Runs conjugate gradients until they gain little. Returns the step's predicted decrease.
   double solve(double forcing) {
     double fall = 0;
     float length = 0;
@@ -73,7 +73,7 @@ class Newton {
       length = curvature > 0 ? static_cast<float>(residual_size_ / curvature) : 0;
       const double gain = length * residual_size_ / 2;
       fall += gain;
-      // Nash and Sofer's rule, on the quadratic model.
+      // Nash and Sofer's rule stops once the quadratic model improves too slowly.
       if (!(static_cast<double>(count) * gain > forcing * fall) || count == most_inner_steps) break;
       loss_.for_each_band([&](std::size_t index, Span lines, Block product) {
         band(residual_, lines) -=
@@ -92,7 +92,7 @@ class Newton {
     return fall;
   }
 
-  /// Backtracks from the full step. Returns the share taken, which is 0 if none helps.
+  /// Backtracks from the full step. Returns the fraction taken, which is 0 if none helps.
   double search_line(double promised_fall) {
     const double from = value_;
     const double slope = -2 * promised_fall;
@@ -103,8 +103,9 @@ class Newton {
       const double rise = value_ - from;
       const bool hidden = std::max(rise, promised_fall) <= objective_noise * from;
       if (rise <= 0.25 * length * slope || hidden) return length;
-      const double share = -slope * length / (2 * (rise - slope * length));  // by a parabola
-      length *= std::isfinite(share) ? std::clamp(share, 0.1, 0.5) : 0.1;
+      // The next try is the minimum of the fitted parabola.
+      const double fraction = -slope * length / (2 * (rise - slope * length));
+      length *= std::isfinite(fraction) ? std::clamp(fraction, 0.1, 0.5) : 0.1;
     }
     move(-taken);
     return 0;
@@ -121,7 +122,7 @@ class Newton {
   Eigen::Map<Eigen::Array<float, 1, Eigen::Dynamic>> inverse_of(Span lines) {
     return {&inverse_diagonal_[lines.first], static_cast<Eigen::Index>(lines.count)};
   }
-  /// The biases have a band to themselves.
+  /// The biases are not penalized, and have the last band to themselves.
   [[nodiscard]] float penalty(Span lines) const { return lines.first + 1 == lines_ ? 0 : l2_; }
 
   double weighted_squares(Span lines) {
@@ -139,11 +140,11 @@ class Newton {
     return total();
   }
 
-  /// Adds a share of the step to the parameters, and evaluates there.
-  void move(double share) {
+  /// Adds a fraction of the step to the parameters, and evaluates there.
+  void move(double fraction) {
     const double squares = each_band([&](Span lines) {
       Band parameters = band(parameters_, lines);
-      if (share != 0) parameters += static_cast<float>(share) * band(step_, lines);
+      if (fraction != 0) parameters += static_cast<float>(fraction) * band(step_, lines);
       return penalty(lines) * parameters.square().sum();
     });
     const Score score = loss_.evaluate(parameters_.data());
@@ -159,8 +160,8 @@ class Newton {
   Buffer<float> step_;
   Buffer<float> residual_;
   Buffer<float> direction_;
-  Buffer<float> inverse_diagonal_;  // per line
-  std::vector<double> sums_;        // per band
+  Buffer<float> inverse_diagonal_;  // [line]
+  std::vector<double> sums_;        // [band]
   double value_ = 0;
   double right_ = 0;
   double residual_size_ = 0;

@@ -1,5 +1,5 @@
-// Work on a long vector, spread over the threads in pieces. The pieces have a fixed length and
-// their sums are added in order, so the number of threads changes no bit.
+// These helpers parallelize work on a long vector. The pieces have a fixed length and their sums
+// are added in order, so the result does not depend on the number of threads.
 #pragma once
 
 #include <numeric>

@@ -21,17 +21,17 @@ constexpr std::size_t spare_floats = std::size_t{8} << 20;
 constexpr double least_curvature = 1e-10;
 constexpr double affordable_passes = 150;
 
-/// Enough rows to estimate a matrix of second moments, which L-BFGS then corrects.
+/// Returns enough rows to estimate a matrix of second moments, which L-BFGS then corrects.
 std::size_t rows_for_estimate(std::size_t size) { return std::max<std::size_t>(5 * size, 2000); }
 
-/// Replaces the lower triangle by its Cholesky factor, after raising the diagonal by the share
-/// 10^-digits, or by as much more as rounding makes necessary. Returns the smallest share of a
+/// Replaces the lower triangle by its Cholesky factor, after raising the diagonal by the fraction
+/// 10^-digits, or by as much more as rounding makes necessary. Returns the smallest fraction of a
 /// column's variance that the earlier columns leave unexplained.
 template <class Matrix>
 double factorize(Matrix& matrix, int digits) {
   using Scalar = Matrix::Scalar;
   const Eigen::Vector<Scalar, Eigen::Dynamic> diagonal = matrix.diagonal();
-  matrix.template triangularView<Eigen::StrictlyUpper>() = matrix.transpose();  // a spare copy
+  matrix.template triangularView<Eigen::StrictlyUpper>() = matrix.transpose();  // This is a backup.
   for (; digits > -8; --digits) {
     matrix.diagonal() = diagonal * static_cast<Scalar>(1 + std::pow(10.0, -digits));
     if (Eigen::LLT<Eigen::Ref<Matrix>>(matrix).info() == Eigen::Success) break;
@@ -85,7 +85,7 @@ double Preconditioner::cost_in_passes(std::size_t matrices) const {
   const auto size = static_cast<double>(size_);
   const auto sampled =
       static_cast<double>(std::min(rows_for_estimate(size_), sampled_rows_.size()));
-  // In multiplications at the kernels' speed; factorizing runs several times slower.
+  // Costs count multiplications at the kernels' speed; factorizing runs several times slower.
   const double matrix = size * size * (sampled / 2 + size) * (precise_ ? 12 : 1);
   const double pass =
       static_cast<double>(objective_.row_count()) * size * (2 * static_cast<double>(outputs_) + 16);
@@ -123,10 +123,10 @@ void Preconditioner::archive_state(Archive& archive) {
 std::vector<float> Preconditioner::curvatures() {
   std::vector<float> values(sampled_rows_.size() * outputs_);
   objective_.backend().probabilities(objective_.data(), sampled_rows_, values);
-  const float share = 1 / outputs_per_loss();
+  const float fraction = 1 / outputs_per_loss();
   mean_curvatures_.assign(outputs_, 0);
   for (std::size_t r = 0; r < sampled_rows_.size(); ++r) {
-    const float weight = share * objective_.data().weight(sampled_rows_[r]);
+    const float weight = fraction * objective_.data().weight(sampled_rows_[r]);
     for (std::size_t c = 0; c < outputs_; ++c) {
       float& value = values[r * outputs_ + c];
       value = weight * value * (1 - value);
@@ -139,7 +139,7 @@ std::vector<float> Preconditioner::curvatures() {
   return values;
 }
 
-// A sample would have too few rows of each class, so this takes them all.
+// The centers use all the rows, as a sample would have too few of each class.
 void Preconditioner::find_centers() {
   centers_ = objective_.mean_curvatures();
   const std::size_t weights = centers_.size() - outputs_;
@@ -208,8 +208,8 @@ void Preconditioner::measure_rows() {
   pool_.run(divide_up(row_sizes_.size(), batch), measure, row_sizes_.size() * size_ > 500'000);
 }
 
-// Systematic sampling in proportion to each row's part in the matrix: a row is taken when the
-// running sum passes a multiple of `stride`, and is weighted by the inverse of that chance.
+// Samples systematically, in proportion to each row's contribution to the matrix. A row is taken
+// when the running sum passes a multiple of `stride`, and is weighted by its inverse probability.
 Preconditioner::Sample Preconditioner::draw(std::span<const double> row_curvatures,
                                             double mean_curvature) const {
   const double total = mean_curvature * static_cast<double>(row_curvatures.size());
@@ -318,7 +318,7 @@ void Preconditioner::solve_around_centers(std::size_t first_output, std::size_t 
 // Adding one vector to every class changes no softmax, so steps stay out of those directions.
 void Preconditioner::apply(std::span<double> vector) const {
   center_across_outputs(vector);
-  // Many outputs that share a matrix are solved together, so that it is read less often.
+  // Many outputs that fraction a matrix are solved together, so that it is read less often.
   const std::size_t piece = form_ != Form::per_output && outputs_ > 32 ? 32 : 1;
   const auto solve_piece = [&](std::size_t task, std::size_t /*worker*/) {
     const std::size_t first = task * piece;

@@ -10,25 +10,25 @@ namespace polytome {
 
 /// An approximate inverse Hessian of a linear model, with one block per output.
 ///
-/// An output's block is the features' second moments, weighted by its curvature p(1 − p). What
-/// stands in for it depends on cost: its diagonal, one matrix for all outputs, or a matrix each.
+/// An output's block is the features' second moments, weighted by its curvature p(1 − p). Cost
+/// decides how it is approximated: by its diagonal, one matrix for all outputs, or a matrix each.
 ///
 /// An output's curvature lies mostly in the rows near its class, so its weights are strongly tied
 /// to its bias. Where a matrix each would not fit, the one matrix therefore serves only as the
 /// features' covariance, around a mean for each output.
 class Preconditioner {
  public:
-  /// `mean_squares` are those of the scaled features.
+  /// `mean_squares` holds the mean square of each scaled feature.
   Preconditioner(const Objective& objective, Head head, std::span<const double> mean_squares);
   ~Preconditioner();
 
-  /// Rebuilds at the back end's parameters if the iterations since the last time have cost as much
-  /// as that would or, `to_confirm` convergence, if it adds little. Returns whether it did.
+  /// Rebuilds at the back end's parameters once the iterations since the last rebuild have cost as
+  /// much as one or, `to_confirm` convergence, if it is cheap. Returns whether it rebuilt.
   bool refresh_if_due(std::size_t iteration, bool to_confirm);
 
   /// Restoring builds the same matrices again, and so changes the back end's parameters.
   void archive_state(Archive& archive);
-  /// Whether some columns are so nearly collinear that float32 sums cannot tell them apart.
+  /// Returns whether nearly collinear columns made the estimate switch from float32 to double.
   [[nodiscard]] bool is_precise() const { return precise_; }
   void apply(std::span<double> vector) const;
 
@@ -38,15 +38,15 @@ class Preconditioner {
   struct Sample;
 
   void rebuild(Form form);
-  /// [sampled rows][outputs] of weight · p(1 − p); also sets `mean_curvatures_`.
+  /// Returns weight · p(1 − p) as [sampled rows][outputs], and sets `mean_curvatures_`.
   std::vector<float> curvatures();
   void find_centers();
   void measure_rows();
   [[nodiscard]] Sample draw(std::span<const double> row_curvatures, double mean_curvature) const;
   [[nodiscard]] double diagonal_entry(std::size_t j, double sampled, double curvature) const;
-  /// Leaves the matrix to be factorized.
+  /// Estimates the matrix in float32, and leaves it for the caller to factorize.
   void estimate(const Sample& sample, Factor& factor) const;
-  /// In double, and factorized.
+  /// Estimates the matrix in double, and factorizes it.
   void estimate_precisely(const Sample& sample, Factor& factor) const;
   [[nodiscard]] double cost_in_passes(std::size_t matrices) const;
   /// Multiplies some outputs' parts of the vector by the inverse of their one matrix.
@@ -65,17 +65,17 @@ class Preconditioner {
   ThreadPool& pool_;
   std::size_t size_;  // features + 1
   std::size_t outputs_;
-  std::vector<float> column_scales_;  // to unit mean square, which keeps float32 in range
+  std::vector<float> column_scales_;  // Unit mean squares keep float32 in range.
   std::vector<std::uint32_t> sampled_rows_;
   std::vector<float> row_sizes_;
   std::vector<double> mean_curvatures_;
-  /// [feature][output] of the curvature-weighted means, and then a row of the mean curvatures.
+  /// This holds the curvature-weighted means as [feature][output], then a row of mean curvatures.
   std::vector<double> centers_;
   std::vector<Factor> factors_;
   Form form_ = Form::diagonal;
   bool precise_ = false;
   std::size_t rebuilt_at_ = 0;
-  std::vector<float> rebuilt_from_;  // the parameters then
+  std::vector<float> rebuilt_from_;  // The last rebuild used these parameters.
 };
 
 }  // namespace polytome

@@ -22,10 +22,10 @@ def engine_rows(rows: Any) -> np.ndarray | _native.Sparse:
 class Examples:
     """Rows and their targets, in the form that a loss takes."""
 
-    rows: Any  # Dense or CSR.
+    rows: Any  # The rows are dense or CSR.
     targets: np.ndarray
     weights: np.ndarray | None
-    form: str  # The argument of `_native.Arrays` that the targets are.
+    form: str  # `_native.Arrays` takes the targets under this keyword.
     units: int
 
     @classmethod
@@ -81,7 +81,7 @@ def scores_text(logs: dict[str, float]) -> str:
 
 
 class EpochLog:
-    """A line per epoch and, unless `verbose` is 2, a status line while a slow one runs."""
+    """Prints a line per epoch and, unless `verbose` is 2, a status line while a slow one runs."""
 
     def __init__(self, verbose: int | str, epochs: int) -> None:
         self._line = StatusLine(sys.stdout)

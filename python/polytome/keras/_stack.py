@@ -122,7 +122,7 @@ class Stack:
         return self._row_shape
 
     def _shapes(self) -> list[tuple[int, ...]]:
-        """Of one row, before the first layer and after each. Builds the layers that need it."""
+        """Returns a row's shape before the first layer and after each. Builds unbuilt layers."""
         shapes = [self._built_shape()]
         for layer in self._layers:
             shape = shapes[-1]
@@ -139,7 +139,7 @@ class Stack:
         return shapes
 
     def _rows(self, x: Any) -> Any:
-        """x as a matrix, dense or CSR. Builds the model on first use."""
+        """Returns x as a dense or CSR matrix. Builds the model on first use."""
         rows = x.tocsr() if is_sparse(x) else numeric_rows(x, "x")
         if rows.ndim == 1 and self._row_shape in (None, (1,)):
             rows = rows[:, None]
@@ -153,7 +153,7 @@ class Stack:
         return [layer for layer in self._layers if isinstance(layer, Dense)]
 
     def _depth_of(self, layer: str | int) -> int:
-        """The engine's index for a layer that is given by its name or index."""
+        """Returns the engine's index for a layer that is given by its name or index."""
         found = self.get_layer(layer) if isinstance(layer, str) else self.get_layer(index=layer)
         if not isinstance(found, Dense):
             raise ValueError(f"layer {found.name!r} is not Dense, so it has no units")

@@ -7,7 +7,7 @@ T = TypeVar("T")
 
 
 def lacking(module: str) -> Callable[[str], NoReturn]:
-    """A module's `__getattr__`."""
+    """Returns a module `__getattr__` that names the missing attribute in its error."""
 
     def refuse(name: str) -> NoReturn:
         raise AttributeError(f"{module} has no {name}; it covers dense classifiers only")

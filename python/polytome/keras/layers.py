@@ -35,7 +35,7 @@ class Layer:
         refuse_others(type(self).__name__, others, trainable=True, dtype="float32", **harmless)
         self.name = name or _unique_name(type(self).__name__.lower())
         self._input_shape = shape and tuple(_count(extent, "an input's size") for extent in shape)
-        self._weights: list[np.ndarray] = []  # Replaced on every change, never changed in place.
+        self._weights: list[np.ndarray] = []  # Arrays are replaced, never changed in place.
 
     @property
     def trainable(self) -> bool:
@@ -146,7 +146,7 @@ class Dense(Layer):
 
 
 class Dropout(Layer):
-    """In training, zeroes the share `rate` of its inputs and scales up the rest."""
+    """In training, zeroes the fraction `rate` of its inputs and scales up the rest."""
 
     def __init__(self, rate: float, *, name: str | None = None, **others: Any) -> None:
         super().__init__(name, others, noise_shape=None, seed=...)

@@ -7,7 +7,7 @@ from polytome.keras._support import lacking, look_up, refuse_others
 
 class Loss:
     name: ClassVar[str]
-    activation: ClassVar[str]  # The output activation that goes with from_logits=False.
+    activation: ClassVar[str]  # from_logits=False needs this output activation.
 
     def __init__(self, from_logits: bool = False, **others: Any) -> None:
         refuse_others(

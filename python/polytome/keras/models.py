@@ -49,7 +49,7 @@ class Sequential(Stack):
         self.stop_training = False
         self._metrics: list[str] = []
         self._seed = _next_seed()
-        self._sparse = False  # Whether the last fit kept its rows sparse.
+        self._sparse = False  # This records whether the last fit kept its rows sparse.
         self._cached: tuple[list[object], _native.Model] | None = None
 
     def compile(
@@ -93,7 +93,7 @@ class Sequential(Stack):
         initial_epoch: int = 0,
         **others: Any,
     ) -> History:
-        """Trains, carrying on from any earlier call. After Ctrl-C the model keeps its progress."""
+        """Trains, continuing from any earlier call. After Ctrl-C the model keeps its progress."""
         refuse_others(
             "fit",
             others,
@@ -247,7 +247,7 @@ class Sequential(Stack):
         return _native.Task.multiclass
 
     def _state(self) -> list[object]:
-        """Objects that are replaced whenever the engine's model would change."""
+        """Returns objects that are replaced whenever the engine's model would change."""
         trained = self.optimizer and self.optimizer._trained
         return [self.loss, self._sparse, trained, *self._layers, *self.weights]
 

@@ -10,7 +10,7 @@ class Optimizer:
     """Holds its settings, and its state from one `fit` to the next."""
 
     name: ClassVar[str]
-    # The engine's option for each setting besides the learning rate and the decay.
+    # This maps each setting, besides the learning rate and the decay, to the engine's option.
     _settings: ClassVar[Mapping[str, str]]
 
     def __init__(
@@ -31,7 +31,7 @@ class Optimizer:
             raise TypeError("polytome.keras takes a number as learning_rate, not a schedule")
         self.learning_rate: float = learning_rate
         self.weight_decay: float | None = weight_decay
-        self._trained: _native.Model | None = None  # Carries the moments and the step count.
+        self._trained: _native.Model | None = None  # It holds the moments and the step count.
 
     @property
     def iterations(self) -> int:

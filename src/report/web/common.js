@@ -1,12 +1,12 @@
 "use strict";
-// What the report and the lab share. Users' text reaches the page only as text nodes.
+// The report and the lab share this code. Users' text reaches the page only as text nodes.
 
 const data = JSON.parse(document.getElementById("data").textContent);
 const byId = (id) => document.getElementById(id);
 const range = (count) => [...Array(count).keys()];
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 
-// Okabe and Ito's colours, which colour-blind readers can tell apart, with a darker yellow.
+// Colour-blind readers can tell Okabe and Ito's colours apart. The yellow is darkened here.
 const COLOURS = [
   "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#333333", "#a89c00",
 ];
@@ -14,16 +14,16 @@ const [BLUE, ORANGE, , , , RED] = COLOURS;
 const GREY = "#9aa3ad";
 const SHAPES = [["circle", 0], ["triangle", 0], ["rect", 0], ["rectRot", 0], ["triangle", 180]];
 
-/** A dataset's colour and marker. The first 40 places all differ. */
+/** Returns a dataset's colour and marker. The first 40 combinations all differ. */
 function styleOf(place) {
   const colour = COLOURS[place % COLOURS.length];
   const [pointStyle, pointRotation] = SHAPES[place % SHAPES.length];
   return { borderColor: colour, backgroundColor: colour, pointStyle, pointRotation };
 }
 
-/** As [red, green, blue]: a share of the way from white to the colour. */
-function tint(colour, share) {
-  return [1, 3, 5].map((at) => 255 - share * (255 - parseInt(colour.slice(at, at + 2), 16)));
+/** Returns [red, green, blue] at a fraction of the way from white to the colour. */
+function tint(colour, fraction) {
+  return [1, 3, 5].map((at) => 255 - fraction * (255 - parseInt(colour.slice(at, at + 2), 16)));
 }
 
 function element(tag, attributes = {}, ...children) {
@@ -33,7 +33,7 @@ function element(tag, attributes = {}, ...children) {
   return node;
 }
 
-/** A box that a keyboard can scroll. */
+/** Wraps the content in a box that a keyboard can scroll. */
 function scrolling(label, content) {
   const attributes = { class: "scroll", tabindex: 0, role: "region", "aria-label": label };
   return element("div", attributes, content);
@@ -90,7 +90,7 @@ Chart.register({
   },
 });
 
-/** A backdrop of side × side cells, counted from the lower left, that `colourAt` tints. */
+/** Makes a backdrop of side × side cells, counted from the lower left, that `colourAt` tints. */
 function backdropOf(side, colourAt) {
   const canvas = element("canvas", { width: side, height: side });
   const image = new ImageData(side, side);

@@ -1,10 +1,10 @@
-// The lab's five lessons.
+// This script draws the lab's five lessons.
 
 const CLASSES = range(4);
 const NAMES = CLASSES.map((j) => `Class ${j}`);
 const PROBABILITY = { min: 0, max: 1 };
 
-// Both forms round every step to float32, as a network does.
+// The naive and the stable softmax both round every step to float32, as a network does.
 const single = Math.fround;
 
 function naiveSoftmax(scores) {
@@ -78,7 +78,7 @@ function showScores() {
   showStability(scores, truth);
 }
 
-/** A layer of two inputs, from its weights as [input][unit] and then its biases. */
+/** Builds a layer of two inputs from its weights, as [input][unit], and then its biases. */
 function layerOf(parameters) {
   const units = parameters.length / 3;
   return range(units).map((u) => ({ a: parameters[u], b: parameters[units + u], c: parameters[2 * units + u] }));
@@ -86,7 +86,7 @@ function layerOf(parameters) {
 
 const valueOf = ({ a, b, c }, x, y) => a * x + b * y + c;
 
-/** The points by class, over colours that `colourAt` gives for each place on the plane. */
+/** Draws the points by class, over the colours that `colourAt` gives across the plane. */
 function drawPlane(id, label, { points, limits, titles, colourAt, line, legend = false }) {
   const side = 140;
   const at = ([low, high], cell) => low + (high - low) * (cell + 0.5) / side;

@@ -1,11 +1,11 @@
-// The report's charts and tables.
+// This script draws the report's charts and tables.
 
 const MOST_IN_MATRIX = 20;
 const nameOf = (j) => classes[j].class;
 const toPoint = ([x, y]) => ({ x, y });
-const SHARE = { min: 0, max: 1 };
+const FRACTION = { min: 0, max: 1 };
 
-/** The classes that the charts single out, each with its place in the palette. */
+/** Maps each class that the charts highlight to its index in the palette. */
 const chosen = new Map();
 
 function chooseClasses() {
@@ -102,7 +102,7 @@ function matrixOf(shown) {
     element("tbody", {}, ...shown.map((truth) => element("tr", {}, heading("row", truth), ...answers.map((answer) => cell(truth, answer)))))));
 }
 
-/** With many classes: all of them as marks, and a matrix of those in the commonest mistakes. */
+/** Draws the matrix. Many classes get an overview, and a matrix of only the most confused. */
 function showConfusion() {
   if (classes.length <= MOST_IN_MATRIX + 6) return byId("matrix").append(matrixOf(range(classes.length)));
   const mistakes = scores.confusion.filter(([truth, answer]) => truth !== answer);
@@ -190,7 +190,7 @@ function showPrecision() {
     const pointRadius = points.map((_, i) => ((i + place) % every === 0 ? 4 : 0));
     return { label: shortened(nameOf(j)), data: points, ...LINE, ...styleOf(place), pointRadius, stepped: "after", clip: 6 };
   });
-  draw("precision-chart", "Precision against recall", { datasets, x: axis("Recall", SHARE), y: axis("Precision", SHARE) });
+  draw("precision-chart", "Precision against recall", { datasets, x: axis("Recall", FRACTION), y: axis("Precision", FRACTION) });
 }
 
 function showReliability() {
@@ -201,8 +201,8 @@ function showReliability() {
       { label: "The model", data: points, ...styleOf(0), pointRadius: points.map((bin) => 2.5 + 7 * Math.sqrt(bin.count / largest)), clip: 12 },
       { label: "Perfect", data: [[0, 0], [1, 1]].map(toPoint), ...LINE, borderColor: GREY, borderDash: [5, 4], pointStyle: "line", pointHitRadius: 0 },
     ],
-    x: axis(multilabel ? "Probability given to a label" : "Probability of the likeliest class", SHARE),
-    y: axis(multilabel ? "Share that had it" : "Share that were right", SHARE),
+    x: axis(multilabel ? "Probability given to a label" : "Probability of the likeliest class", FRACTION),
+    y: axis(multilabel ? "Share that had it" : "Share that were right", FRACTION),
     plugins: { tooltip: { callbacks: { label: ({ raw }) => `${percent(raw.y)} of ${count(raw.count ?? 0)} at ${percent(raw.x)}` } } },
   });
 }
