@@ -168,7 +168,7 @@ CLI::App* add_predict(CLI::App& app, Arguments& arguments) {
   command
       ->add_option(
           "--coverage", options.coverage,
-          "Add a set of classes that holds the true one in this share of rows, such as 0.9.")
+          "Add a set of classes that holds the true one in this fraction of rows, such as 0.9.")
       ->type_name("X");
   command->add_flag("--per-class", options.per_class,
                     "Reach the coverage within each class, not only overall.");

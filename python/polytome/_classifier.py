@@ -78,10 +78,15 @@ class Classifier(Estimator):
         if (X_val is None) != (y_val is None):
             raise ValueError("give both X_val and y_val, or neither")
         if isinstance(y, str):
-            if keys or not all(part is None or isinstance(part, str) for part in (weights, y_val)):
+            pairs = ((y_val, y), (weights_val, weights))
+            if keys or not isinstance(weights, str | None):
                 raise ValueError(
-                    "y names a column, so sample_weight and y_val must too,"
-                    " and there are no groups or times"
+                    "y names a column, so sample_weight must too, and there are no groups or times"
+                )
+            if not all(val is None or (isinstance(val, str) and val == own) for val, own in pairs):
+                raise ValueError(
+                    "y names a column, so y_val and sample_weight_val must name the same columns"
+                    " as y and sample_weight"
                 )
             options = self._options(fresh=fresh, partial=False, validated=X_val is not None)
             options |= {"target": y, "weight": weights}

@@ -116,9 +116,9 @@ std::vector<Split> forward_folds(const Examples& examples, Rows rows, const Clus
     fail("{}: no row is later than another, so `time` cannot split them", examples.source());
   const auto start_of = [&](std::size_t period) -> double {
     if (period == count) return INFINITY;
-    const double share = 1 - fraction * ratio(count - period, count);
+    const double earlier = 1 - fraction * ratio(count - period, count);
     const auto rank =
-        static_cast<std::size_t>(std::lround(share * static_cast<double>(rows.size())));
+        static_cast<std::size_t>(std::lround(earlier * static_cast<double>(rows.size())));
     return std::max(sorted[std::min(rank, rows.size() - 1)], *second);
   };
   std::vector<Split> splits;

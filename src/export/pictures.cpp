@@ -13,15 +13,15 @@ Ints shape_of(Extents... extents) {
 }
 
 /// [position][cell]: each position's share of its cell's mean, along one axis.
-std::vector<float> cell_shares(std::size_t positions, std::size_t grid) {
-  std::vector<float> shares(positions * grid);
+std::vector<float> cell_weights(std::size_t positions, std::size_t grid) {
+  std::vector<float> weights(positions * grid);
   for (std::size_t cell = 0; cell < grid; ++cell) {
     const std::size_t first = positions * cell / grid;
     const std::size_t end = positions * (cell + 1) / grid;
     for (std::size_t i = first; i < end; ++i)
-      shares[i * grid + cell] = static_cast<float>(ratio(1, end - first));
+      weights[i * grid + cell] = static_cast<float>(ratio(1, end - first));
   }
-  return shares;
+  return weights;
 }
 
 /// `planes` is [rows][channel][y][x].
@@ -69,9 +69,9 @@ Value patch_features(OnnxGraph& graph, const ImageEncoding& encoding, const Valu
   for (const auto& [extent, order] :
        {std::pair(encoding.width, Ints{0, 1, 3, 2}), {encoding.height, {0, 3, 2, 1}}}) {
     const std::size_t positions = (extent - side) / encoding.stride + 1;
-    const Value shares = graph.constant<float>(cell_shares(positions, encoding.grid),
-                                               shape_of(positions, encoding.grid));
-    means = graph.node("Transpose", {graph.node("MatMul", {means, shares})}, {{"perm", order}});
+    const Value weights = graph.constant<float>(cell_weights(positions, encoding.grid),
+                                                shape_of(positions, encoding.grid));
+    means = graph.node("Transpose", {graph.node("MatMul", {means, weights})}, {{"perm", order}});
   }
   const Value steps =
       graph.node("Add", {times(graph.node("Sqrt", {means}), steps_per_root), graph.scalar(0.5F)});

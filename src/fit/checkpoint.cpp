@@ -67,7 +67,7 @@ Checkpoint::Checkpoint(const Options& options, Group* group)
   TensorFile file = parse_checkpoint(bytes, name);
   if (!resumes_ && file.metadata["finished"] != "true")
     fail<UsageError>(
-        "{} is from a run that did not finish; give `resume` to carry on, or delete it", name);
+        "{} is from a run that did not finish; give `resume` to continue, or delete it", name);
   if (!resumes_) return;
   Archive::Entries entries;
   for (const auto& [key, tensor] : file.tensors) entries[key] = tensor.bytes;

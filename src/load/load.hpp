@@ -20,7 +20,7 @@ struct Portion {
 
 /// Opens one process's shard of a table that is not in arrays.
 std::unique_ptr<Reader> open_part(const Data& data, const Options& options, const ModelParts* model,
-                                  RankPart share);
+                                  RankPart part);
 
 /// Brings labelled data into memory. Given a model, it reads that model's columns and classes;
 /// otherwise it finds them.

@@ -187,11 +187,11 @@ void check_automatic(const Options& options) {
 void choose_model(Options& options, const Circumstances& circumstances) {
   if (circumstances.start &&
       (circumstances.start == ModelKind::automatic || options.model == ModelKind::automatic)) {
-    fail<UsageError>("an automatic model is trained in one go, so it cannot carry on from another");
+    fail<UsageError>("an automatic model is trained in one go, so it cannot continue from another");
   }
   if (circumstances.start && options.model == ModelKind::linear &&
       circumstances.start != options.model) {
-    fail<UsageError>("`model` is linear, but the model to carry on from has hidden layers");
+    fail<UsageError>("`model` is linear, but the model to continue from has hidden layers");
   }
   if (!options.model) options.model = circumstances.start.value_or(implied_model(options));
   if (options.model == ModelKind::automatic) return check_automatic(options);

@@ -76,7 +76,7 @@ std::span<const OptionRow> option_table() {
     {"flip", &Options::flip, "Pictures", Scope::fresh, "", none,
      "Also train on each picture mirrored left to right."},
     {"shift", &Options::shift, "Pictures", Scope::fresh, "", {0, 0.5},
-     "Also train on two copies of each picture, moved by up to this share of its sides."},
+     "Also train on two copies of each picture, moved by up to this fraction of its sides."},
 
     {"model", &Options::model, "Model", Scope::any, "auto", none,
      "linear is softmax regression and mlp is a dense network. auto cross-validates an ensemble of "
@@ -86,7 +86,7 @@ std::span<const OptionRow> option_table() {
     {"activation", &Options::activation, "Model", Scope::network, "relu", none,
      "The hidden layers' activation."},
     {"dropout", &Options::dropout, "Model", Scope::network, "0", fraction,
-     "The share of each hidden layer's outputs that training zeroes."},
+     "The fraction of each hidden layer's outputs that training zeroes."},
     {"per_label", &Options::per_label, "Model", Scope::network, "false", none,
      "For multi-label, train one network per label in place of a shared one."},
     {"C", &Options::C, "Model", Scope::linear, "1", {1e-20, endless},
@@ -101,13 +101,13 @@ std::span<const OptionRow> option_table() {
     {"positive", &Options::positive, "Automatic model", Scope::automatic, "", none,
      "The class that must not be missed. Its recall and precision are reported."},
     {"min_recall", &Options::min_recall, "Automatic model", Scope::automatic, "", fraction,
-     "Answer the positive class readily enough to find this share of its rows."},
+     "Lower the positive class's threshold until its recall reaches this fraction."},
 
     {"optimizer", &Options::optimizer, "Training", Scope::any, "", none,
      "lbfgs is the full-batch solver (on sparse inputs, Newton's method), for linear models only and their default. The others take "
      "minibatches; adam is the default for networks."},
     {"tolerance", &Options::tolerance, "Training", Scope::full_batch, "1e-5", fraction,
-     "Stop when the estimated distance to the optimum is this share of the objective."},
+     "Stop when the estimated distance to the optimum is this fraction of the objective."},
     {"max_iterations", &Options::max_iterations, "Training", Scope::full_batch, "1000", count,
      "The most iterations of the full-batch solver."},
     {"epochs", &Options::epochs, "Training", Scope::minibatch, "200", count,
@@ -125,7 +125,7 @@ std::span<const OptionRow> option_table() {
     {"min_delta", &Options::min_delta, "Training", Scope::minibatch, "0.0001", non_negative,
      "A smaller fall in loss does not count as a new best for patience and the plateau schedule."},
     {"validation_fraction", &Options::validation_fraction, "Training", Scope::split, "", fraction,
-     "The share of each class held out for validation. By default 0.1, or 0 where patience is 0 or "
+     "The fraction of each class held out for validation. By default 0.1, or 0 where patience is 0 or "
      "there are under 50 rows; stopping then goes by the training loss."},
     {"l2", &Options::l2, "Training", Scope::network, "0", non_negative,
      "Adds l2 / 2 times the sum of squared weights to the mean loss."},
@@ -167,7 +167,7 @@ std::span<const OptionRow> option_table() {
     {"checkpoint", &Options::checkpoint, "Run", Scope::any, "", none,
      "A file that keeps training's progress."},
     {"resume", &Options::resume, "Run", Scope::any, "", none,
-     "Carry on from the checkpoint, if there is one, to the model that one run would have given."},
+     "Continue from the checkpoint, if there is one, to the model that one run would have given."},
   };
   // clang-format on
   return rows;

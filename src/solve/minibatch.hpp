@@ -22,7 +22,7 @@ double schedule_factor(Schedule schedule, double progress);
 class Minibatches {
  public:
   /// Receives the share of the epoch that is done and the scores so far; false stops the epoch.
-  using Tick = std::function<bool(double share, const Epoch& scores)>;
+  using Tick = std::function<bool(double fraction, const Epoch& scores)>;
 
   Minibatches(Backend& backend, const Dataset& data, Rows rows, const Options& options,
               std::uint64_t seed, const OptimizerState& state, const Feed& feed = {});

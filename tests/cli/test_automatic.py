@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression
 
 import polytome
 
@@ -152,3 +153,30 @@ def test_ctrl_c_saves_a_calibrated_model(cli, blobs):
     model = cli.inspect("model.interrupted")
     assert model["members"][0]["outcome"] == "interrupted"
     assert model["validation"]["scores"][0]["low"] > 0.5
+
+
+def test_rare_categories_do_not_flatter_the_score(cli):
+    random = np.random.default_rng(0)
+    label_of_shop = random.choice(["a", "b"], 1500)
+    for path, rows in (("data.csv", 800), ("new.csv", 10_000)):
+        shops = random.integers(0, 1500, rows)
+        columns = {"shop": [f"S{shop}" for shop in shops], "noise": random.normal(size=rows)}
+        pd.DataFrame(columns | {"label": label_of_shop[shops]}).to_csv(path, index=False)
+    cli.train("data.csv", "--effort", "fast")
+    score = cli.inspect()["validation"]["scores"][0]
+    assert score["low"] - 0.02 < cli.evaluate("new.csv")["accuracy"] < score["high"] + 0.02
+
+
+@pytest.mark.parametrize("memory", ["1G", "1M"])
+def test_codes_of_categories_give_the_model_of_one_hot_columns(cli, memory):
+    random = np.random.default_rng(0)
+    codes = random.integers(0, 60, (20_000, 3))
+    frame = pd.DataFrame({f"c{j}": [f"v{code}" for code in codes[:, j]] for j in range(3)})
+    labels = random.normal(size=60)[codes].sum(1) + random.logistic(size=len(codes)) > 0
+    frame.assign(label=labels).to_csv("data.csv", index=False)
+    cli.train("data.csv", "--C", 1, "--tolerance", 1e-7, "--memory", memory)
+    one_hot = pd.get_dummies(frame)
+    peer = LogisticRegression(tol=1e-8).fit(one_hot, labels)
+    np.testing.assert_allclose(
+        cli.predict("data.csv").iloc[:, 1:], peer.predict_proba(one_hot), atol=2e-3
+    )

@@ -80,13 +80,15 @@ TEST_P(Gains, GainsAndWeightsDescendTheSlopeOfTheSmoothedLoss) {
 }
 
 TEST_P(Embedded, ABlendMatchesLongDoubleRowByRowAndAfterSaving) {
-  const ModelParts parts{.classes = {"a", "b", "c"},
-                         .schema = {.shape = {5}},
-                         .encoder = Encoder::identity(5),
-                         .members = {{embedded_network(1)}, {embedded_network(2)}},
-                         .shares = {0.25F, 0.75F},
-                         .calibration = {2, {0.5F, 0, -1}},
-                         .decision = {.offsets = {0, 0, 1}}};
+  ModelParts parts{.classes = {"a", "b", "c"},
+                   .schema = {.shape = {5}},
+                   .encoder = Encoder::identity(5),
+                   .members = {{embedded_network(1)}, {embedded_network(2)}},
+                   .shares = {0.25F, 0.75F},
+                   .calibration = {2, {0.5F, 0, -1}},
+                   .decision = {.offsets = {0, 0, 1}}};
+  const InputScaling scaling{{1, 0, -2, 0.5F, 0}, {0.5F, 2, 1, 0, 3}};
+  parts.members[1].network().scaling = scaling;
   const Model model = Model::from_bytes(Model(parts).to_bytes());
   std::vector<float> x = normal_values(std::size_t{5} * 70, 4, 3);
   x[0] = 1e30F;
@@ -94,7 +96,10 @@ TEST_P(Embedded, ABlendMatchesLongDoubleRowByRowAndAfterSaving) {
   model.logits(x, logits);
   for (std::size_t r = 0; r < 70; ++r) {
     const auto first = exact_embedded_logits(parts.members[0].network(), {}, &x[5 * r]);
-    const auto second = exact_embedded_logits(parts.members[1].network(), {}, &x[5 * r]);
+    std::array<float, 5> scaled{};
+    for (std::size_t j = 0; j < 5; ++j)
+      scaled.at(j) = (x[5 * r + j] - scaling.offsets[j]) * scaling.factors[j];
+    const auto second = exact_embedded_logits(parts.members[1].network(), {}, scaled.data());
     std::array<float, 3> alone{};
     std::array<std::int32_t, 1> decision{};
     const auto run = [&] {

@@ -1,5 +1,7 @@
+import json
 import pickle
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -298,3 +300,16 @@ def test_hundreds_of_classes_reach_the_optimum_in_few_iterations(sizes):
     ours = SoftmaxRegression(C=0.01).fit(x, y, weights)
     assert objective(ours, x) == pytest.approx(objective(peer, centered), rel=3e-5)
     assert ours.n_iter_ < 60
+
+
+@pytest.mark.parametrize("name", ["linear", "network", "automatic"])
+def test_estimators_pickled_by_the_first_release_predict_the_same(name):
+    fixtures = Path(__file__).parent.parent / "fixtures"
+    recorded = json.loads((fixtures / "v1-pickles.json").read_text())
+    model = pickle.loads((fixtures / f"v1-{name}.pickle").read_bytes())
+    rows = pd.DataFrame(recorded["rows"])
+    assert model.predict(rows).tolist() == recorded[name]["predictions"]
+    np.testing.assert_allclose(
+        model.predict_proba(rows), recorded[name]["probabilities"], atol=1e-6
+    )
+    assert clone(model).get_params() == model.get_params()

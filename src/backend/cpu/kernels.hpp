@@ -123,7 +123,7 @@ struct Update {
   float l2 = 0;
 };
 
-/// For r = response · scale + bias: sums[k] += share · Σ max(r − threshold, 0) over the positions,
+/// For r = response · scale + bias: sums[k] += weight · Σ max(r − threshold, 0) over the positions,
 /// and sums[filters + k] likewise for −r. The filters fill whole vectors.
 struct Pooling {
   ConstBlock responses;  // [position][filter]
@@ -132,7 +132,7 @@ struct Pooling {
   const float* scales = nullptr;  // per position
   const float* biases = nullptr;  // per filter
   float threshold = 0;
-  float share = 1;
+  float weight = 1;
   float* sums = nullptr;
 };
 

@@ -29,7 +29,7 @@ void pool(const Pooling& job) {
       below = below - min(response + threshold, Floats(0));
     }
     float* sums = job.sums + k;
-    mul_add(above, Floats(job.share), Floats::load(sums)).store(sums);
-    mul_add(below, Floats(job.share), Floats::load(sums + job.filters)).store(sums + job.filters);
+    mul_add(above, Floats(job.weight), Floats::load(sums)).store(sums);
+    mul_add(below, Floats(job.weight), Floats::load(sums + job.filters)).store(sums + job.filters);
   }
 }
