@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cmath>
-#include <set>
+#include <flat_set>
 #include <vector>
 
 #include "data/chunk.hpp"
@@ -22,7 +22,8 @@ class Extremes {
 
   /// Returns the places of up to `most` rows that have a value of a kind or a size of which the
   /// sample gives no warning.
-  [[nodiscard]] std::set<std::size_t> missed_by(const Extremes& sample, std::size_t most) const;
+  [[nodiscard]] std::flat_set<std::size_t> missed_by(const Extremes& sample,
+                                                     std::size_t most) const;
 
  private:
   struct Record {

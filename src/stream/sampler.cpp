@@ -190,7 +190,7 @@ class Sampler::SampleReader final : public Reader {
       of_sample.add(chunk, labelled_rows(chunk));
     }
     fetched_ = 0;
-    header_.sample.outliers = {std::from_range, of_all.missed_by(of_sample, most_rows_ / 2)};
+    header_.sample.outliers = of_all.missed_by(of_sample, most_rows_ / 2);
     if (header_.sample.outliers.empty()) return;
     std::vector<std::string> rows;
     read_chunks(*open_part_(), selection_, pool_, {},

@@ -30,6 +30,27 @@ Model random_model(Task task, Activation activation, std::size_t features = 301)
   return Model(parts);
 }
 
+TEST_P(Prediction, AWideNetworkGivesARowTheSameLogitsAloneAndInABlock) {
+  const Network network =
+      random_network({{400, 256, Activation::relu}, {256, 3}}, Initializer::glorot, 1);
+  const Model model({.classes = {"a", "b", "c"},
+                     .schema = {.shape = {400}},
+                     .encoder = Encoder::identity(400),
+                     .members = {{network}}});
+  const std::vector<float> x = normal_values(400UZ * 41, 2);
+  std::vector<float> all(3UZ * 41);
+  model.logits(x, all);
+  for (std::size_t r = 0; r < 41; r += 8) {
+    std::array<float, 3> alone{};
+    model.logits(std::span(x).subspan(400 * r, 400), alone);
+    EXPECT_EQ(alone[2], all[3 * r + 2]);
+    EXPECT_NEAR(
+        alone[2],
+        static_cast<double>(exact_logits(network.layers, network.parameters, &x[400 * r])[2]),
+        1e-5);
+  }
+}
+
 TEST_P(Prediction, MatchesLongDoubleAndIgnoresTheOtherRows) {
   constexpr std::size_t rows = 37;
   const std::vector<float> x = normal_values(rows * 301, 8);
