@@ -1,4 +1,4 @@
-// One member of a model, and the record of its training.
+// This header defines one member of a model, and the record of its training.
 #pragma once
 
 #include <cstdint>
@@ -10,10 +10,10 @@
 
 namespace polytome {
 
-/// Why training ended.
+/// Says why training ended.
 enum class Outcome { untrained, converged, not_converged, stopped_early, completed, interrupted };
 
-/// One epoch, or one iteration of the full-batch solver. Losses include the penalty.
+/// Holds the scores of one epoch, or of one full-batch iteration. Losses include the penalty.
 struct Epoch {
   double loss = 0;
   double accuracy = 0;
@@ -24,15 +24,15 @@ struct Epoch {
 
 struct History {
   std::vector<Epoch> epochs;
-  std::size_t kept_epoch = 0;  ///< The epoch, counted from 1, whose weights the model has.
+  std::size_t kept_epoch = 0;  ///< The model has the weights of this epoch, counted from 1.
   Outcome outcome = Outcome::untrained;
 };
 
-/// What minibatch training needs to resume exactly where it stopped.
+/// Holds what minibatch training needs to resume exactly where it stopped.
 struct OptimizerState {
   std::uint64_t steps = 0;
   std::uint64_t epochs = 0;
-  std::vector<float> first_moments;  ///< Laid out like Network::parameters; empty means zeros.
+  std::vector<float> first_moments;  ///< Moments follow Network::parameters; empty means zeros.
   std::vector<float> second_moments;
 };
 

@@ -14,8 +14,8 @@ struct Layer {
   std::size_t inputs = 0;
   std::size_t units = 0;
   Activation activation = Activation::linear;
-  double dropout = 0;  ///< The fraction of this layer's inputs that training zeroes.
-  double l2 = 0;       ///< Adds l2 / 2 · ‖W‖² to the loss.
+  double dropout = 0;  ///< Training zeroes this fraction of the layer's inputs.
+  double l2 = 0;       ///< The loss gains l2 / 2 · ‖W‖².
 };
 
 /// Input j becomes (x − offsets[j]) · factors[j]. Both are empty where no input changes.
@@ -26,9 +26,9 @@ struct InputScaling {
   [[nodiscard]] bool empty() const { return factors.empty(); }
 };
 
-/// What a network makes of its dense inputs before the first layer. Each input x comes first, as
-/// it is or squashed to x / √(1 + (x/3)²). The segments of a piecewise-linear embedding follow:
-/// segment k is (x − centers[k]) · slopes[k] of input sources[k], clipped to ±1.
+/// Transforms a network's dense inputs before the first layer. Each input x comes first, as it is
+/// or squashed to x / √(1 + (x/3)²). The segments of a piecewise-linear embedding follow: segment k
+/// is (x − centers[k]) · slopes[k] of input sources[k], clipped to ±1.
 struct Embedding {
   bool squash = false;
   std::vector<std::uint32_t> sources;
@@ -38,10 +38,10 @@ struct Embedding {
   [[nodiscard]] bool empty() const { return !squash && sources.empty(); }
 };
 
-/// Dense layers whose last one is linear and gives logits. Softmax regression has only that one.
+/// A network has dense layers; the last is linear and gives logits. Softmax regression has one.
 struct Network {
   std::vector<Layer> layers;
-  /// For each layer in turn: W as [inputs][units], then b as [units].
+  /// Each layer in turn has its W as [inputs][units], and then its b as [units].
   std::vector<float> parameters;
   Embedding embedding;
   /// A network that was trained on one fold scales the model's inputs as that fold's own encoder
@@ -53,11 +53,11 @@ struct Network {
 };
 
 enum class Initializer {
-  glorot,        ///< Variance 2 / (inputs + units), as in Keras.
-  by_activation  ///< He's variance for ReLU, LeCun's for SELU, otherwise Glorot's.
+  glorot,        ///< The variance is 2 / (inputs + units), as in Keras.
+  by_activation  ///< The variance is He's for ReLU, LeCun's for SELU, and otherwise Glorot's.
 };
 
-/// A network with uniform random weights and zero biases.
+/// Returns a network with uniform random weights and zero biases.
 Network random_network(std::vector<Layer> layers, Initializer initializer, std::uint64_t seed);
 
 }  // namespace polytome

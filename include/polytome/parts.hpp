@@ -1,4 +1,4 @@
-// The stages of a model, as plain data.
+// This header defines the stages of a model as plain data.
 #pragma once
 
 #include <string>
@@ -11,39 +11,39 @@
 namespace polytome {
 
 enum class Task {
-  multiclass,  ///< One logit per class, under a softmax.
-  binary,      ///< One logit, for the second of two classes, under a sigmoid.
-  multilabel   ///< One logit per label, each under a sigmoid.
+  multiclass,  ///< Each class has a logit, under a softmax.
+  binary,      ///< The second of two classes has the only logit, under a sigmoid.
+  multilabel   ///< Each label has a logit, under its own sigmoid.
 };
 
 /// The model's logits are `scale` times its members' combined ones, plus `biases`.
 struct Calibration {
   double scale = 1;
-  std::vector<float> biases;  ///< Per logit; empty where the model is not calibrated.
+  std::vector<float> biases;  ///< Each logit has one, unless the model is not calibrated.
 };
 
-/// How classes are chosen. It changes no probability.
+/// A decision rule chooses classes. It changes no probability.
 struct DecisionRule {
-  /// Per logit: added before the largest, or each positive one, is taken. May be empty.
+  /// Any offsets are added to the logits before the largest, or each positive one, is chosen.
   std::vector<float> offsets;
-  /// [true class][predicted class]: if given, the class of least expected cost is taken.
+  /// Costs are [true class][predicted class]. If given, the least expected cost decides.
   std::vector<float> costs;
 };
 
-/// Everything that a model file holds.
+/// Holds everything that a model file stores.
 struct ModelParts {
   Task task = Task::multiclass;
   std::vector<std::string> classes;
   Schema schema;
   Encoder encoder;
   std::vector<Member> members;
-  /// Per member: its weight in a sum of their logits. If empty, their logits stand side by side.
+  /// These blend weights multiply the members' logits. Without them, the logits are concatenated.
   std::vector<float> shares;
   Calibration calibration;
   DecisionRule decision;
   Validation validation;
-  std::string options = "{}";      ///< The options of training, as a JSON object.
-  std::string annotations = "{}";  ///< A JSON object for the caller's own use.
+  std::string options = "{}";      ///< This JSON object holds the training options.
+  std::string annotations = "{}";  ///< This JSON object is for the caller's own use.
 };
 
 }  // namespace polytome

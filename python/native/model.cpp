@@ -64,7 +64,7 @@ void bind_parts(nb::module_& module) {
       });
 }
 
-/// A model of one network on unscaled features, with the optimizer state of `earlier`, if any.
+/// Builds a one-network model on unscaled features, with the optimizer state of `earlier`, if any.
 Model assemble(Task task, std::vector<std::string> classes, std::vector<std::size_t> shape,
                const std::vector<Layer>& layers, const In<float>& parameters,
                const std::optional<Model>& earlier, bool sparse) {
@@ -78,7 +78,7 @@ Model assemble(Task task, std::vector<std::string> classes, std::vector<std::siz
                 .members = {std::move(member)}});
 }
 
-/// The training table's columns in order, used or not, without the targets.
+/// Returns the training table's columns in order, used or not, without the targets.
 std::vector<std::string> column_names(const Model& model) {
   const Schema& schema = model.parts().schema;
   if (schema.roles.empty()) return schema.feature_names;

@@ -27,12 +27,12 @@ Blend blend_of(const HeldOut& held, const std::vector<FittedCandidate>& candidat
   return blend;
 }
 
-/// A difference in loss that no user would notice.
+/// Returns a difference in loss that no user would notice.
 double negligible_loss(const HeldOut& held) {
   return 0.002 / (held.task == Task::multilabel ? static_cast<double>(held.prior.size()) : 1);
 }
 
-/// The first candidate is the linear one.
+/// Returns the blend, or the first (linear) candidate alone if the blend is not clearly better.
 Blend choose_blend(const HeldOut& held, const std::vector<FittedCandidate>& candidates,
                    ThreadPool& pool) {
   Blend simplest{std::vector<double>(candidates.size()), Eigen::ArrayXf::Zero(held.prior.size()),
@@ -41,11 +41,11 @@ Blend choose_blend(const HeldOut& held, const std::vector<FittedCandidate>& cand
   if (candidates.size() == 1) return simplest;
   std::vector<bool> joins(candidates.size(), true);
   Blend blend = blend_of(held, candidates, joins, pool);
-  // A small part is not worth its time in every prediction.
+  // A candidate with a small blend weight is not worth its time in every prediction.
   const double least = 0.1 * std::ranges::max(blend.weights);
   for (std::size_t c = 0; c < candidates.size(); ++c) joins[c] = blend.weights[c] >= least;
   if (std::ranges::contains(joins, false)) blend = blend_of(held, candidates, joins, pool);
-  // Fitted to these same rows, the blend's weights gain about this much even if they are no better.
+  // The blend is fitted on these same rows, so it gains about this much by overfitting alone.
   const double luck =
       0.5 * ratio(candidates.size() - 1,
                   held.size() * (held.task == Task::multilabel ? held.prior.size() : 1));
@@ -55,7 +55,7 @@ Blend choose_blend(const HeldOut& held, const std::vector<FittedCandidate>& cand
                                                                                       : blend;
 }
 
-/// Writes the blend of calibrated candidates as shares of members and one calibration.
+/// Stores the blend as the members' blend weights and one calibration. Returns its held-out logits.
 Logits assemble(const Blend& blend, std::vector<FittedCandidate>& candidates, ModelParts& model) {
   std::vector<const Logits*> logits;
   Eigen::ArrayXf biases = blend.biases;
@@ -63,10 +63,10 @@ Logits assemble(const Blend& blend, std::vector<FittedCandidate>& candidates, Mo
   for (std::size_t c = 0; c < candidates.size(); ++c) {
     FittedCandidate& candidate = candidates[c];
     logits.push_back(&candidate.held_out);
-    const double share =
+    const double fraction =
         ratio(blend.weights[c], std::accumulate(blend.weights.begin(), blend.weights.end(), 0.0));
-    model.validation.candidates.push_back({candidate.name, candidate.calibration.loss, share});
-    if (share == 0) continue;
+    model.validation.candidates.push_back({candidate.name, candidate.calibration.loss, fraction});
+    if (fraction == 0) continue;
     biases += static_cast<float>(blend.weights[c]) * candidate.calibration.biases;
     for (Member& member : candidate.members) {
       weights.push_back(
@@ -82,7 +82,7 @@ Logits assemble(const Blend& blend, std::vector<FittedCandidate>& candidates, Mo
   return blend.apply(logits);
 }
 
-/// Calibration follows the held-out rows, so the user's own must be like the rows to come.
+/// Calibration is fitted on held-out rows, so the user's validation data must resemble future rows.
 void check_validation_data(const Prepared& prepared, const HeldOut& held) {
   if (prepared.validation.empty() || held.labels.empty()) return;
   const std::string& source = prepared.validation.examples->source();

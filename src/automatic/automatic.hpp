@@ -1,4 +1,4 @@
-// The automatic model. docs/automatic.md describes the method.
+// This fits the automatic model. docs/automatic.md describes the method.
 #pragma once
 
 #include "automatic/time_budget.hpp"
@@ -6,7 +6,7 @@
 
 namespace polytome {
 
-/// Gives the model its members and every later stage.
+/// Gives the model its members, blend weights, calibration, decision rule and validation scores.
 void fit_automatic(const Prepared& prepared, ModelParts& model);
 
 }  // namespace polytome

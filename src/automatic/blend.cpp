@@ -12,8 +12,8 @@ using Eigen::Index;
 using Eigen::MatrixXd;
 using Eigen::VectorXd;
 
-/// The loss of z = prior + Σ θ_t · term_t, summed over rows, with its derivatives in θ. The terms
-/// are each candidate less the prior, then the prior, then a constant.
+/// Sums the loss of z = prior + Σ θ_t · term_t over the rows, with its derivatives in θ. The terms
+/// are each candidate minus the prior, then the prior, then a constant.
 class BlendLoss {
  public:
   struct Sums {
@@ -59,8 +59,7 @@ class BlendLoss {
     Logits z = prior;
     for (Index t = 0; t < terms.cols(); ++t) z += static_cast<float>(theta[t]) * term(t);
 
-    // As in Platt's method, a little doubt in each target keeps a perfect record from meaning
-    // certainty.
+    // As in Platt scaling, the targets are smoothed so that perfect accuracy cannot give certainty.
     const auto truth = held_.targets.middleRows(first, rows);
     const auto doubt = 0.5F / static_cast<float>(held_.size() * (softmax ? 1 : outputs) + 2);
     const Logits y = truth.isNaN().select(0, truth) * (1 - doubt) +
@@ -92,7 +91,7 @@ class BlendLoss {
   ThreadPool& pool_;
 };
 
-/// Newton's method on loss + θ · penalty · θ / 2. Terms where `is_free` is 0 stay at zero.
+/// Minimizes loss + θ · penalty · θ / 2 by Newton's method. Terms whose `is_free` is 0 stay zero.
 VectorXd minimize_blend(const BlendLoss& loss, const MatrixXd& penalty, const VectorXd& is_free,
                         VectorXd theta) {
   const auto at = [&](const VectorXd& point) {

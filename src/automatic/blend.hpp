@@ -4,11 +4,11 @@
 
 namespace polytome {
 
-/// Calibrated logits: Σ weights[c] · candidate c's logits, plus `biases`.
+/// A blend gives calibrated logits: Σ weights[c] · candidate c's logits, plus `biases`.
 struct Blend {
-  std::vector<double> weights;  // None is negative.
+  std::vector<double> weights;  // No weight is negative.
   Eigen::ArrayXf biases;
-  double loss = 0;  // The mean on the held-out rows.
+  double loss = 0;  // This is the mean loss on the held-out rows.
 
   [[nodiscard]] Logits apply(std::span<const Logits* const> candidates) const;
 };

@@ -4,17 +4,17 @@
 
 namespace polytome {
 
-/// A kind of model, trained on every fold.
+/// A candidate is one kind of model, trained on every fold.
 struct FittedCandidate {
   std::string name;
-  std::vector<Member> members;  // Its logits are the mean of theirs.
-  Logits held_out;              // calibrated
-  Blend calibration;            // with one weight
+  std::vector<Member> members;  // The candidate's logits are the mean of its members'.
+  Logits held_out;              // These logits are calibrated.
+  Blend calibration;            // This blend has only one weight.
 
   double lowest_loss = INFINITY;
 
-  /// Takes these held-out logits if their calibrated loss is below the lowest so far plus a share
-  /// `allowance` of it. Returns the share by which it is below that, or a negative one.
+  /// Keeps these held-out logits if their calibrated loss is below (1 + allowance) times the lowest
+  /// so far. Returns the margin as a fraction of that lowest loss; it is negative for worse logits.
   double offer(const HeldOut& held, const Logits& logits, ThreadPool& pool, double allowance = 0) {
     Blend blend = calibrate(held, logits, pool);
     const double fall = 1 + allowance - blend.loss / lowest_loss;
@@ -25,7 +25,7 @@ struct FittedCandidate {
     return fall;
   }
 
-  /// Lists what `offer` sets.
+  /// Saves or restores the fields that `offer` sets.
   void archive_scores(Archive& archive, const HeldOut& held) {
     std::vector<float> logits(held_out.data(), held_out.data() + held_out.size());
     std::vector<float> biases(calibration.biases.begin(), calibration.biases.end());
@@ -42,16 +42,16 @@ struct FittedCandidate {
   }
 };
 
-/// Softmax regression, with the penalty that is best on the held-out rows. It has one member, the
-/// mean of the folds' solutions.
+/// Fits softmax regression with the penalty that is best on the held-out rows. The candidate has
+/// one member, the mean of the folds' solutions.
 FittedCandidate fit_linear_path(const Prepared& prepared, const Plan& plan, const HeldOut& held,
                                 TimeBudget& budget);
 
-/// Carries the linear member on to the optimum for all the training rows.
+/// Continues training the linear member, to the optimum for all the training rows.
 void refit_linear(const Prepared& prepared, const Plan& plan, TimeBudget& budget, Member& member);
 
-/// One candidate per recipe, of which there must be some. All members train side by side, a cycle
-/// of the learning rate at a time, and a recipe keeps its best cycle.
+/// Returns a candidate per recipe; the plan must have at least one. All members train in parallel,
+/// one cycle of the learning rate at a time, and each recipe keeps its best cycle.
 std::vector<FittedCandidate> fit_networks(const Prepared& prepared, const Plan& plan,
                                           const HeldOut& held, TimeBudget& budget);
 

@@ -10,7 +10,7 @@
 namespace polytome {
 namespace {
 
-/// The weight of negative and of positive cells in each narrow band of logits.
+/// Sums the weights of negative and of positive targets in each narrow band of logits.
 class LogitCounts {
  public:
   static constexpr Eigen::Index bands = 240;
@@ -22,8 +22,7 @@ class LogitCounts {
   void operator+=(const LogitCounts& other) { counts_ += other.counts_; }
   [[nodiscard]] double positives() const { return counts_.col(1).sum(); }
 
-  /// The threshold at which score(hits, predicted) is highest, once smoothed over neighbouring
-  /// ones.
+  /// Returns the threshold with the best score(hits, predicted), smoothed over its neighbours.
   template <class Score>
   [[nodiscard]] std::pair<float, double> best(const Score& score) const {
     constexpr Eigen::Index reach = 4;
@@ -85,8 +84,8 @@ void reach_recall(const HeldOut& held, const Logits& logits, const std::vector<b
   const auto output = static_cast<Eigen::Index>(binary ? 0 : positive);
   const float sign = binary && positive == 0 ? -1 : 1;
   const Logits chances = held.probabilities(logits);
-  std::vector<float> margins;                   // of the positive rows
-  std::vector<std::pair<float, double>> every;  // row's margin, and its chance of being positive
+  std::vector<float> margins;                   // Each positive row has one.
+  std::vector<std::pair<float, double>> every;  // Every row has a margin and P(positive).
   double expected = 0;
   for (Eigen::Index i = 0; i < logits.rows(); ++i) {
     if (!used.empty() && !used[i]) continue;
@@ -103,8 +102,8 @@ void reach_recall(const HeldOut& held, const Logits& logits, const std::vector<b
   const auto misses =
       static_cast<std::size_t>((1 - recall) * static_cast<double>(margins.size() + 1));
   float lowest_found = margins[std::clamp<std::size_t>(misses, 1, margins.size()) - 1];
-  if (misses ==
-      0) {  // Too few rows to count misses on, so the probabilities say how many to expect.
+  if (misses == 0) {
+    // There are too few rows to count misses on, so the probabilities say how many to expect.
     std::ranges::sort(every);
     double allowed = (1 - recall) * expected;
     const auto first_kept =

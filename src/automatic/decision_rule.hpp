@@ -4,16 +4,15 @@
 
 namespace polytome {
 
-/// The class that the `positive` option names, if it is set.
+/// Returns the class that the `positive` option names, if that is set.
 std::optional<std::size_t> positive_class(const Options& options,
                                           const std::vector<std::string>& classes);
 
-/// Before training: throws, or warns, where the held-out rows cannot set the positive class's
-/// recall.
+/// Throws or warns, before training, if the held-out rows cannot set the positive class's recall.
 void check_positive(const Prepared& prepared, const HeldOut& held);
 
-/// From the class weights, `min_recall` and, for multi-label, the thresholds with the best
-/// micro-averaged F1. Only the held-out rows that are `used` count; empty means all.
+/// Fits the decision offsets from the class weights, `min_recall` and, for multi-label, the
+/// thresholds with the best micro F1. Only the `used` held-out rows count; empty means all.
 std::vector<float> fit_offsets(const Prepared& prepared, const HeldOut& held, const Logits& logits,
                                const std::vector<bool>& used = {});
 

@@ -12,7 +12,7 @@ namespace {
 using Eigen::ArrayXd;
 using Decisions = Eigen::Array<std::int32_t, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 
-/// Σ parts / Σ wholes over the rows.
+/// Holds a score of the form Σ parts / Σ wholes, where both sums run over the rows.
 struct Quotient {
   std::string name;
   ArrayXd parts;
@@ -120,7 +120,7 @@ Estimate estimate(const HeldOut& held, const Quotient& quotient, const Quotient&
 std::vector<Estimate> estimate_scores(const Prepared& prepared, const HeldOut& held,
                                       const Logits& logits, const DecisionRule& rule) {
   const Logits rates = held.prior.transpose().replicate(held.size(), 1);
-  // The commonest or cheapest class, or the best fixed set of labels.
+  // The baseline predicts the commonest or cheapest class, or the best fixed set of labels.
   const DecisionRule blind{
       held.task == Task::multilabel ? fit_offsets(prepared, held, rates) : std::vector<float>(),
       rule.costs};

@@ -20,7 +20,7 @@ std::vector<std::vector<float>> truth_quantiles(const HeldOut& held, const Logit
   for (std::vector<float>& list : lists) {
     std::ranges::sort(list);
     if (list.size() <= most) continue;
-    // A new value falls below the k-th of m with probability at most k / (m + 1), as before.
+    // A new value still falls below the k-th of m with probability at most k / (m + 1).
     for (std::size_t k = 1; k <= most; ++k)
       list[k - 1] = list[k * (list.size() + 1) / (most + 1) - 1];
     list.resize(most);

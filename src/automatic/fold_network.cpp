@@ -48,8 +48,8 @@ FoldNetwork::FoldNetwork(const Prepared& prepared, const Plan& plan, const HeldO
   trainer_->batches().set_rates(rates_, static_cast<float>(gain_rate / recipe.rate));
 }
 
-// A layer's weights and steps are both of the size 1 / √fan-in, so one rate suits any width. The
-// first layer's fan-in is its inputs' energy, as most of a category's or a text's inputs are 0.
+// A layer's weights and steps both scale as 1 / √fan-in, so one rate suits any width. The first
+// layer uses its inputs' mean squared norm as fan-in, since most one-hot and text inputs are 0.
 void FoldNetwork::build(const Recipe& recipe, const FirstEmbedding& first,
                         const Eigen::ArrayXf& prior) {
   std::vector<Layer> layers;

@@ -6,7 +6,7 @@
 
 namespace polytome {
 
-/// The network of one recipe on one fold, which trains in cycles of the learning rate.
+/// Trains the network of one recipe on one fold, in cycles of the learning rate.
 class FoldNetwork {
  public:
   FoldNetwork(const Prepared& prepared, const Plan& plan, const HeldOut& held, const Recipe& recipe,

@@ -9,7 +9,7 @@
 
 namespace polytome {
 
-/// [held-out row][output]; an output's values lie together.
+/// Logits are [held-out row][output], stored column by column.
 using Logits = Eigen::ArrayXXf;
 
 inline cpu::LogitView view_of(const Logits& logits) {
@@ -17,14 +17,13 @@ inline cpu::LogitView view_of(const Logits& logits) {
   return {logits.data(), static_cast<std::size_t>(logits.cols()), rows, 1, rows};
 }
 
-/// These run the training kernels on held-out logits. The first gives a softmax or sigmoids.
+/// Returns the softmax or the sigmoids of held-out logits, computed by the training kernels.
 Logits normalized(Head head, const Logits& logits);
-/// Returns each row's loss. For sigmoids it is the mean over the outputs, where a NaN target adds
-/// 0.
+/// Returns each row's loss. For sigmoids it is the mean over the outputs; a NaN target adds 0.
 Eigen::ArrayXf cross_entropy(Head head, const Logits& logits, const Logits& targets,
                              float smoothing = 0);
 
-/// The rows that any fold holds out, and the truth about them.
+/// Holds the rows that any fold holds out, with their targets.
 struct HeldOut {
   HeldOut(const Prepared& prepared, const Plan& plan);
 
@@ -33,21 +32,21 @@ struct HeldOut {
     return labels.empty() ? targets(row, static_cast<Eigen::Index>(j)) > 0.5F
                           : std::cmp_equal(labels[row], j);
   }
-  /// Each row's mean over the folds that hold it out. by_fold[f] is [fold f's rows][outputs].
+  /// Averages each row's logits over the folds that hold it out. by_fold[f] is [its rows][outputs].
   [[nodiscard]] Logits gather(const Plan& plan, std::span<const std::vector<float>> by_fold) const;
-  /// A column per class, so two for a binary model.
+  /// Returns a column per class, so two for a binary model.
   [[nodiscard]] Logits probabilities(const Logits& logits) const;
-  /// For multi-label, the mean over the labels.
+  /// Returns each row's loss, which for multi-label is the mean over the known labels.
   [[nodiscard]] Eigen::ArrayXf losses(const Logits& logits) const;
 
   Task task;
-  std::vector<std::uint32_t> rows;      // ascending
-  std::vector<std::uint32_t> clusters;  // Numbered below `cluster_count`.
+  std::vector<std::uint32_t> rows;      // The rows are in ascending order.
+  std::vector<std::uint32_t> clusters;  // Each row's cluster is below `cluster_count`.
   std::size_t cluster_count = 0;
-  std::vector<std::int32_t> labels;  // Empty for multi-label.
-  Logits targets;                    // NaN where unknown.
-  Eigen::ArrayXf weights;            // Their mean is 1.
-  Eigen::ArrayXf prior;              // The logits of the classes' rates in training.
+  std::vector<std::int32_t> labels;  // This is empty for multi-label.
+  Logits targets;                    // An unknown target is NaN.
+  Eigen::ArrayXf weights;            // The weights average 1.
+  Eigen::ArrayXf prior;              // These logits give the classes' rates in training.
 };
 
 }  // namespace polytome

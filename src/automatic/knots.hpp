@@ -4,11 +4,11 @@
 
 namespace polytome {
 
-/// An embedding, and the gains with which its outputs start.
+/// Holds an embedding, and the initial gains of its outputs.
 struct FirstEmbedding {
   Embedding embedding;
   std::vector<float> gains;
-  double energy = 0;  // It estimates the mean squared length of the embedding's output.
+  double energy = 0;  // This estimates the mean squared norm of the embedding's output.
 };
 
 /// Places the knots of piecewise-linear embeddings. It sorts a sample of each dense input once, and
@@ -24,7 +24,7 @@ class KnotPlacer {
   const Prepared& prepared_;
   const Plan& plan_;
   std::vector<std::uint32_t> sample_;  // These rows are in ascending order.
-  /// Each input has (value, place in the sample) in order, or nothing if it has only two values.
+  /// Each input has sorted (value, index in the sample) pairs, or none if it has only two values.
   std::vector<std::vector<std::pair<float, std::uint32_t>>> sorted_;
 };
 

@@ -25,7 +25,7 @@ std::vector<float> solve(const Prepared& prepared, const Fold& fold, double tole
   const Context context{.on_progress = [&](const Progress& /*progress*/) { return go_on(); }};
   const FoldInputs inputs(prepared.training.dataset(0), *fold.encoding);
   Problem problem = problem_of(prepared, fold, inputs, options, context, pool);
-  problem.validation_rows = {};  // They are scored only at the end.
+  problem.validation_rows = {};  // The validation rows are scored only at the end.
   member.history = {};
   fit_in_full_batches(problem, fold.encoding->mean_squares, member);
   if (fold.validation.empty()) return {};
@@ -106,7 +106,7 @@ FittedCandidate fit_linear_path(const Prepared& prepared, const Plan& plan, cons
       budget.reach(linear.calibration.loss);
     }
     step = budget.must_stop() || fall < 0.02 ? plan.penalties.size() : step + 1;
-    // An interrupted solver has not reached the point from which a whole run goes on.
+    // An interrupted solver has not reached the state from which a full run would continue.
     if (checkpoint && !budget.interrupted()) checkpoint->offer();
   }
   if (checkpoint) checkpoint->end_stage();

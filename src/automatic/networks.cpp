@@ -38,7 +38,7 @@ class Race {
     double last_seconds = 0;
     if (checkpoint_)
       checkpoint_->track("networks.cycle", std::bind_front(&Race::archive_state, this));
-    // A cycle with less time than the last one had would not do better.
+    // A cycle that gets less time than the last one took would not do better.
     for (const std::size_t first = cycle_;
          cycle_ < cycles && !running_.empty() &&
          (cycle_ == first || (!budget_.interrupted() && budget_.affords(last_seconds)));
@@ -86,7 +86,7 @@ class Race {
     });
   }
 
-  /// Calls work(recipe, fold) for the recipes that are still running, side by side.
+  /// Calls work(recipe, fold) in parallel for the recipes that are still running.
   template <class Work>
   void each_network(const Work& work) {
     prepared_.run.pool.run(running_.size() * plan_.folds.size(),
@@ -95,8 +95,8 @@ class Race {
                            });
   }
 
-  /// Runs a cycle in legs that are short enough to report progress between them. Where time would
-  /// run out, legs cover more of the cycle.
+  /// Runs a cycle in legs that are short enough to report progress between them. If time would run
+  /// out, each leg covers more of the cycle.
   void run_cycle() {
     constexpr std::size_t leg_work = 3'000'000'000;
     const std::vector<std::size_t>& lengths = plan_.recipes[0].cycles;
@@ -136,8 +136,7 @@ class Race {
     phase_ = 0;
   }
 
-  /// Keeps the weights of each recipe that did better than before, and retires those that did
-  /// worse.
+  /// Keeps the weights of each recipe that improved, and drops the recipes that got worse.
   void judge() {
     std::vector logits(candidates_.size(), std::vector<std::vector<float>>(plan_.folds.size()));
     each_network([&](std::size_t r, std::size_t f) { logits[r][f] = network(r, f).measure(); });
@@ -162,8 +161,8 @@ class Race {
   std::vector<FittedCandidate> candidates_;
   std::vector<std::size_t> running_;
   std::size_t cycle_ = 0;
-  std::size_t leg_ = 0;  // It counts the legs of this cycle that are done.
-  double phase_ = 0;     // It runs from 0 to 1 in each cycle.
+  std::size_t leg_ = 0;  // This many legs of the cycle are done.
+  double phase_ = 0;     // The phase runs from 0 to 1 in each cycle.
   double judging_seconds_ = 0;
 };
 

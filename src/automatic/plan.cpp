@@ -20,15 +20,15 @@ T by_effort(const Options& options, T fast, T normal, T best) {
 struct Size {
   double rows = 0;
   double inputs = 0;
-  double numbers = 0;  // among dense inputs
-  double entries = 0;  // per row
+  double numbers = 0;  // This many of the dense inputs are numbers.
+  double entries = 0;  // A row stores this many values, on average.
   double energy = 0;
   double outputs = 0;
   bool sparse = false;
 
   [[nodiscard]] bool is_wide() const { return sparse || numbers > 64; }
 
-  /// Whether cross-validation would cost much more than one large held-out part.
+  /// Returns whether cross-validation would cost much more than one large held-out part.
   [[nodiscard]] bool is_large(const Options& options) const {
     const double linear_pass = (rows * entries + 20 * inputs) * outputs;
     const double allowance = by_effort(options, 0.2, 1.0, sparse ? 1.0 : 10.0);
@@ -97,7 +97,7 @@ void plan_folds(const Prepared& prepared, const Size& size, Plan& plan) {
       return add_folds(plan, {split}, copies);
     }
   }
-  // With few rows, each member should miss as few as it can.
+  // With few rows, more folds let each member train on more of them.
   const int usual = 4 + (size.rows < 8'000 ? 2 : 0) + (size.rows < 2'500 ? 2 : 0);
   const std::size_t count = options.folds.value_or(large ? 4 : by_effort(options, 4, usual, 8));
   for (std::size_t round = 0; round < (large ? 1 : by_effort(options, 1U, 1U, 2U)); ++round) {
@@ -142,7 +142,7 @@ std::vector<Recipe> kinds_of_network(const Options& options, const Size& size) {
   if (!size.sparse) broad.input_dropout = plenty ? 0.1 : 0.25;
   const Recipe quick{.hidden = {64, 64, 64}, .smoothing = 0.05, .segments = 6, .steps = 8};
   const bool wide = size.is_wide();
-  // There a network takes ten times as long as the linear model, which is nearly as good.
+  // On large sparse data the linear model is nearly as good as a network, and ten times as fast.
   if (size.sparse && size.is_large(options) && options.effort != Effort::best) return {};
   if (options.effort == Effort::fast) return {wide ? broad : quick};
   if (options.effort == Effort::best && !size.sparse) return {broad, noisy, smooth, embedded};
@@ -180,7 +180,7 @@ std::string name_of(const Recipe& recipe) {
 }
 
 std::vector<Recipe> recipes_for(const Options& options, const Size& size, std::size_t members) {
-  double room = by_effort(options, 4e6, 16e6, 64e6);  // for all the members' parameters
+  double room = by_effort(options, 4e6, 16e6, 64e6);  // All the members' parameters must fit.
   std::vector<Recipe> recipes;
   for (Recipe& recipe : kinds_of_network(options, size)) {
     std::size_t width = recipe.hidden[0];
@@ -214,10 +214,10 @@ Plan make_plan(const Prepared& prepared, const ModelParts& model) {
   plan_folds(prepared, size, plan);
   fit_encoders(prepared, model, plan.folds);
   plan.tolerance = large || options.effort == Effort::fast ? 1e-2 : 1e-3;
-  // The penalty matters relative to the inputs' length. Large data starts near its usual best.
+  // The penalty scales with the inputs' squared norm. Large data starts near its usual best C.
   for (double c = large ? 16 : 2; c < 1e5; c *= 4) plan.penalties.push_back(c / size.energy);
   plan.recipes = recipes_for(options, size, plan.folds.size());
-  // A feed serves one network at a time, and has no sparse steps for a group.
+  // A feed serves one network at a time, and several processes cannot take sparse steps.
   const bool has_network = prepared.totals.feed.group == nullptr || !size.sparse;
   if (prepared.totals.feed.cache != nullptr && !plan.recipes.empty())
     plan.recipes.erase(plan.recipes.begin(), plan.recipes.end() - (has_network ? 1 : 0));

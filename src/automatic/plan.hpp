@@ -1,4 +1,4 @@
-// Every choice that follows from the data's size and type, and from the effort.
+// The plan holds every choice that follows from the data's size and type, and from the effort.
 #pragma once
 
 #include <string>
@@ -10,37 +10,38 @@
 
 namespace polytome {
 
-/// One kind of network.
+/// A recipe describes one kind of network.
 struct Recipe {
   std::string name;
   std::vector<std::size_t> hidden;
   Activation activation = Activation::selu;
-  double rate = 0.04;  // A layer's is this over the root of its fan-in.
+  double rate = 0.04;  // A layer's learning rate is this divided by √fan-in.
   double dropout = 0;
   double input_dropout = 0;
   double smoothing = 0;
-  std::size_t segments = 0;  // Each number is embedded with this many between its quantiles,
-  std::size_t steps = 0;     // and at most this many steep ones where the classes' rates jump.
-  /// A longer-trained network must be this much worse alone to be passed over: it has more
-  /// variance, which averaging the members takes away.
+  std::size_t segments = 0;  // Each number is embedded with this many segments between quantiles.
+  std::size_t steps = 0;     // It also gets up to this many steep ones where the class rates jump.
+  /// A longer-trained network is rejected only if its own loss is worse by this fraction, because
+  /// it has more variance, which averaging the members removes.
   double allowance = 0;
   std::size_t batch_size = 0;
-  std::vector<std::size_t> cycles;  // The steps of each rise and fall of the rate.
+  std::vector<std::size_t> cycles;  // Each rise and fall of the rate takes this many steps.
 };
 
 /// Each kind of network gets a member per fold.
 struct Fold : Split {
-  bool kept = true;  // Whether its members join the model, or only measure it.
+  bool kept = true;  // If false, the fold's members are only scored, and do not join the model.
   std::shared_ptr<const FoldEncoding> encoding;  // Folds that repeat a split share it.
 };
 
 struct Plan {
   std::string method;
-  std::vector<Fold> folds;       // Empty where no row can be held out.
-  std::size_t linear_folds = 0;  // The first ones; the rest repeat them, or hold nothing out.
+  std::vector<Fold> folds;  // This is empty if no row can be held out.
+  /// The linear model uses this many of the first folds. The rest repeat them or hold nothing out.
+  std::size_t linear_folds = 0;
   std::size_t inputs = 0;
-  double energy = 0;              // The mean squared length of a row of inputs.
-  std::vector<double> penalties;  // values of C, ascending
+  double energy = 0;              // This is the mean squared norm of a row of inputs.
+  std::vector<double> penalties;  // These are the values of C, in ascending order.
   double tolerance = 0;
   std::vector<Recipe> recipes;
 };

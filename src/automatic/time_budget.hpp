@@ -9,8 +9,8 @@
 
 namespace polytome {
 
-/// The clock of an automatic run: its time limit, its progress and the user's wish to stop. Only
-/// the calling thread may report.
+/// Tracks an automatic run's time limit, its progress and the user's request to stop. Only the
+/// calling thread may report.
 class TimeBudget {
  public:
   using Clock = std::chrono::steady_clock;
@@ -18,7 +18,7 @@ class TimeBudget {
   TimeBudget(const Context& context, Clock::time_point start, std::optional<double> limit)
       : context_(context), start_(start), limit_(limit.value_or(INFINITY)) {}
 
-  /// The next stage ends at `end`, as a share of the whole run and of its time limit.
+  /// Starts a stage that ends at `end`, a fraction of the whole run and of its time limit.
   void begin(std::string_view stage, double end) {
     progress_.stage = stage;
     from_ = std::exchange(to_, end);
@@ -27,12 +27,12 @@ class TimeBudget {
   [[nodiscard]] double seconds() const {
     return std::chrono::duration<double>(Clock::now() - start_).count();
   }
-  /// Of this stage.
+  /// Returns the seconds left in this stage.
   [[nodiscard]] double seconds_left() const { return to_ * limit_ - seconds(); }
   [[nodiscard]] bool interrupted() const { return interrupted_; }
   [[nodiscard]] bool hurried() const { return hurried_; }
 
-  /// Whether the stage has this long left. If not, the caller cuts its work short.
+  /// Returns whether the stage has this long left. If not, the caller cuts its work short.
   bool affords(double seconds) {
     hurried_ = hurried_ || seconds_left() < seconds;
     return seconds_left() >= seconds;
@@ -43,7 +43,7 @@ class TimeBudget {
     if (progress_.scores.loss == 0 || loss < progress_.scores.loss) progress_.scores.loss = loss;
   }
 
-  /// `done` is the share of this stage.
+  /// Reports that the fraction `done` of this stage is finished.
   void report(double done) {
     progress_.fraction = std::max(
         {progress_.fraction, std::lerp(from_, to_, done), std::min(seconds() / limit_, 1.0)});

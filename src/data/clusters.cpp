@@ -11,7 +11,7 @@
 namespace polytome {
 namespace {
 
-/// Disjoint sets, each named by its first row.
+/// Keeps disjoint sets of rows, each named by its first row.
 class RowSets {
  public:
   explicit RowSets(std::size_t rows) : parents_(rows) { std::ranges::iota(parents_, 0); }
@@ -35,8 +35,7 @@ class RowSets {
   std::vector<std::uint32_t> parents_;
 };
 
-/// How many different rows the columns' values could make; nothing if a column is a measurement or
-/// text.
+/// Returns how many distinct rows the columns could make, or nothing if one is continuous or text.
 std::optional<double> possible_rows(const Table& table, Rows distinct) {
   constexpr std::size_t most_levels = 32;
   if (std::ranges::contains(table.columns, ColumnType::text, &TableColumn::type))

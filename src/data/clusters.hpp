@@ -8,17 +8,17 @@
 
 namespace polytome {
 
-/// Sets of rows that must lie on one side of any split: a group's rows, a picture's altered copies,
-/// and rows with the same features. Where the columns have so few values that rows must repeat by
-/// chance, new rows will repeat them too, so those are not joined.
+/// A cluster is a set of rows that must lie on one side of any split: a group's rows, a picture's
+/// augmented copies, or rows with the same features. If the columns have so few values that rows
+/// must repeat by chance, new rows will repeat them too, so those are not joined.
 struct Clusters {
   Clusters() = default;
   Clusters(const Examples& examples, Rows rows, ThreadPool& pool);
 
-  std::vector<std::uint32_t> of_row;  // For every row of the examples, but set only for `rows`.
+  std::vector<std::uint32_t> of_row;  // Every example has an entry, but only `rows` are set.
   std::vector<std::uint32_t> sizes;
-  std::size_t copies = 1;      // As in Examples. Altered copies are never held out.
-  std::size_t duplicates = 0;  // The rows that were joined to an earlier one like them.
+  std::size_t copies = 1;      // This is Examples::copies. Augmented copies are never held out.
+  std::size_t duplicates = 0;  // This many rows were joined to an earlier identical row.
 };
 
 }  // namespace polytome

@@ -12,11 +12,11 @@
 
 namespace polytome {
 
-/// Row numbers within a Dataset.
+/// Rows are indices into a Dataset.
 using Rows = std::span<const std::uint32_t>;
 
-/// An Encoder in float32: (float(x − high) − low) · scale, where high + low is the center. Split
-/// in two, the center keeps enough digits for columns such as timestamps.
+/// Applies an Encoder in float32: (float(x − high) − low) · scale, where high + low is the center.
+/// Split in two, the center keeps enough digits for columns such as timestamps.
 struct Scaling {
   /// Returns the scaling that applies this one and then `next`.
   [[nodiscard]] Scaling followed_by(const InputScaling& next) const;
@@ -24,10 +24,10 @@ struct Scaling {
   std::vector<float> high;  // All three are empty where values pass unchanged.
   std::vector<float> low;
   std::vector<float> scale;
-  std::vector<float> fills;  // What NaN becomes; empty where it is an error.
+  std::vector<float> fills;  // These replace NaN. Without them, NaN is an error.
 };
 
-/// The encoded rows that members read, which are either dense or sparse.
+/// Views the encoded rows that members read, which are either dense or sparse.
 struct Inputs {
   Matrix dense;
   SparseMatrix sparse;
@@ -35,22 +35,22 @@ struct Inputs {
   [[nodiscard]] std::size_t rows() const { return is_given(sparse) ? sparse.rows : dense.rows; }
 };
 
-/// What a back end trains on. Everything is borrowed, and features keep their type until a batch
-/// is gathered.
+/// A back end trains on a Dataset. Everything is borrowed, and features keep their type until a
+/// batch is gathered.
 struct Dataset {
   Matrix features;
-  SparseMatrix sparse;  // In place of `features`, for a network with sparse inputs.
+  SparseMatrix sparse;  // This replaces `features` for a network with sparse inputs.
   /// Dense features that are mostly zeros, as one-hot categories are, may be stored here without
   /// those zeros. `features` then has only their shape.
   SparseMatrix packed;
   const Scaling* scaling = nullptr;
-  std::span<const std::int32_t> labels;  // A class per row; empty where there are `targets`.
-  const float* targets = nullptr;        // [rows][target_stride], one per output
+  std::span<const std::int32_t> labels;  // Each row has a class, unless there are `targets`.
+  const float* targets = nullptr;        // [rows][target_stride]; each output has a column.
   std::size_t target_stride = 0;
-  std::span<const float> weights;           // Per row; empty means 1.
-  std::span<const float> positive_weights;  // Per sigmoid output; empty means 1.
-  float smoothing = 0;                      // The share of each target that is spread evenly.
-  /// Null where other rows will take these rows' place in memory, so that no copy would last.
+  std::span<const float> weights;           // Each row has one; empty means 1.
+  std::span<const float> positive_weights;  // Each sigmoid output has one; empty means 1.
+  float smoothing = 0;                      // This fraction of each target is spread evenly.
+  /// This is null if other rows will reuse this memory, which would make a device's copy stale.
   DeviceCopies* device_copies = nullptr;
 
   [[nodiscard]] std::size_t width() const {
@@ -63,14 +63,14 @@ struct Dataset {
   }
   [[nodiscard]] float weight(std::size_t row) const { return weights.empty() ? 1 : weights[row]; }
 
-  /// The view of a member whose outputs start at `first`.
+  /// Returns the view for a member whose outputs start at `first`.
   [[nodiscard]] Dataset from_output(std::size_t first) const {
     Dataset view = *this;
     if (targets != nullptr) view.targets += first;
     if (!positive_weights.empty()) view.positive_weights = positive_weights.subspan(first);
     return view;
   }
-  /// The target of one output in one row; NaN if it is unknown.
+  /// Returns the target of one output in one row, or NaN if it is unknown.
   [[nodiscard]] float target(std::size_t row, std::size_t output, std::size_t outputs) const {
     if (labels.empty()) return targets[row * target_stride + output];
     return static_cast<std::size_t>(labels[row]) == (outputs == 1 ? 1 : output) ? 1 : 0;
@@ -81,7 +81,7 @@ struct Dataset {
 /// `may_be_missing`, NaN.
 void require_finite(const Matrix& features, Rows rows, bool may_be_missing);
 
-/// For rows in which some scaled value was out of range.
+/// Throws the DataError for rows in which some scaled value was out of range.
 [[noreturn]] void refuse_rows(const Matrix& features, Rows rows, const Scaling& scaling);
 
 [[noreturn]] void refuse_feature(std::size_t row, std::size_t column, double value);

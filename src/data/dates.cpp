@@ -22,14 +22,14 @@ class Scanner {
  public:
   struct Field {
     int value = 0;
-    std::size_t digits = 0;  // 0 for a month's name, or for nothing
+    std::size_t digits = 0;  // This is 0 for a month's name, or if nothing was read.
   };
 
   explicit Scanner(std::string_view text) : text_(text) {}
 
   [[nodiscard]] bool done() const { return text_.empty(); }
 
-  /// Any run of these characters; returns the first, or 0.
+  /// Consumes any run of these characters, and returns its first, or 0.
   char marks(std::string_view allowed) {
     const std::string_view run = take(text_.find_first_not_of(allowed));
     return run.empty() ? '\0' : run[0];
@@ -70,7 +70,7 @@ class Scanner {
   std::string_view text_;
 };
 
-/// Seconds since midnight, less the zone's offset.
+/// Returns the seconds since midnight, minus the time zone's offset.
 std::optional<double> read_time(Scanner& text) {
   if (text.done()) return 0;
   if (text.marks("T, ") == 0) return std::nullopt;
@@ -153,7 +153,7 @@ double date_seconds(std::string_view cell, std::optional<DateOrder> order, const
   const DateCell date = read_date(cell);
   if (!date.is_date()) {
     const double days = parse_number(cell).value_or(0);
-    if (!(days > 10'000 && days < 80'000)) return NAN;  // 1927 to 2119
+    if (!(days > 10'000 && days < 80'000)) return NAN;  // These are the years 1927 to 2119.
     fail(
         "{}: {} looks like a spreadsheet's count of days; format the column as dates and save "
         "again",

@@ -9,8 +9,8 @@
 
 namespace polytome {
 
-/// The copies that a device holds of some arrays. Whoever owns the arrays owns this too, and does
-/// not change them, so each array is sent once however many back ends read it.
+/// Holds a device's copies of some arrays. Whoever owns the arrays owns this too, and does not
+/// change them, so each array is sent once however many back ends read it.
 class DeviceCopies {
  public:
   /// Returns the copy of `array`. The first caller makes it with send(), which may return null.

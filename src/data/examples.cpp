@@ -44,7 +44,7 @@ void take_labels(const Arrays& arrays, const ModelParts* model, Examples& exampl
          count_of(examples.rows(), "row"));
   }
   std::vector<std::string> names = arrays.classes;
-  std::vector<std::int32_t> values;  // of the classes, where they have no names
+  std::vector<std::int32_t> values;  // These are the classes' values, if they have no names.
   if (names.empty()) {
     const std::set<std::int32_t> distinct(arrays.labels.begin(), arrays.labels.end());
     values.assign(distinct.begin(), distinct.end());

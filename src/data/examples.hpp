@@ -9,33 +9,33 @@
 
 namespace polytome {
 
-/// Labelled rows in memory, from a file or borrowed from arrays.
+/// Holds labelled rows in memory, read from a file or borrowed from arrays.
 struct Examples {
   Schema schema;
   Task task = Task::multiclass;
-  /// Where these rows were matched to a model: its classes, then any that it lacks.
+  /// If the rows were matched to a model, its classes come first, and then any that it lacks.
   std::vector<std::string> classes;
 
   Table table;
-  Buffer<std::int32_t> labels;     // A class or no_label per row; empty where there are `targets`.
+  Buffer<std::int32_t> labels;     // Each row has a class or no_label, unless there are `targets`.
   std::span<const float> targets;  // [rows][outputs()]
-  std::span<const float> weights;  // May be empty.
+  std::span<const float> weights;  // This may be empty.
 
-  std::vector<std::uint64_t> groups;  // Per row, or empty: equal for the rows of one group.
-  std::vector<double> times;          // Per row, or empty.
+  std::vector<std::uint64_t> groups;  // If not empty, the rows of one group have equal values.
+  std::vector<double> times;          // If not empty, each row has a time.
 
-  std::optional<ImageEncoding> image;  // What made the features, for a new model.
-  std::size_t copies = 1;              // Row r is an altered copy unless this divides r.
-  TextColumn files;                    // Per original; empty unless they are picture files.
+  std::optional<ImageEncoding> image;  // For a new model, this encoding made the features.
+  std::size_t copies = 1;              // Row r is an augmented copy unless this divides r.
+  TextColumn files;                    // Each original has a name if it is a picture file.
 
-  // What the views above point into, for a file.
+  // For a file, the views above point into these buffers.
   Buffer<float> owned_targets;
   Buffer<float> owned_weights;
 
   [[nodiscard]] std::size_t rows() const { return table.rows; }
   [[nodiscard]] const std::string& source() const { return table.source; }
   [[nodiscard]] std::size_t outputs() const { return task == Task::binary ? 1 : classes.size(); }
-  /// The row's likeliest class. Not for multi-label.
+  /// Returns the row's likeliest class. The task must not be multi-label.
   [[nodiscard]] std::int32_t class_of(std::size_t row) const;
   [[nodiscard]] bool is_labelled(std::size_t row) const;
 };

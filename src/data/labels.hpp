@@ -14,8 +14,8 @@ namespace polytome {
 
 inline constexpr std::int32_t no_label = -1;
 
-/// The value by which a label compares, if it is a number. Zero-padded codes such as "007", and
-/// numbers too long for a double, are not.
+/// Returns the value by which a label compares, if it is a number. Zero-padded codes such as "007",
+/// and numbers too long for a double, do not count as numbers.
 std::optional<double> label_value(std::string_view spelling);
 
 /// Numbers the spellings of labels: known classes keep their places, and each other spelling gets
@@ -26,7 +26,7 @@ class LabelIndex {
 
   std::int32_t operator()(std::string_view spelling);
 
-  /// The known classes, then the other spellings in order of appearance.
+  /// Returns the known classes, and then the other spellings in order of appearance.
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
 
  private:
@@ -49,13 +49,13 @@ struct SortedClasses {
 /// sorts by value; otherwise sorts the text.
 SortedClasses sort_into_classes(std::span<const std::string> spellings);
 
-/// "'Oslo' and 'oslo'", if two names differ only in letter case, spaces or a final dot.
+/// Returns "'Oslo' and 'oslo'" or the like if names differ only in case, spaces or a final dot.
 std::optional<std::string> find_lookalikes(std::span<const std::string> names);
 
-/// A multi-label cell: 0, 1, or NaN for a blank or NA. Nothing if it is none of these.
+/// Reads a multi-label cell as 0, 1, or NaN for a blank or NA. Returns nothing for any other cell.
 std::optional<float> parse_indicator(std::string_view cell);
 
-/// One spelling for "2" and "2.0", for "TRUE" and "True", and "" for every kind of missing value.
+/// Returns one spelling for "2" and "2.0", one for "TRUE" and "True", and "" for any missing value.
 std::string canonical_category(std::string_view cell);
 
 }  // namespace polytome

@@ -44,7 +44,7 @@ struct Signs {
   bool percent = false;
 };
 
-/// Leaves the digits and their marks.
+/// Strips the sign, currency and percent sign, and leaves the digits with their separators.
 Signs take_signs(std::string_view& text) {
   const Words minuses{"-", "−", "–"};
   const Words spaces{" ", "\u00a0", "\u202f", "\u2009"};
@@ -115,7 +115,7 @@ std::optional<bool> parse_boolean(std::string_view cell) {
 }
 
 NumberCell read_number(std::string_view cell, std::optional<DecimalMark> decimal) {
-  constexpr std::size_t longest = 400;  // The largest double, in full.
+  constexpr std::size_t longest = 400;  // The largest double fits when written in full.
   if (is_missing(cell)) return {Reading::missing, NAN};
   if (cell.size() > longest) return {Reading::other, NAN};
   if (const auto truth = parse_boolean(cell)) return {Reading::boolean, *truth ? 1.0 : 0.0};

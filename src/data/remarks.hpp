@@ -34,11 +34,11 @@ class Remarks {
   void for_each(const Visit& visit) const {
     for (const auto& [key, entry] : entries_) visit(key.first, key.second, entry.count);
   }
-  /// Where the first such cell is, and its text in quotes. There must be one.
+  /// Returns the location of the first such cell, and its quoted text. There must be such a cell.
   [[nodiscard]] std::string first(Kind kind, std::size_t feature, std::string_view source,
                                   std::string_view column) const;
 
-  /// `names` are the features'; they may be empty.
+  /// Warns about the counted cells. `names` holds the feature names, and may be empty.
   void report(std::string_view source, std::span<const std::string> names,
               const Notes& notes) const;
 
@@ -52,10 +52,10 @@ class Remarks {
   std::map<std::pair<Kind, std::size_t>, Entry> entries_;
 };
 
-/// Where cells come from.
+/// Describes where cells come from.
 struct CellSource {
   std::string_view name = "the data";
-  /// Per feature, where the source shows it; otherwise the model's order holds. May be empty.
+  /// The source may show each feature's date order; otherwise the model's order holds.
   std::span<const std::optional<DateOrder>> date_orders;
   Remarks* remarks = nullptr;
 };

@@ -29,7 +29,7 @@ void transpose(const SparseMatrix& matrix, std::span<const std::uint32_t> rows,
       }
     }
   };
-  // A counting sort. While it fills, starts[line + 1] runs from that line's start to its end.
+  // This is a counting sort. In the fill, starts[line + 1] runs from that line's start to its end.
   out.starts.resize(lines + 2);
   std::int64_t* starts = out.starts.data();
   std::fill_n(starts, lines + 2, 0);

@@ -10,7 +10,7 @@ namespace polytome {
 
 inline bool is_given(const SparseMatrix& matrix) { return matrix.starts != nullptr; }
 
-/// A sparse matrix that owns its memory, and is built a row at a time.
+/// Owns a sparse matrix that is built a row at a time.
 struct SparseRows {
   SparseRows() { starts.resize(1); }
 

@@ -27,7 +27,7 @@ Split split_by(Rows rows, const Clusters& clusters, const SideOf& side_of) {
 
 bool lacks_a_side(const Split& split) { return split.training.empty() || split.validation.empty(); }
 
-/// The clusters by their rarest class, in random order. The last stratum has no label on.
+/// Groups the shuffled clusters by their rarest class. The last stratum has no positive label.
 std::vector<std::vector<std::uint32_t>> strata_of(const Examples& examples, Rows rows,
                                                   const Clusters& clusters, std::uint64_t seed) {
   const std::size_t classes = examples.classes.size();
@@ -61,7 +61,7 @@ std::vector<std::vector<std::uint32_t>> strata_of(const Examples& examples, Rows
 Split stratified_split(const Examples& examples, Rows rows, const Clusters& clusters,
                        double fraction, std::uint64_t seed) {
   std::vector<Side> sides(clusters.sizes.size(), Side::training);
-  double owed = 0;  // Rounding carries over, so that many small classes add up to their share.
+  double owed = 0;  // The remainder is kept, so that many small classes add up to `fraction`.
   for (const auto& stratum : strata_of(examples, rows, clusters, seed)) {
     if (stratum.size() < 2) continue;
     for (const std::uint32_t cluster : stratum) owed += fraction * clusters.sizes[cluster];
@@ -78,8 +78,8 @@ Split stratified_split(const Examples& examples, Rows rows, const Clusters& clus
 std::vector<Split> stratified_folds(const Examples& examples, Rows rows, const Clusters& clusters,
                                     std::size_t count, std::uint64_t seed) {
   std::vector<std::size_t> fold_of(clusters.sizes.size(), count);
-  std::vector<std::pair<std::size_t, std::size_t>> loads(
-      count);  // rows of this stratum, and of all
+  // Each fold counts its rows of this stratum, and then all its rows.
+  std::vector<std::pair<std::size_t, std::size_t>> loads(count);
   for (auto& stratum : strata_of(examples, rows, clusters, seed)) {
     const bool only_row = stratum.size() == 1 && examples.task != Task::multilabel &&
                           clusters.sizes[stratum[0]] <= 1 + rows.size() / 20;
@@ -130,7 +130,7 @@ std::vector<Split> forward_folds(const Examples& examples, Rows rows, const Clus
              : times[row] < end ? Side::validation
                                 : Side::neither;
     };
-    std::vector<std::array<bool, 3>> is_on(clusters.sizes.size());  // by Side
+    std::vector<std::array<bool, 3>> is_on(clusters.sizes.size());  // [cluster][Side]
     for (const std::uint32_t row : rows)
       is_on[clusters.of_row[row]].at(static_cast<std::size_t>(by_time(row))) = true;
     splits.push_back(split_by(rows, clusters, [&](std::uint32_t cluster, std::uint32_t row) {

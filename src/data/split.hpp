@@ -1,4 +1,4 @@
-// Ways to hold rows out. Each takes rows in ascending order, and never has a cluster on both sides.
+// These functions hold rows out. Each takes rows in ascending order, and never splits a cluster.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +9,7 @@
 namespace polytome {
 
 struct Split {
-  std::vector<std::uint32_t> training;  // Both in ascending order.
+  std::vector<std::uint32_t> training;  // Both lists are in ascending order.
   std::vector<std::uint32_t> validation;
 };
 
@@ -18,7 +18,7 @@ struct Split {
 Split stratified_split(const Examples& examples, Rows rows, const Clusters& clusters,
                        double fraction, std::uint64_t seed);
 
-/// Up to `count` splits that hold out each row once, except the only row of a class.
+/// Returns up to `count` splits that hold out each row once, except the only row of a class.
 std::vector<Split> stratified_folds(const Examples& examples, Rows rows, const Clusters& clusters,
                                     std::size_t count, std::uint64_t seed);
 
@@ -28,7 +28,7 @@ std::vector<Split> stratified_folds(const Examples& examples, Rows rows, const C
 std::vector<Split> forward_folds(const Examples& examples, Rows rows, const Clusters& clusters,
                                  double fraction, std::size_t count);
 
-/// By time where the examples have it, and otherwise stratified.
+/// Splits by time if the examples have times, and otherwise makes a stratified split.
 Split one_split(const Examples& examples, Rows rows, const Clusters& clusters, double fraction,
                 std::uint64_t seed);
 

@@ -26,7 +26,7 @@ std::optional<DecimalMark> only_mark(std::array<bool, 2> proven) {
   return proven[point] ? DecimalMark::point : DecimalMark::comma;
 }
 
-/// For a column that proves neither mark.
+/// Guesses the decimal mark of a column that proves neither one.
 std::optional<DecimalMark> likely_mark(const Survey& survey, std::array<bool, 2> in_file,
                                        char delimiter) {
   if (!in_file[comma]) {
@@ -72,7 +72,7 @@ void Survey::add(std::string_view cell, std::size_t copies) {
 }
 
 bool Survey::is_numeric() const {
-  if (zero_padded && integers == numbers) return false;  // Codes, such as 007.
+  if (zero_padded && integers == numbers) return false;  // These are codes, such as 007.
   if (booleans > numbers) return others == 0;
   return numbers > others && others <= std::max<std::size_t>(filled() / 10, 1);
 }

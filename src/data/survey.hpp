@@ -1,4 +1,4 @@
-// What a column's cells show of its type and notation.
+// A survey counts what a column's cells show about its type and notation.
 #pragma once
 
 #include <array>
@@ -16,7 +16,7 @@ struct Survey {
   void add(std::string_view cell, std::size_t copies = 1);
 
   [[nodiscard]] std::size_t filled() const { return numbers + booleans + others; }
-  /// Whether the other cells, if any, are few enough to be slips.
+  /// Returns whether any cells that are not numbers are few enough to be typing errors.
   [[nodiscard]] bool is_numeric() const;
   [[nodiscard]] bool is_dates() const { return dates > 0 && 10 * dates >= 9 * filled(); }
   [[nodiscard]] std::optional<DateOrder> date_order() const;
@@ -24,13 +24,13 @@ struct Survey {
   std::size_t numbers = 0;
   std::size_t booleans = 0;
   std::size_t others = 0;
-  std::size_t dates = 0;  // among the others
+  std::size_t dates = 0;  // Dates also count among `others`.
   std::size_t integers = 0;
   bool zero_padded = false;
-  std::array<bool, 2> proves_mark{};          // by DecimalMark
-  std::array<bool, 2> ambiguous_mark{};       // Has cells such as 1.234, or 1,234.
-  bool round_thousands = false;               // Has a cell such as 1,200.
-  std::array<std::size_t, 2> proves_order{};  // by DateOrder
+  std::array<bool, 2> proves_mark{};          // [DecimalMark]
+  std::array<bool, 2> ambiguous_mark{};       // The column has cells such as 1.234, or 1,234.
+  bool round_thousands = false;               // The column has a cell such as 1,200.
+  std::array<std::size_t, 2> proves_order{};  // [DateOrder]
 };
 
 /// Settles each column's notation from its own cells, else from the other columns', else from what

@@ -10,8 +10,8 @@
 namespace polytome {
 namespace {
 
-/// For each column whose first values lie close together and far from zero, such as timestamps: one
-/// of those values. Otherwise 0. Only the first rows count, so that chunking changes no bit.
+/// Returns one of a column's first values if they lie close together and far from zero, as
+/// timestamps do, and otherwise 0. Only the first rows count, so that chunking changes no bit.
 std::vector<double> choose_origin(const double* values, std::size_t rows, std::size_t columns) {
   constexpr std::size_t first_rows = 16;
   std::vector<double> origin(columns);

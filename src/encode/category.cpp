@@ -10,7 +10,7 @@
 namespace polytome {
 namespace {
 
-/// With more categories than this, those of one row share the encoding of unknown ones.
+/// With more categories than this, one that occurs in a single row is encoded as unknown.
 constexpr std::size_t few_categories = 64;
 
 class Categories final : public Vocabulary {

@@ -10,8 +10,8 @@
 
 namespace polytome {
 
-/// Finds a cell among categories: as it is, by its value or composed form, or at last whatever its
-/// letter case and spaces, if that leaves one choice.
+/// Finds a cell's category by its exact text, then by its value or Unicode composed form, and last
+/// by ignoring letter case and spaces, if that leaves one choice.
 class CategoryIndex {
  public:
   explicit CategoryIndex(std::span<const std::string> categories = {});

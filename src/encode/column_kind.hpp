@@ -1,5 +1,5 @@
-// What each type of column contributes to a model's inputs. A type has one file that implements
-// ColumnKind, and one line in column_kind.cpp.
+// A ColumnKind says what one type of column contributes to a model's inputs. Each type has one file
+// that implements it, and one line in column_kind.cpp.
 #pragma once
 
 #include "data/remarks.hpp"
@@ -17,20 +17,20 @@ struct NumberScaling {
   double fill = 0;
 };
 
-/// One column of the training rows.
+/// Refers to one column of the training rows.
 struct TrainingColumn {
   const Table& table;
   const TableColumn& column;
-  const ColumnMoments& moments;  // They are those of the table's number slots.
+  const ColumnMoments& moments;  // These are the moments of the table's number slots.
   const EncoderPlan& plan;
   ThreadPool& pool;
 };
 
-/// One cell that is being encoded.
+/// Refers to one cell that is being encoded.
 struct InputCell {
   [[nodiscard]] std::string_view text() const { return cells.text(row, slot); }
   [[nodiscard]] double number() const { return cells.number(row, slot); }
-  /// Notes a surprise, of which the user is told once for the column.
+  /// Records an unexpected cell. The user is warned once for the column.
   void remark(Remarks::Kind kind) const {
     if (source.remarks != nullptr) source.remarks->add(kind, feature, cells.place(row), text());
   }
@@ -38,10 +38,10 @@ struct InputCell {
   const Cells& cells;
   const CellSource& source;
   std::size_t row, slot, feature;
-  std::string_view column;  // It is the column's name.
+  std::string_view column;  // This is the column's name.
 };
 
-/// One column's inputs in a row of either form. They are 0 until they are put, at most once each.
+/// Writes one column's inputs into a dense or sparse row. Each starts at 0 and is put at most once.
 struct InputRow {
   void put(std::size_t input, double value) const {
     if (sparse == nullptr) {
@@ -56,7 +56,7 @@ struct InputRow {
   std::size_t first;
 };
 
-/// Encodes the cells of one column. Calls may overlap.
+/// Encodes the cells of one column. Calls may be concurrent.
 class ColumnEncoder {
  public:
   virtual ~ColumnEncoder() = default;
@@ -73,7 +73,7 @@ class ColumnKind {
   virtual NumberScaling fit(const TrainingColumn& /*data*/, ColumnEncoding& /*encoding*/) const {
     return {};
   }
-  /// Returns what counts the column's terms in all the rows, or null if it has none.
+  /// Returns a counter for the column's terms in all the rows, or null if the column has no terms.
   [[nodiscard]] virtual std::unique_ptr<Vocabulary> vocabulary(
       const TrainingColumn& /*data*/) const {
     return nullptr;
@@ -82,7 +82,7 @@ class ColumnKind {
   /// inputs start at `first`.
   virtual void refit(const ColumnEncoding& /*encoding*/, std::size_t /*first*/,
                      FoldFitter& /*fold*/) const {}
-  /// Whether an encoding from a file is one that fitting could have given.
+  /// Returns whether an encoding from a file is one that fitting could have given.
   [[nodiscard]] virtual bool is_valid(const ColumnEncoding& encoding) const = 0;
 
   [[nodiscard]] virtual std::size_t input_count(const ColumnEncoding& encoding) const = 0;

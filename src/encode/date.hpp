@@ -6,7 +6,7 @@
 
 namespace polytome {
 
-/// These are the cycles, in days, whose phases a date gives as inputs.
+/// A date gives its phase in each of these periods, which are in days.
 inline constexpr std::array date_periods{365.2425, 7.0, 1.0};
 
 /// A date gives its standardized time, its phase in the year, the week and the day, and whether it

@@ -23,7 +23,7 @@ Encoded::Encoded(Table& table, const Transformer& transformer, ThreadPool& pool,
   packed_ = transformer.suits_packing() && device == Device::cpu;
   const bool sparse = transformer.is_sparse() || packed_;
   if (!sparse) dense_.resize(table.rows * width);
-  // In waves, so that the table gives its memory back as the copy grows.
+  // The rows are encoded in rounds, so that the table frees its memory as the copy grows.
   for (std::size_t start = 0; start < table.rows; start += pieces.size() * piece_rows) {
     const std::size_t count = std::min(pieces.size(), divide_up(table.rows - start, piece_rows));
     pool.run(count, [&](std::size_t task, std::size_t /*worker*/) {

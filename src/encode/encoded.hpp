@@ -6,7 +6,7 @@
 
 namespace polytome {
 
-/// A table's rows as a model's members read them. Where they need only scaling, they stay in the
+/// Holds a table's rows as a model's members read them. If they need only scaling, they stay in the
 /// table; otherwise they are copied, and the table's numbers may not be read again.
 class Encoded {
  public:

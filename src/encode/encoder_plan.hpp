@@ -7,15 +7,15 @@
 
 namespace polytome {
 
-/// How to fit an encoder.
+/// Says how to fit an encoder.
 struct EncoderPlan {
-  Rows rows;                       // The training rows; no other is looked at.
-  std::span<const float> weights;  // For the moments; may be empty.
+  Rows rows;                       // The encoder sees only these training rows.
+  std::span<const float> weights;  // These weigh the moments, and may be empty.
   bool scales = true;
-  bool centers = false;     // Even without scaling.
-  bool robust = false;      // Go by quantiles, which outliers do not move.
+  bool centers = false;     // If set, numbers are centered even without scaling.
+  bool robust = false;      // If set, scaling uses quantiles, which outliers do not move.
   bool is_image = false;    // The features are bytes of pixels.
-  bool is_picture = false;  // They were made from pictures, in any way.
+  bool is_picture = false;  // The features were made from pictures, in any way.
   bool more_rows = false;   // Later rows may use features that these do not.
   std::size_t first_units = 1;
   /// This counts the terms of all the training rows, which may be more than the table has. It is

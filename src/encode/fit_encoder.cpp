@@ -93,9 +93,9 @@ void find_ranges(const Table& table, Rows rows, std::span<const std::size_t> fea
   }
 }
 
-/// Whether a row fills so few of the table's inputs that sparse products are faster.
+/// Returns whether a row fills so few of the table's inputs that sparse products are faster.
 bool suits_sparse(const Table& table, std::size_t inputs, bool robust) {
-  // Only dense numbers can be embedded, which is worth some room.
+  // Only dense numbers can be embedded, which is worth some memory.
   const std::size_t dense_inputs =
       robust ? std::clamp<std::size_t>(20'000'000 / table.rows, 256, 1024) : 256;
   return std::ranges::contains(table.columns, ColumnType::text, &TableColumn::type) ||
@@ -147,7 +147,7 @@ Encoder fit_encoder(const Table& table, const ColumnMoments& moments, const Enco
   for (const ColumnEncoding& column : encoder.columns)
     inputs += std::max<std::size_t>(column.categories.size(), 1);
   encoder.sparse = suits_sparse(table, inputs, plan.robust);
-  std::vector<std::size_t> numbers;  // The feature of each number slot.
+  std::vector<std::size_t> numbers;  // This gives the feature of each number slot.
   for (std::size_t j = 0; j < encoder.columns.size(); ++j) {
     if (!is_textual(encoder.columns[j].type)) numbers.push_back(j);
   }

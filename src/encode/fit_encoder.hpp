@@ -11,9 +11,9 @@ namespace polytome {
 Encoder fit_encoder(const Table& table, const ColumnMoments& moments, const EncoderPlan& plan,
                     ThreadPool& pool, const Notes& notes);
 
-/// Returns roughly the memory that the table's rows take once this encoder has been applied,
+/// Returns roughly the memory that the table's rows take once this encoder has been applied.
 std::size_t encoded_bytes(const Table& table, const Schema& schema, const Encoder& encoder);
-/// or the one that fit_encoder would give with EncoderPlan::robust.
+/// Estimates that memory for the encoder that fit_encoder would give with EncoderPlan::robust.
 std::size_t encoded_bytes(const Table& table, bool robust);
 
 }  // namespace polytome

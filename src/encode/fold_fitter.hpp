@@ -12,22 +12,21 @@
 
 namespace polytome {
 
-/// Consecutive inputs.
 struct InputRange {
   std::size_t first = 0;
   std::size_t count = 0;
 };
 
-/// How the inputs of a fold's own encoder follow from those of the model's.
+/// Says how the inputs of a fold's own encoder follow from those of the model's.
 struct FoldEncoding {
-  InputScaling scaling;  // It is empty where the fold trains on all the rows.
+  InputScaling scaling;  // The scaling is empty if the fold trains on all the rows.
   /// After scaling, each of these parts of a row gets back the length that it had.
   std::vector<InputRange> keep_length;
   std::vector<double> mean_squares;  // There is one for each dense input, over the fold's rows.
 };
 
-/// Weighted sums for each input, over some rows. In the counts, a row stands for as many copies as
-/// its weight, but at least one.
+/// Holds weighted sums for each input, over some rows. In the counts, a row stands for as many
+/// copies as its weight, but at least one.
 struct InputSums {
   /// `copies` holds the weights as the user gave them, and may be empty.
   InputSums(const Dataset& data, Rows rows, std::span<const float> copies = {});
@@ -39,12 +38,12 @@ struct InputSums {
   double weight = 0;
   std::vector<float> nonzeros;
   std::vector<float> ones;
-  std::vector<float> largest;  // It is the largest magnitude.
+  std::vector<float> largest;  // Each input's largest magnitude is kept here.
   std::vector<double> sums;
   std::vector<double> squares;
 };
 
-/// Each type of column tells this what it learns from the rows. See ColumnKind::refit.
+/// Collects what each type of column learns from a fold's rows. See ColumnKind::refit.
 class FoldFitter {
  public:
   FoldFitter(const Dataset& data, Rows rows, std::span<const float> copies);

@@ -6,7 +6,7 @@
 namespace polytome {
 namespace {
 
-/// The squared lengths of one part of a row, and the factor that makes them equal.
+/// Holds the squared norms of one part of a row, and the factor that makes them equal.
 struct Lengths {
   float before = 0;
   float after = 0;

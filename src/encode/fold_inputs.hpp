@@ -4,8 +4,8 @@
 
 namespace polytome {
 
-/// Encoded rows as a fold's own encoder would give them. Dense ones are scaled as they are
-/// gathered, and sparse ones get a copy of their values.
+/// Gives the encoded rows as a fold's own encoder would. Dense rows are scaled as they are
+/// gathered, and sparse rows get a copy of their values.
 class FoldInputs {
  public:
   /// `of_model` holds the inputs of the model's encoder, which this borrows.

@@ -4,7 +4,7 @@
 
 namespace polytome {
 
-/// Numbers and booleans. A column that had gaps in training has one input that marks them.
+/// This kind covers numbers and booleans. A column with gaps in training gets a missing indicator.
 const ColumnKind& number_kind();
 
 /// Returns the scaling that the plan asks for, from the moments of one slot.

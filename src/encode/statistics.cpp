@@ -10,7 +10,7 @@
 namespace polytome {
 namespace {
 
-/// Each column's first value that is not NaN, or 0.
+/// Returns each column's first value that is not NaN, or 0.
 std::vector<double> first_values(const Matrix& matrix, Rows rows) {
   std::vector<double> first(matrix.columns);
   const auto find = [&](const auto* values) {

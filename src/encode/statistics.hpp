@@ -8,10 +8,10 @@
 
 namespace polytome {
 
-/// Weighted means and variances of the values that are not NaN.
+/// Holds the weighted means and variances of the values that are not NaN.
 struct ColumnMoments {
-  std::vector<double> means;      // 0 for a column with no value.
-  std::vector<double> variances;  // Exactly 0 for a constant column.
+  std::vector<double> means;      // A column with no value has a mean of 0.
+  std::vector<double> variances;  // A constant column has a variance of exactly 0.
   std::vector<bool> has_gaps;
 };
 

@@ -17,11 +17,11 @@ namespace {
 
 constexpr std::size_t shortest_run = 3;
 constexpr std::size_t longest_run = 5;
-/// A text's word n-grams and its character n-grams each get this length, so that it weighs as much
-/// as a table of standardized columns, and the usual penalty suits both.
+/// A text's word n-grams and its character n-grams are each scaled to this L2 norm, so that it
+/// weighs as much as a table of standardized columns, and the usual penalty suits both.
 constexpr double text_length = 4;
 
-/// An n-gram of one row teaches little, and would let the model file betray that row's words.
+/// An n-gram found in one row teaches little, and would let the model file reveal that row's words.
 constexpr double least_rows = 2;
 
 double inverse_document_frequency(double rows_with_it, double rows) {
@@ -139,7 +139,7 @@ class Ngrams final : public Vocabulary {
   double rows_ = 0;
 };
 
-/// An input is (1 + ln count) · idf, before each kind of n-gram is brought to its length.
+/// An input is (1 + ln count) · idf, before each kind of n-gram is scaled to `text_length`.
 class TfIdfEncoder final : public ColumnEncoder {
  public:
   explicit TfIdfEncoder(const ColumnEncoding& encoding)

@@ -1,4 +1,4 @@
-// Free text as hashed n-grams. docs/model-file.md specifies them.
+// Free text is encoded as hashed n-grams, which docs/model-file.md specifies.
 #pragma once
 
 #include <cstdint>
@@ -15,8 +15,8 @@ inline constexpr std::uint32_t character_ngram = 1U << 31;
 
 class NgramHasher {
  public:
-  /// Words, pairs of words, and runs of characters within words, with repeats. Valid until the
-  /// next call.
+  /// Returns the hashes of the words, word pairs and character n-grams within words, with repeats.
+  /// The result is valid until the next call.
   const std::vector<std::uint32_t>& operator()(std::string_view text);
 
  private:

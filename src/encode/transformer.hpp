@@ -23,7 +23,7 @@ constexpr bool is_worth_packing(std::size_t inputs, std::size_t entries) {
 /// Applies an encoder to cells whose number and text slots are its columns', in order. It borrows
 /// the schema and the encoder.
 ///
-/// The inputs are the numbers and booleans, and then each column's further ones.
+/// The inputs are the numbers and booleans, and then each column's other inputs.
 class Transformer {
  public:
   Transformer(const Schema& schema, const Encoder& encoder);
@@ -31,33 +31,33 @@ class Transformer {
   [[nodiscard]] std::size_t inputs() const { return inputs_; }
   [[nodiscard]] std::span<const std::size_t> number_features() const { return numbers_; }
   [[nodiscard]] bool is_sparse() const { return encoder_.sparse; }
-  /// Whether networks can read the cells where they are, through `scaling`.
+  /// Returns whether networks can read the cells in place, through `scaling`.
   [[nodiscard]] bool passes(const Cells& cells) const;
-  /// What is left to do on the inputs as they are gathered, for cells with this origin.
+  /// Returns the scaling that is left to apply as inputs are gathered, for cells with this origin.
   [[nodiscard]] Scaling scaling(std::span<const double> origin = {}) const;
-  /// How many rows to transform at once, so that their inputs stay in cache.
+  /// Returns how many rows to transform at once, so that their inputs stay in cache.
   [[nodiscard]] std::size_t piece_rows() const;
 
-  /// Whether dense inputs are better stored as Dataset::packed.
+  /// Returns whether dense inputs are better stored as Dataset::packed.
   [[nodiscard]] bool suits_packing() const {
     return !encoder_.sparse && !encoder_.columns.empty() &&
            is_worth_packing(inputs_, count_entries(encoder_));
   }
 
-  /// The result lasts until this thread's next call. If it `packs` a table's dense inputs, they
-  /// come as sparse rows.
+  /// The result lasts until this thread's next call. If `packs` is set, a table's dense inputs come
+  /// as sparse rows.
   [[nodiscard]] Inputs apply(const Cells& cells, const CellSource& source,
                              bool packs = false) const;
-  /// Fits the encoder again on one fold. Numbers keep their scaling unless it `standardizes` them.
+  /// Refits the encoder on one fold. Numbers keep their scaling unless `standardizes` is set.
   void refit(bool standardizes, FoldFitter& fold) const;
 
-  /// For each input of a table's encoder: the feature that it comes from, and its name.
+  /// Returns the source feature and the name of each input of a table's encoder.
   [[nodiscard]] std::vector<std::pair<std::size_t, std::string>> describe_inputs() const;
-  /// The inputs, other than zeros, of a row whose every column has its typical value.
+  /// Returns the nonzero inputs of a row in which every column has its typical value.
   [[nodiscard]] std::vector<std::pair<std::size_t, double>> typical_inputs() const;
 
  private:
-  /// A column that has inputs beyond one number.
+  /// Describes a column that has inputs beyond one number.
   struct Extra {
     std::size_t feature = 0;
     std::size_t slot = 0;
@@ -77,8 +77,8 @@ class Transformer {
   const Schema& schema_;
   const Encoder& encoder_;
   std::size_t inputs_ = 0;
-  std::vector<std::size_t> numbers_;  // The feature of each number slot,
-  std::vector<double> centers_;       // and its part of the encoder.
+  std::vector<std::size_t> numbers_;  // This gives the feature of each number slot.
+  std::vector<double> centers_;       // These three hold the encoder's values for those features.
   std::vector<double> scales_;
   std::vector<double> fills_;
   std::vector<Extra> extras_;

@@ -14,7 +14,7 @@
 
 namespace polytome {
 
-/// Some rows' cells of one column. Each counts as `copies` rows, which is at least 1.
+/// Holds some rows' cells of one column. Each counts as `copies` rows, which is at least 1.
 struct CountedCells {
   void add(std::string_view text, float weight) {
     texts.push_back(text);

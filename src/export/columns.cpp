@@ -111,7 +111,7 @@ void refuse_inexpressible(const ModelParts& model) {
       quote_some(names));
 }
 
-/// Whether rounding some feature to float32, as for a timestamp, would show in the first layer.
+/// Returns whether rounding a feature to float32, as for a timestamp, would affect the first layer.
 bool needs_doubles(const ModelParts& model) {
   const Encoder& encoder = model.encoder;
   for (const Member& member : model.members) {
@@ -126,7 +126,7 @@ bool needs_doubles(const ModelParts& model) {
   return false;
 }
 
-/// One matrix, or nothing if the model takes its columns by name.
+/// Returns one input matrix, or nothing if the model takes its columns by name.
 std::optional<Value> feature_matrix(OnnxGraph& graph, const ModelParts& model,
                                     const std::optional<std::string>& backbone) {
   const Encoder& encoder = model.encoder;

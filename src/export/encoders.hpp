@@ -1,4 +1,4 @@
-// A model's encoder as ONNX. docs/model-file.md has the formulas.
+// These functions write a model's encoder as ONNX. docs/model-file.md has the formulas.
 #pragma once
 
 #include "export/graph.hpp"
@@ -6,7 +6,7 @@
 
 namespace polytome {
 
-/// Declares the graph's inputs, and returns the networks' as [rows][inputs] of float.
+/// Declares the graph's inputs, and returns the networks' inputs as [rows][inputs] of float.
 Value add_encoder(OnnxGraph& graph, const ModelParts& model,
                   const std::optional<std::string>& backbone);
 

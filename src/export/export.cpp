@@ -72,7 +72,7 @@ Value add_logits(OnnxGraph& graph, const ModelParts& model, const Value& inputs)
   return graph.node("Sum", parts);
 }
 
-/// Scores whose softmax is the probabilities: a binary model's first class gets 0.
+/// Returns scores whose softmax is the probabilities: a binary model's first class gets 0.
 Value per_class(OnnxGraph& graph, Task task, const Value& logits) {
   return task == Task::binary ? graph.node("Pad", {logits, graph.constant(Ints{0, 1, 0, 0})})
                               : logits;

@@ -22,7 +22,7 @@ void describe(const std::string& name, OnnxGraph::Type type, const Ints& shape,
   for (const std::int64_t extent : shape) tensor.mutable_shape()->add_dim()->set_dim_value(extent);
 }
 
-/// So that none of them can be one of ours.
+/// Prefixes a backbone's tensor names, so that none collides with one of ours.
 void prefix_names(onnx::GraphProto& graph) {
   const auto prefix = [](std::string* name) {
     if (!name->empty()) name->insert(0, "backbone/");

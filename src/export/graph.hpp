@@ -10,7 +10,7 @@
 
 namespace polytome {
 
-/// A tensor, by its name.
+/// A value is the name of a tensor.
 using Value = std::string;
 using Ints = std::vector<std::int64_t>;
 
@@ -23,7 +23,7 @@ class OnnxGraph {
 
   OnnxGraph();
 
-  /// Both have a first axis for the rows, and then `shape`.
+  /// Inputs and outputs have a first axis for the rows, and then `shape`.
   Value input(const std::string& name, Type type, const Ints& shape);
   void output(const std::string& name, const Value& value, Type type, const Ints& shape);
 
@@ -38,7 +38,7 @@ class OnnxGraph {
     return node("Clip", {value, scalar(low), scalar(high)});
   }
 
-  /// Of float, double, int64 or string.
+  /// T must be float, double, int64 or string.
   template <class T>
   Value constant(std::span<const T> values, const Ints& shape);
   template <class T>

@@ -12,7 +12,7 @@ Ints shape_of(Extents... extents) {
   return {static_cast<std::int64_t>(extents)...};
 }
 
-/// [position][cell]: each position's share of its cell's mean, along one axis.
+/// Returns [position][cell]: each position's weight in its cell's mean, along one axis.
 std::vector<float> cell_weights(std::size_t positions, std::size_t grid) {
   std::vector<float> weights(positions * grid);
   for (std::size_t cell = 0; cell < grid; ++cell) {
@@ -65,7 +65,7 @@ Value patch_features(OnnxGraph& graph, const ImageEncoding& encoding, const Valu
   Value means = graph.concatenate(
       {excess(response), excess(graph.node("Neg", {response})), convolve(planes, middles)});
 
-  // Across and then down, which leaves [rows][cell y][cell x][feature].
+  // Pooling across and then down leaves [rows][cell y][cell x][feature].
   for (const auto& [extent, order] :
        {std::pair(encoding.width, Ints{0, 1, 3, 2}), {encoding.height, {0, 3, 2, 1}}}) {
     const std::size_t positions = (extent - side) / encoding.stride + 1;

@@ -12,7 +12,7 @@ namespace {
 
 constexpr const char* checkpoint_format = "polytome-checkpoint";
 
-/// Empty if there is none.
+/// Returns the file's bytes, or "" if there is no such file.
 std::string read_whole(const std::string& path) {
   if (!std::filesystem::is_regular_file(path)) return "";
   return std::string(InputFile(path).peek(std::filesystem::file_size(path)));
@@ -131,7 +131,7 @@ void Checkpoint::finish() {
 
 void Checkpoint::save(const State& solver, bool finished) {
   Archive archive = ended_;
-  if (solver) solver(archive);  // It brings the stage's parameters up to date, so it comes first.
+  if (solver) solver(archive);  // The solver updates the stage's parameters, so it comes first.
   if (stage_) stage_(archive);
   TensorFile file{.metadata = {{"format", checkpoint_format},
                                {"format_version", checkpoint_version},

@@ -12,23 +12,23 @@
 
 namespace polytome {
 
-/// A run's file of all that it needs to resume to the same model. docs/scaling.md has its format.
+/// A checkpoint holds all that a run needs to resume to the same model. See docs/scaling.md.
 ///
 /// The file has the state of the stages that have ended, of the stage that is tracked now, and of
 /// that stage's solver.
 class Checkpoint {
  public:
-  /// It lists some state, both to save it and to restore it.
+  /// A State passes some fields to an archive, which saves or restores them.
   using State = std::function<void(Archive&)>;
 
   /// Fails now if the file cannot be written, or if that would lose a run's progress.
   Checkpoint(const Options& options, Group* group);
 
-  /// Whether the run began with Reading::has_plain_sample.
+  /// Returns whether the run began with Reading::has_plain_sample.
   [[nodiscard]] bool has_plain_sample() const { return has_plain_sample_; }
   /// When resuming, throws unless the file is from these options and this data.
   void begin(std::string options_json, std::uint64_t data_hash, const Notes& notes);
-  /// Starts a stage, whose state every later save lists. That state is restored now if the file
+  /// Starts a stage, whose state every later save includes. That state is restored now if the file
   /// has the entry `marker`.
   void track(const std::string& marker, State stage);
   /// Ends the stage. Later saves have its state as it is now.
@@ -60,7 +60,7 @@ class Checkpoint {
   Clock::time_point next_save_;
 };
 
-/// Lists a member's parameters and history.
+/// Saves or restores a member's parameters and history.
 void archive_member(Archive& archive, Member& member);
 
 }  // namespace polytome

@@ -9,8 +9,8 @@
 namespace polytome {
 namespace {
 
-/// The typical rounding error of a logit. It is large only where big terms cancel, as for nearly
-/// equal columns of large numbers, and the solver's estimates then mean little.
+/// Returns the typical rounding error of a logit. It is large only where big terms cancel, as for
+/// nearly equal columns of large numbers, and the solver's estimates then mean little.
 double logit_rounding(const Network& network, const std::vector<double>& mean_squares) {
   const std::size_t outputs = network.layers[0].units;
   std::vector<double> terms(outputs);
@@ -20,7 +20,7 @@ double logit_rounding(const Network& network, const std::vector<double>& mean_sq
   return 0x1p-24 * std::sqrt(std::ranges::max(terms));
 }
 
-/// From the sample. A feature that it lacks is taken to be as rare as half a row of it.
+/// Estimates mean squares from the sample. A feature that it lacks counts as half an occurrence.
 std::vector<double> sparse_mean_squares(const Problem& problem) {
   const SparseMatrix& sparse = problem.training.sparse;
   const double per_row = 1 / static_cast<double>(problem.training_rows.size());

@@ -99,7 +99,7 @@ void add_classes(const std::vector<std::string>& classes, ModelParts& model) {
 
 std::vector<float> class_rate_logits(const Dataset& data, Rows rows, Head head, std::size_t outputs,
                                      bool for_linear) {
-  const double prior = for_linear ? 1e-3 : 1;  // rows, so that no rate is 0
+  const double prior = for_linear ? 1e-3 : 1;  // Each class gets this many rows, so no rate is 0.
   std::vector<double> positive(outputs, prior);
   std::vector<double> negative(outputs, prior);
   for (const std::size_t row : rows) {

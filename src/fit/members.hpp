@@ -10,7 +10,7 @@ namespace polytome {
 
 std::uint64_t member_seed(const Options& options, std::size_t member);
 
-/// The untrained networks that resolved options describe.
+/// Returns the untrained networks that resolved options describe.
 std::vector<Member> new_members(const Options& options, Task task, std::size_t features,
                                 std::size_t outputs);
 
@@ -26,7 +26,7 @@ void restore_every_feature(ModelParts& model);
 /// with the mean of the others' logits.
 void add_classes(const std::vector<std::string>& classes, ModelParts& model);
 
-/// The logits that give each class its rate in these rows.
+/// Returns the logits that give each class its rate in these rows.
 std::vector<float> class_rate_logits(const Dataset& data, Rows rows, Head head, std::size_t outputs,
                                      bool for_linear);
 

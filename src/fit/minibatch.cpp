@@ -123,7 +123,7 @@ class MinibatchFit {
   NetworkTrainer trainer_;
   std::function<Network()> snapshot_;
   double best_loss_ = std::numeric_limits<double>::infinity();
-  double mark_ = std::numeric_limits<double>::infinity();  // It is the last loss that was progress.
+  double mark_ = std::numeric_limits<double>::infinity();  // This loss last counted as progress.
   std::size_t stalled_ = 0;
 };
 

@@ -5,7 +5,7 @@
 
 namespace polytome {
 
-/// One network in minibatch training, on its device. Every network is trained through this. Its
+/// Trains one network in minibatches, on its device. Every network is trained through this. Its
 /// callers differ only in their schedule: fit/minibatch.cpp runs epochs with early stopping, and
 /// the automatic model runs cycles of the learning rate.
 class NetworkTrainer {

@@ -49,7 +49,7 @@ std::vector<std::uint32_t> labelled_rows(const Examples& examples, const ModelPa
   return rows;
 }
 
-/// Gives the subset its weights, and drops the rows that have none.
+/// Gives the subset its weights and, if they are normalized, drops the rows of weight 0.
 void weigh(Subset& subset, const Prepared& prepared, bool weighs_classes) {
   const Examples& examples = *subset.examples;
   const Run& run = prepared.run;
@@ -73,7 +73,7 @@ void require_two_classes(const Prepared& prepared, const ModelParts& model) {
        quote(model.classes[first]));
 }
 
-/// Larger data is read faster in its own order, and differs only by rounding.
+/// Only small data is merged. Larger data reads faster in its own order, and only rounding differs.
 bool is_worth_merging(const Examples& examples) {
   constexpr std::size_t cached_values = std::size_t{1} << 20;
   const Table& table = examples.table;
@@ -142,7 +142,7 @@ Encoded encode(Table& table, const ModelParts& model, Run& run, bool is_fitted_o
   Remarks remarks;
   Encoded result(table, Transformer(model.schema, model.encoder), run.pool, remarks,
                  *run.options.device);
-  if (is_fitted_on) {  // Its rare values, and those of its held-out rows, are no surprise.
+  if (is_fitted_on) {  // Rare values in the training file, held out or not, need no warning.
     using Kind = Remarks::Kind;
     for (const Kind kind : {Kind::unknown_category, Kind::unknown_index, Kind::missing})
       remarks.forget(kind);
@@ -268,7 +268,7 @@ std::uint64_t hash_of_run(const Prepared& prepared) {
   if (const ModelParts* start = prepared.run.start) {
     for (const Member& member : start->members) add(std::span(member.network().parameters));
   }
-  if (prepared.run.is_automatic()) {  // These decide its folds.
+  if (prepared.run.is_automatic()) {  // Groups and times decide the folds.
     add(std::span(prepared.examples().groups));
     add(std::span(prepared.examples().times));
   }

@@ -6,8 +6,8 @@
 
 namespace polytome {
 
-/// The rows of a run: split, weighed and encoded. Its parts point to each other, so it stays where
-/// it was made.
+/// Holds a run's rows after they are split, weighted and encoded. Its parts point to each other, so
+/// it must not be moved.
 struct Prepared {
   [[nodiscard]] const Examples& examples() const { return source.examples; }
   /// Returns the number of training rows, in memory or not.
@@ -18,9 +18,9 @@ struct Prepared {
 
   Run& run;
   RowSource& source;
-  Subset training;    // For the automatic model, its weights leave out those of the classes.
-  Subset validation;  // It is empty where nothing is held out, or where folds will be.
-  Clusters clusters;  // They are those of the training rows, where folds will be made.
+  Subset training;    // For the automatic model, its weights leave out the class weights.
+  Subset validation;  // This is empty if nothing is held out, or if folds will be.
+  Clusters clusters;  // These cluster the training rows, if folds will be made.
   RowSource::Totals totals;
   std::vector<double> mean_squares;  // There is one for each dense input.
 
@@ -30,7 +30,7 @@ struct Prepared {
   Encoded validation_encoded;
 };
 
-/// The model has its classes and columns. Unless the run starts from it, it gets its encoder here.
+/// The model must have its classes and columns. Unless the run starts from it, it gets an encoder.
 std::unique_ptr<const Prepared> prepare(RowSource& source, Run& run, ModelParts& model);
 
 /// Fits the model's encoder again on some of the training rows.

@@ -12,22 +12,22 @@
 
 namespace polytome {
 
-/// Rows of a data set, with the weights that training gives them.
+/// Selects rows of a data set, with the weights that training gives them.
 struct Subset {
   const Examples* examples = nullptr;
   const Encoded* encoded = nullptr;
   std::vector<std::uint32_t> rows;
-  std::vector<float> weights;           // For every row of the examples; empty means 1.
-  std::vector<float> positive_weights;  // Per label, for multi-label; empty means 1.
+  std::vector<float> weights;           // Every example has one; empty means 1.
+  std::vector<float> positive_weights;  // For multi-label, each label has one; empty means 1.
 
   [[nodiscard]] bool empty() const { return rows.empty(); }
-  /// The view of a member whose outputs start at `first_output`.
+  /// Returns the view for a member whose outputs start at `first_output`.
   [[nodiscard]] Dataset dataset(std::size_t first_output) const;
 };
 
-/// Everything that fitting one member needs.
+/// Holds everything that fitting one member needs.
 struct Problem {
-  const Options& options;  // Resolved.
+  const Options& options;  // The options are resolved.
   const Context& context;
   ThreadPool& pool;
   Head head;
@@ -41,7 +41,7 @@ struct Problem {
   Feed feed;
   Checkpoint* checkpoint = nullptr;
 
-  /// Passes progress on to the user, with `network` for the member's present state. False to stop.
+  /// Reports progress, with `network` giving the member's present state. Returns false to stop.
   [[nodiscard]] bool report(Progress progress, const std::function<Network()>& network) const {
     progress.member = member;
     progress.members = members;
@@ -64,8 +64,8 @@ inline InputForm form_of(const Dataset& data, bool lazy = false) {
 
 void refuse_unseen_classes(const Examples& examples, const ModelParts& model);
 
-/// The penalty that gives scikit-learn's objective for rows of this total weight. The sigmoid loss
-/// is a mean over labels, where scikit-learn's separate models sum.
+/// Returns the penalty that gives scikit-learn's objective for rows of this total weight. The
+/// sigmoid loss is a mean over labels, whereas scikit-learn's separate models sum.
 inline double l2_for(double c, double total_weight, Head head, std::size_t outputs) {
   return 1 / (c * total_weight * (head == Head::sigmoid ? static_cast<double>(outputs) : 1));
 }
@@ -73,7 +73,7 @@ inline double l2_for(double c, double total_weight, Head head, std::size_t outpu
 /// Σ l2 / 2 · ‖W‖²
 double penalty_of(const Network& network);
 
-/// Minibatch training with early stopping. The member comes with its first weights.
+/// Trains in minibatches with early stopping, starting from the member's weights.
 void fit_in_minibatches(const Problem& problem, Member& member);
 
 /// `mean_squares` are those of the scaled inputs, where they are dense.

@@ -31,7 +31,7 @@ Options checked(Options options, const Context& context) {
   return options;
 }
 
-/// In a group, one process speaks for all.
+/// Among several processes, only the first prints notes.
 Notes notes_of(const Context& context) {
   if (context.group != nullptr && context.group->rank() > 0) return {};
   return {context.on_note, context.on_warning ? context.on_warning : context.on_note,

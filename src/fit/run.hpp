@@ -8,7 +8,7 @@
 
 namespace polytome {
 
-/// One call to train(): its settled options, and the means that every stage uses.
+/// Holds the resolved options of one call to train(), and the resources that every stage uses.
 struct Run {
   /// Throws a UsageError if the options do not fit each other, the data or the context.
   Run(const Data& data, const Options& given, const Context& context);
@@ -16,7 +16,7 @@ struct Run {
   [[nodiscard]] bool is_automatic() const { return options.model == ModelKind::automatic; }
   [[nodiscard]] bool is_full_batch() const { return options.optimizer == Optimizer::lbfgs; }
   [[nodiscard]] bool is_minibatch() const { return !is_automatic() && !is_full_batch(); }
-  /// Whether later calls may bring more rows, perhaps of classes that these lack.
+  /// Returns whether later calls may bring more rows, perhaps of classes that these lack.
   [[nodiscard]] bool expects_more_rows() const {
     return context.keep_optimizer_state && is_minibatch();
   }
@@ -27,7 +27,7 @@ struct Run {
 
   std::chrono::steady_clock::time_point started = std::chrono::steady_clock::now();
   const Context& context;
-  const ModelParts* start;  // It is the model to train on from, or null.
+  const ModelParts* start;  // Training continues from this model, unless it is null.
   Options options;          // Defaults that depend on the data are filled in by prepare().
   Notes notes;
   ThreadPool pool;

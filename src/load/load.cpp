@@ -64,7 +64,7 @@ void settle_indices(const ReadOptions& options, Examples& examples) {
   examples.schema.index_base = base;
 }
 
-/// One reading of a file, or of a frame whose labels come separately.
+/// A loader reads a file once, or a frame whose labels come separately.
 class Loader {
  public:
   Loader(std::unique_ptr<Reader> reader, bool has_targets, const Options& options,
@@ -85,7 +85,7 @@ class Loader {
     }
   }
 
-  std::function<void(std::size_t done)> on_rows;  // Called on the calling thread.
+  std::function<void(std::size_t done)> on_rows;  // Only the calling thread calls this.
   std::size_t most_bytes = -1;
 
   /// `as_text` lists features to read as text, whatever their first rows suggest. Returns any more

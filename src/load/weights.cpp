@@ -16,10 +16,10 @@ std::vector<float> balanced_weights(const ClassTotals& totals) {
   const auto& [all, positive, negative] = totals;
   const std::size_t classes = positive.size();
   const bool multilabel = !negative.empty();
-  const double fair_share = ratio(std::accumulate(positive.begin(), positive.end(), 0.0), classes);
+  const double mean_total = ratio(std::accumulate(positive.begin(), positive.end(), 0.0), classes);
   std::vector<float> weights;
   for (std::size_t j = 0; j < classes; ++j) {
-    const double weight = ratio(multilabel ? negative[j] : fair_share, positive[j]);
+    const double weight = ratio(multilabel ? negative[j] : mean_total, positive[j]);
     weights.push_back(weight > 0 ? static_cast<float>(weight) : 1);
   }
   return weights;

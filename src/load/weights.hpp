@@ -9,7 +9,7 @@
 
 namespace polytome {
 
-/// The summed weights of some rows.
+/// Sums the weights of some rows by class.
 struct ClassTotals {
   ClassTotals(std::size_t classes, Task task)
       : positive(classes), negative(task == Task::multilabel ? classes : 0) {}
@@ -17,16 +17,16 @@ struct ClassTotals {
   void add(const Truth& truth, std::size_t row, double weight);
 
   double all = 0;
-  std::vector<double> positive;  // There is one for each class,
-  std::vector<double> negative;  // and here one for each label of a multi-label target.
+  std::vector<double> positive;  // Each class has a sum.
+  std::vector<double> negative;  // For multi-label only, each label has a sum.
 };
 
-/// What the `class_weight` option means for a run. Each list is empty where it does not apply.
+/// Holds what the `class_weight` option means for a run. A list that does not apply is empty.
 struct ClassWeights {
   ClassWeights() = default;
   ClassWeights(const Options& options, const ModelParts& model, const ClassTotals& totals);
 
-  std::vector<float> given;    // There is one per class. The automatic model only decides by them.
+  std::vector<float> given;    // Each class has one. The automatic model uses them only to decide.
   std::vector<float> of_rows;  // A row's weight is multiplied by that of its class.
   std::vector<float> of_positives;  // For multi-label, each weighs one label's positive rows.
 };

@@ -1,4 +1,4 @@
-// The encoder's part of the model file.
+// These functions read and write the encoder's part of the model file.
 #pragma once
 
 #include "model/json.hpp"
@@ -6,10 +6,10 @@
 
 namespace polytome {
 
-/// "affine", "table" or "sparse"
+/// Returns "affine", "image", "table" or "sparse".
 std::string_view encoder_kind(const Encoder& encoder);
 
-/// Everything but the tensors.
+/// Returns everything but the tensors.
 Json json_of(const Encoder& encoder);
 
 /// The file borrows the encoder's tensors.

@@ -92,7 +92,7 @@ void columns_to_rows(std::span<const T> values, std::size_t columns, std::span<T
   require_size(out.size(), values.size(), "results");
   if (columns == 0 || values.size() % columns != 0)
     fail<UsageError>("{} values are not {} whole columns", values.size(), columns);
-  // Few enough columns at once that their lines stay in cache, however their addresses collide.
+  // A band has so few columns that their lines stay in cache, however their addresses collide.
   constexpr std::size_t band = 8;
   constexpr std::size_t piece = 256;
   const std::size_t rows = values.size() / columns;

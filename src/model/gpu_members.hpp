@@ -7,12 +7,12 @@
 
 namespace polytome {
 
-/// A model's networks on a GPU. Their logits come back, and the CPU's predictor does the rest.
+/// Runs a model's networks on a GPU. Their logits come back, and the CPU's predictor does the rest.
 class GpuMembers {
  public:
   GpuMembers(const ModelParts& model, const Scaling& scaling);
 
-  /// Callers take turns.
+  /// Concurrent calls run one at a time.
   void run(const Matrix& features, const Predictor& predictor, const Outputs& outputs);
 
  private:

@@ -48,8 +48,8 @@ Json json_of(const Validation& validation) {
         {{"name", name}, {"value", value}, {"low", low}, {"high", high}, {"baseline", baseline}});
   }
   Json candidates = Json::array();
-  for (const auto& [name, log_loss, share] : validation.candidates) {
-    candidates.push_back({{"name", name}, {"log_loss", log_loss}, {"share", share}});
+  for (const auto& [name, log_loss, weight] : validation.candidates) {
+    candidates.push_back({{"name", name}, {"log_loss", log_loss}, {"share", weight}});
   }
   return {{"rows", validation.rows},
           {"method", validation.method},

@@ -1,5 +1,5 @@
-// What a model needs from each kind of member. A kind is an alternative of Member::form, with a
-// file that implements MemberKind and a line in member_kind.cpp.
+// A MemberKind gives a model what it needs from one kind of member. Each kind is an alternative of
+// Member::form, with a file that implements MemberKind and a line in member_kind.cpp.
 #pragma once
 
 #include "model/row_block.hpp"
@@ -9,7 +9,7 @@
 
 namespace polytome {
 
-/// A member that is ready to predict. Calls may overlap.
+/// A scorer is a member that is ready to predict. Calls may be concurrent.
 class MemberScorer {
  public:
   virtual ~MemberScorer() = default;
@@ -44,7 +44,7 @@ class MemberKind {
 
   /// Returns the member's settings, which are all but its history and its tensors.
   [[nodiscard]] virtual Json settings(const Member& member) const = 0;
-  /// In both, each tensor's name starts with `prefix`.
+  /// For `write` and `read`, each tensor's name starts with `prefix`.
   virtual void write(const Member& member, const std::string& prefix, TensorFile& file) const = 0;
   [[nodiscard]] virtual Member read(const nlohmann::json& settings, const std::string& prefix,
                                     const TensorFile& file) const = 0;

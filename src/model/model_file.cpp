@@ -1,4 +1,4 @@
-// The model file's contents, as docs/model-file.md specifies them.
+// This file reads and writes the model file, as docs/model-file.md specifies it.
 #include "base/fail.hpp"
 #include "base/filters.hpp"
 #include "base/text.hpp"

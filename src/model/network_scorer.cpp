@@ -7,16 +7,16 @@ namespace {
 using cpu::Block;
 using cpu::Layout;
 
-/// Whether the units alone fill the vector lanes, and the weights are too many to stay in cache.
-/// Even a block of rows is then faster with the units in the lanes, which reads them in order.
+/// Returns whether the units alone fill the vector lanes, and the weights overflow the cache. Even
+/// a block of rows is then faster with the units in the lanes, which reads the weights in order.
 bool is_wide(const Network& network, std::size_t lanes) {
   std::size_t padded = 0;
   for (const Layer& layer : network.layers) padded += layer.inputs * align_up(layer.units, lanes);
   return padded > 100'000 && ratio(padded, network.parameters.size()) < 1.1;
 }
 
-/// The weights lie by input, so that a row gets the same sums in the same order whether it comes
-/// alone, with the units across the vector lanes, or in a block, with the rows across them.
+/// The weights are stored by input, so that a row gets the same sums in the same order whether it
+/// comes alone, with the units across the vector lanes, or in a block, with the rows across them.
 class NetworkScorer final : public MemberScorer {
  public:
   NetworkScorer(const Network& network, Layout::Input input)

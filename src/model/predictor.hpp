@@ -14,7 +14,7 @@ class Predictor {
   /// The predictor borrows the model.
   Predictor(const ModelParts& model, Scaling scaling);
 
-  /// Whether this many rows take long enough to wake other threads.
+  /// Returns whether this many rows take long enough to repay waking other threads.
   [[nodiscard]] bool worth_parallelizing(std::size_t rows) const;
   /// Returns the cost of one row, in multiplications.
   [[nodiscard]] std::size_t work() const { return work_; }
@@ -29,7 +29,7 @@ class Predictor {
 
   void run_block(const Dataset& data, std::size_t total_rows, cpu::Span rows,
                  const Outputs& outputs) const;
-  /// In both, find_logits(member, out) writes a member's own logits.
+  /// In both functions, find_logits(member, out) writes a member's own logits.
   template <class FindLogits>
   void conclude(std::size_t first, std::size_t rows, const Outputs& outputs, Scratch& scratch,
                 const FindLogits& find_logits) const;

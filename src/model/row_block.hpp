@@ -7,8 +7,8 @@
 
 namespace polytome {
 
-/// Consecutive encoded rows that a model's members score in turn. Dense ones are gathered when a
-/// member first asks for them, so that all the members share that work.
+/// Holds consecutive encoded rows that a model's members score in turn. Dense rows are gathered
+/// when a member first asks for them, so that all the members share that work.
 class RowBlock {
  public:
   /// Reuses the memory of the rows before, so that a warm block allocates nothing.

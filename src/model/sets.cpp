@@ -15,7 +15,7 @@ std::vector<float> set_thresholds(const Model& model, double coverage, bool per_
     const std::vector<float>& sorted = per_class ? quantiles[j] : quantiles.back();
     const auto k =
         static_cast<std::size_t>((1 - coverage) * static_cast<double>(sorted.size() + 1) + 1e-9);
-    // The slack lets a row that ties with the threshold in, whatever the rounding.
+    // The slack admits a row that ties with the threshold, whatever the rounding.
     thresholds.push_back(
         k == 0 || sorted.empty() ? 0 : sorted[std::min(k, sorted.size()) - 1] * (1 - 1e-6F));
   }

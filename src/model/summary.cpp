@@ -50,8 +50,8 @@ std::string title_of(std::string name) {
 std::string describe_validation(const Validation& validation) {
   const auto decimal = [](double value) { return fmt::format("{:.4f}", value); };
   std::vector<Line> tried{{"Tried", "Log loss", "Share"}};
-  for (const auto& [name, log_loss, share] : validation.candidates) {
-    tried.push_back({printable(name), decimal(log_loss), fmt::format("{:.0f}%", 100 * share)});
+  for (const auto& [name, log_loss, weight] : validation.candidates) {
+    tried.push_back({printable(name), decimal(log_loss), fmt::format("{:.0f}%", 100 * weight)});
   }
   std::vector<Line> scores{{"Held out", "Score", "95% interval", "Ignoring the features"}};
   for (const auto& [name, value, low, high, baseline] : validation.scores) {

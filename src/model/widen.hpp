@@ -8,8 +8,8 @@
 
 namespace polytome {
 
-/// The parameters of a network that reads only the `kept` features of a sparse matrix, with lines
-/// of zeros for the others.
+/// Returns the parameters of a network that reads only the `kept` features of a sparse matrix, with
+/// rows of zeros inserted for the other features.
 template <class T>
 std::vector<T> with_every_feature(std::span<const T> parameters, std::vector<Layer> layers,
                                   std::span<const std::uint32_t> kept, std::size_t features) {

@@ -19,7 +19,7 @@ std::string lab_page(std::uint64_t seed) {
   Json points = Json::array();
   for (std::size_t row = 0; row < rows; ++row) {
     const std::size_t label = row % centers.size();
-    // Box and Muller's pair of standard normal numbers.
+    // The Box-Muller transform gives a pair of standard normal numbers.
     const double radius = std::sqrt(-2 * std::log1p(-random.uniform()));
     const double angle = 2 * std::numbers::pi * random.uniform();
     const auto x = static_cast<float>(centers.at(label)[0] + radius * std::cos(angle));
@@ -30,7 +30,7 @@ std::string lab_page(std::uint64_t seed) {
   }
   const Arrays data{.features = {features.data(), rows, 2}, .labels = labels};
 
-  // Per epoch from 0: the parameters as Network has them, and their scores on all the rows.
+  // Each epoch, from 0, has the parameters in Network's layout and their scores on all the rows.
   Json epochs = Json::array();
   const auto model_of = [](Network network) {
     return Model({.classes = {"0", "1", "2", "3"},

@@ -19,7 +19,7 @@
 namespace polytome {
 namespace {
 
-/// Each member's scores by epoch, for a page of bounded size.
+/// Returns each member's scores by epoch, thinned to bound the page's size.
 Json histories_of(const ModelParts& model) {
   constexpr std::size_t most_members = 64;
   constexpr std::size_t most_epochs = 300;
@@ -66,8 +66,8 @@ Json description_of(const ModelParts& model) {
   return json;
 }
 
-/// What `evaluate --json` prints, with the curves, and with the confusion matrix as its largest
-/// cells: (true class, predicted class, rows).
+/// Returns what `evaluate --json` prints, with the curves, and with the confusion matrix as its
+/// largest cells: (true class, predicted class, rows).
 Json scores_of(Evaluation evaluation) {
   constexpr std::size_t most_cells = 30'000;
   constexpr std::size_t most_curve_points = 40'000;
@@ -99,7 +99,7 @@ Json scores_of(Evaluation evaluation) {
   return json;
 }
 
-/// Empty where the features are not columns, or are too many to try.
+/// Returns no importances if the features are not columns, or are too many to try.
 std::vector<Importance> quick_importance(const Model& model, const RowSample& sample,
                                          std::size_t threads) {
   const ModelParts& parts = model.parts();
@@ -110,7 +110,7 @@ std::vector<Importance> quick_importance(const Model& model, const RowSample& sa
   return importance_in(model, sample, most_multiplications / per_row, threads);
 }
 
-/// The path would tell a reader of the sender's folders.
+/// Shortens `source` to its file name, since a path would reveal the sender's folders.
 std::string without_folders(std::string text, const std::string& source) {
   std::filesystem::path path(source);
   const std::string name = (path.has_filename() ? path : path.parent_path()).filename().string();

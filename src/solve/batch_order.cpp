@@ -16,7 +16,7 @@ std::size_t largest_in_group(Group* group, std::size_t own) {
 
 std::size_t most_batch_rows(std::size_t batch_size, Rows rows, const Feed& feed) {
   if (feed.group == nullptr) return std::min(batch_size, feed.count(rows));
-  // It is the same in every process, as it decides how the gradient is laid out.
+  // The result is the same in every process, as it decides how the gradient is laid out.
   return divide_up(largest_in_group(feed.group, feed.cache->rows()),
                    divide_up(feed.rows, batch_size));
 }

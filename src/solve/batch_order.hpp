@@ -7,8 +7,8 @@
 
 namespace polytome {
 
-/// The most rows that one process takes in a step. A group's processes each take their part of a
-/// batch, in proportion to their rows; they all call this together.
+/// Returns the most rows that one process takes in a step. A group's processes each take their part
+/// of a batch, in proportion to their rows; they must all call this together.
 std::size_t most_batch_rows(std::size_t batch_size, Rows rows, const Feed& feed);
 
 /// Decides which rows each step takes. An epoch takes every row once, in an order that follows from
@@ -21,8 +21,8 @@ class BatchOrder {
   struct Batch {
     const Dataset& data;
     Rows rows;
-    Rows upcoming;   // The next batch, if it is in the same window.
-    float all_rows;  // The rows that the whole group takes in this step, on average.
+    Rows upcoming;   // This is the next batch, if it is in the same window.
+    float all_rows;  // The whole group takes this many rows in a step, on average.
   };
 
   BatchOrder(const Dataset& data, Rows rows, const Options& options, std::uint64_t seed,
@@ -33,7 +33,7 @@ class BatchOrder {
   /// Goes to the point at which `steps` steps of that epoch are done.
   void seek(std::uint64_t epoch, std::size_t steps);
 
-  /// The epochs that are done. One is done as soon as its last batch has been given.
+  /// Returns the number of finished epochs. An epoch finishes when its last batch is returned.
   [[nodiscard]] std::uint64_t epochs() const { return epochs_; }
   [[nodiscard]] std::size_t steps_done() const { return steps_done_; }
   [[nodiscard]] std::size_t steps_in_epoch() const { return first_steps_.back(); }
@@ -56,8 +56,8 @@ class BatchOrder {
   std::uint64_t epochs_ = 0;
   std::size_t steps_done_ = 0;
   std::vector<std::size_t> first_steps_;  // Each window has one, and the epoch's total follows.
-  std::vector<std::size_t> first_rows_;   // These are laid out alike.
-  std::optional<std::size_t> window_;     // It is the open one, whose data and order follow.
+  std::vector<std::size_t> first_rows_;   // These count rows as `first_steps_` counts steps.
+  std::optional<std::size_t> window_;     // `data_` and `order_` belong to this open window.
   Dataset data_;
   std::vector<std::uint32_t> order_;
 };

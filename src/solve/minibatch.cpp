@@ -22,8 +22,8 @@ UpdateRule update_rule(const Options& options, double rate, std::uint64_t step) 
     rule.second_gain = static_cast<float>(1 - *options.rho);
   } else {
     const auto correction = [&](double beta) {
-      const bool has_faded =
-          (1 - beta) * static_cast<double>(step) > 20;  // below what float32 shows
+      // Past this point, beta^step is too small for float32 to show.
+      const bool has_faded = (1 - beta) * static_cast<double>(step) > 20;
       return has_faded ? 1 : 1 - std::pow(beta, step);
     };
     rule.kind = UpdateRule::Kind::adam;

@@ -11,17 +11,17 @@
 
 namespace polytome {
 
-/// The coefficients of step number `step`, counted from 1, for resolved options.
+/// Returns the coefficients of step number `step`, counted from 1, for resolved options.
 UpdateRule update_rule(const Options& options, double rate, std::uint64_t step);
 
-/// The share of the first learning rate that is left `progress` of the way through training.
+/// Returns the fraction of the initial learning rate that is left at `progress`, from 0 to 1.
 double schedule_factor(Schedule schedule, double progress);
 
-/// Runs epochs of minibatch steps. An epoch's order and dropout follow from the seed and the
-/// counts so far, so that training can stop and carry on with nothing lost.
+/// Runs epochs of minibatch steps. An epoch's order and dropout follow from the seed and the counts
+/// so far, so that training can stop and resume with nothing lost.
 class Minibatches {
  public:
-  /// Receives the share of the epoch that is done and the scores so far; false stops the epoch.
+  /// Receives the fraction of the epoch that is done and the scores so far. False stops the epoch.
   using Tick = std::function<bool(double fraction, const Epoch& scores)>;
 
   Minibatches(Backend& backend, const Dataset& data, Rows rows, const Options& options,
@@ -35,12 +35,12 @@ class Minibatches {
   /// score joins the back end's running score.
   void step(double factor);
 
-  /// See Step. The span is borrowed.
+  /// Sets Step::layer_rates and Step::gain_rate for later steps. The span is borrowed.
   void set_rates(std::span<const float> layer_rates, float gain_rate) {
     layer_rates_ = layer_rates;
     gain_rate_ = gain_rate;
   }
-  /// It may be called between any two steps. The back end's running score is part of the state.
+  /// Saves or restores the state, with the back end's running score, between any two steps.
   void archive_state(Archive& archive);
   void scale_rate(double factor) { rate_ *= factor; }
   [[nodiscard]] std::uint64_t steps() const { return steps_; }
@@ -48,11 +48,11 @@ class Minibatches {
     return order_.epochs() * order_.rows_in_epoch() + order_.rows_done();
   }
   [[nodiscard]] std::uint64_t epochs() const { return order_.epochs(); }
-  /// The mean loss of the network's very first batch, before any update.
+  /// Returns the mean loss of the network's very first batch, before any update.
   [[nodiscard]] double first_loss() const { return first_loss_; }
 
  private:
-  /// Returns the share of all the planned steps that are done.
+  /// Returns the fraction of all the planned steps that are done.
   [[nodiscard]] double progress() const;
 
   Backend& backend_;

@@ -8,30 +8,30 @@
 
 namespace polytome {
 
-/// A linear model's mean weighted loss plus l2 / 2 · ‖W‖². Its parameters are W as
-/// [features][outputs], then the biases. Weights average 1.
+/// The objective is a linear model's mean weighted loss plus l2 / 2 · ‖W‖². Its parameters are W as
+/// [features][outputs], then the biases. The row weights average 1.
 class Objective {
  public:
   Objective(Backend& backend, const Dataset& data, Rows rows, const Layer& layer, ThreadPool& pool,
             const Feed& feed = {})
       : backend_(backend), data_(data), rows_(rows), layer_(layer), pool_(pool), feed_(feed) {}
 
-  /// Also leaves the parameters in the back end.
+  /// Returns the objective and writes its gradient. The parameters stay in the back end.
   double evaluate(std::span<const float> parameters, std::span<double> gradient);
 
   /// Returns Derivative::curvature's mean over the rows, at the back end's parameters.
   [[nodiscard]] std::vector<double> mean_curvatures() const;
 
-  /// Whether later evaluations use Derivative::rough_gradient.
+  /// Sets whether later evaluations use Derivative::rough_gradient.
   void set_rough(bool is_rough) { is_rough_ = is_rough; }
   [[nodiscard]] bool is_rough() const { return is_rough_; }
 
-  /// At the last evaluation.
+  /// Returns the accuracy at the last evaluation.
   [[nodiscard]] double accuracy() const { return accuracy_; }
 
   [[nodiscard]] Backend& backend() const { return backend_; }
   [[nodiscard]] ThreadPool& pool() const { return pool_; }
-  /// Of the whole objective. With a feed, `data` and `rows` are a sample of them.
+  /// Returns the number of rows in all. With a feed, `data` and `rows` are only a sample of them.
   [[nodiscard]] std::size_t row_count() const { return feed_.count(rows_); }
   [[nodiscard]] const Dataset& data() const { return data_; }
   [[nodiscard]] Rows rows() const { return rows_; }

@@ -6,7 +6,7 @@ namespace polytome {
 
 bool migrate_model(TensorFile& file) {
   std::string& version = file.metadata["format_version"];
-  if (version == "1") {  // Every member was a network.
+  if (version == "1") {  // In version 1, every member was a network.
     nlohmann::json members = parse_json(file.metadata["members"]);
     for (nlohmann::json& member : members) member["kind"] = "network";
     file.metadata["members"] = members.dump();
@@ -17,7 +17,7 @@ bool migrate_model(TensorFile& file) {
 
 bool migrate_checkpoint(TensorFile& file) {
   std::string& version = file.metadata["format_version"];
-  if (version == "1") {  // It was saved only between epochs.
+  if (version == "1") {  // Version 1 was saved only between epochs.
     static const std::string zero(8, '\0');
     for (const char* name : {"steps_in_epoch", "running_loss", "running_right"})
       file.tensors[name] = {"U32", {2}, zero};

@@ -1,5 +1,4 @@
-// Files of earlier format versions are brought up to date here, so that no other code knows of
-// them.
+// Files of earlier format versions are upgraded here, so that no other code knows of them.
 #pragma once
 
 #include "store/safetensors.hpp"

@@ -20,7 +20,7 @@ constexpr std::string_view opening = R"({"__metadata__":{"checksum":")";
 constexpr std::size_t checksum_digits = 16;
 static_assert(signature_size == length_size + opening.size());
 
-/// XXH64 of the bytes after the checksum, seeded with XXH64 of those before it.
+/// Returns the XXH64 of the bytes after the checksum, seeded with the XXH64 of those before it.
 std::string checksum_of(std::string_view bytes) {
   const std::string_view rest = bytes.substr(signature_size + checksum_digits);
   return fmt::format("{:016x}",
@@ -54,7 +54,7 @@ std::string serialize(const TensorFile& file) {
   header += '}';
   std::vector<std::string_view> pieces;
   std::size_t offset = 0;
-  for (const char* type : {"F64", "F32", "U32"}) {  // Wider first, so that every tensor is aligned.
+  for (const char* type : {"F64", "F32", "U32"}) {  // Wider types go first, to align every tensor.
     for (const auto& [name, tensor] : file.tensors) {
       if (tensor.type != type) continue;
       const Json entry{{"dtype", type},

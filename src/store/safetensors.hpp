@@ -1,5 +1,5 @@
-// The safetensors layout, with a checksum: the header's length in 8 bytes, a JSON header, and the
-// tensors' bytes.
+// Files use the safetensors layout, with a checksum: the header's length in 8 bytes, a JSON header,
+// and the tensors' bytes.
 #pragma once
 
 #include <map>
@@ -29,7 +29,7 @@ struct Tensor {
   }
 };
 
-/// It borrows the tensors' bytes.
+/// A TensorFile borrows its tensors' bytes.
 struct TensorFile {
   std::map<std::string, std::string> metadata;
   std::map<std::string, Tensor> tensors;
@@ -60,7 +60,7 @@ struct TensorFile {
   }
 };
 
-/// How many leading bytes `has_checksummed_header` looks at.
+/// `has_checksummed_header` looks at this many leading bytes.
 inline constexpr std::size_t signature_size = 37;
 
 bool has_checksummed_header(std::string_view start);

@@ -30,7 +30,7 @@ class DistinctCount {
  private:
   static constexpr std::size_t kept = 8192;
 
-  std::vector<std::uint64_t> lowest_;  // They are in ascending order.
+  std::vector<std::uint64_t> lowest_;  // The hashes are in ascending order.
 };
 
 }  // namespace polytome

@@ -44,7 +44,7 @@ void Extremes::merge_over(Group& group) {
 std::set<std::size_t> Extremes::missed_by(const Extremes& sample, std::size_t most) const {
   std::set<std::size_t> places;
   for (std::size_t slot = 0; slot < lows_.size() && places.size() < most; ++slot) {
-    // A value is no surprise within three of the sample's ranges from it.
+    // A value within three times the sample's range of the sample is not an outlier.
     const double reach = 3 * std::max(-sample.highs_[slot].value - sample.lows_[slot].value, 0.0);
     for (const auto records : {&Extremes::lows_, &Extremes::highs_}) {
       const Record& record = (this->*records)[slot];

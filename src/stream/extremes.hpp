@@ -20,8 +20,8 @@ class Extremes {
   void add(const Chunk& chunk, const std::vector<bool>& counts);
   void merge_over(Group& group);
 
-  /// Returns the places of up to `most` rows that have a value of a kind or a size of which the
-  /// sample gives no warning.
+  /// Returns the places of up to `most` rows that have a value whose type or size the sample does
+  /// not show.
   [[nodiscard]] std::set<std::size_t> missed_by(const Extremes& sample, std::size_t most) const;
 
  private:
@@ -35,8 +35,8 @@ class Extremes {
   };
 
   std::vector<Record> lows_;
-  std::vector<Record> highs_;  // Their values are negated.
-  std::vector<Record> texts_;  // The number slots come first. A value is 0 once there is one.
+  std::vector<Record> highs_;  // The highest values are stored negated.
+  std::vector<Record> texts_;  // Number slots come first. A value becomes 0 once text is seen.
 };
 
 }  // namespace polytome

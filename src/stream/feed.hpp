@@ -14,22 +14,22 @@ inline std::vector<std::size_t> of_every_process(Group* group, std::size_t own) 
   return {all.begin(), all.end()};
 }
 
-/// Training rows that lie in a cache, and perhaps with other processes too. The rows in memory are
-/// then only a sample of them. Without a cache, those are all.
+/// A feed supplies training rows from a cache, and perhaps from other processes too. The rows in
+/// memory are then only a sample of them. Without a cache, the rows in memory are all there are.
 struct Feed {
   RowCache* cache = nullptr;
   Group* group = nullptr;
-  std::size_t rows = 0;  // of the whole group
+  std::size_t rows = 0;  // This counts the rows of all the processes.
   std::size_t first_output = 0;
 
-  /// Of all the training, given the rows in memory.
+  /// Returns the number of training rows in all, where `held` are the rows in memory.
   [[nodiscard]] std::size_t count(Rows held) const { return cache != nullptr ? rows : held.size(); }
   [[nodiscard]] std::size_t windows() const { return cache != nullptr ? cache->windows() : 1; }
   [[nodiscard]] std::size_t rows_in(Rows held, std::uint64_t pass, std::size_t index) const {
     return cache != nullptr ? cache->rows_in(pass, index) : held.size();
   }
 
-  /// See RowCache::window. `held` is what is in memory.
+  /// Returns a window as RowCache::window does or, without a cache, the rows in memory, `held`.
   [[nodiscard]] RowCache::Window window(const RowCache::Window& held,
                                         std::optional<std::uint64_t> pass,
                                         std::size_t index) const {

@@ -11,7 +11,7 @@
 namespace polytome {
 namespace {
 
-/// Enough for an even sample, and few enough that the disk seldom seeks.
+/// A window has enough blocks for an even sample, and few enough that the disk seldom seeks.
 constexpr std::size_t blocks_per_window = 256;
 
 template <class T>
@@ -27,7 +27,7 @@ std::span<T> values_in(Bytes& bytes) {
 }  // namespace
 
 std::size_t RowCache::bytes_of(const Arrays& arrays) {
-  std::size_t bytes = 4 * arrays[weights].size();  // for numbering and ordering the rows
+  std::size_t bytes = 4 * arrays[weights].size();  // Numbering and ordering the rows takes this.
   for (const Buffer<char>& array : arrays) bytes += array.size();
   return bytes;
 }

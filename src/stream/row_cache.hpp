@@ -11,8 +11,8 @@
 
 namespace polytome {
 
-/// Encoded rows, of which one window at a time is in memory. Rows that fit one window never go to
-/// the disk.
+/// Stores encoded rows, of which one window at a time is in memory. Rows that fit in one window
+/// never go to the disk.
 ///
 /// Rows are shuffled a window at a time as they come, and written as blocks. A shuffled pass fills
 /// each window with one random block from each stretch of the file, so that every window is an even
@@ -32,31 +32,31 @@ class RowCache {
   void add(const Dataset& data, std::size_t r);
   /// Says that the sparse rows which are added are the packed form of dense ones.
   void serve_packed() { is_packed_ = true; }
-  /// After the last row. Later windows have this scaling, and each row's weight is multiplied by
-  /// its class's factor or, for multi-label, by the only one.
+  /// Follows the last `add`. Later windows have this scaling, and each row's weight is multiplied
+  /// by its class's factor or, for multi-label, by the only one.
   void finish(Scaling scaling, std::vector<float> weight_factors,
               std::vector<float> positive_weights);
 
   [[nodiscard]] std::size_t rows() const { return rows_; }
   [[nodiscard]] std::size_t windows() const { return windows_; }
-  /// Of every row, in the order of their coming.
+  /// Returns a hash of every row, which depends on the order in which they were added.
   [[nodiscard]] std::uint64_t hash() const { return hash_; }
-  /// Null if there is one window.
+  /// Returns null if there is one window.
   [[nodiscard]] const ScratchFile* file() const { return file_.get(); }
 
   struct Window {
     Dataset data;
     Rows rows;
   };
-  /// Valid until the next call, and meanwhile the window after it is read. Each `pass` has another
-  /// order; without one, it is the file's.
+  /// Returns a window that is valid until the next call, and starts reading the one after it. Each
+  /// `pass` has a different order; without a pass, the order is the file's.
   Window window(std::optional<std::uint64_t> pass, std::size_t index);
   /// Returns the number of rows that `window` would give, without reading them.
   [[nodiscard]] std::size_t rows_in(std::uint64_t pass, std::size_t index) const;
 
  private:
   enum Part : std::uint8_t { features, targets, weights, lengths, indices, parts };
-  /// The bytes of each part. For sparse rows, `features` holds the entries' values.
+  /// Holds the bytes of each part. For sparse rows, `features` holds the entries' values.
   using Arrays = std::array<Buffer<char>, parts>;
   using Key = std::pair<std::optional<std::uint64_t>, std::size_t>;
 
@@ -86,7 +86,7 @@ class RowCache {
   [[nodiscard]] Dataset view(const Held& held) const;
 
   Plan plan_;
-  Dataset form_;  // Only its shapes and types count.
+  Dataset form_;  // Only this dataset's shapes and types are used.
   bool has_labels_ = false;
   bool is_packed_ = false;
   Scaling scaling_;

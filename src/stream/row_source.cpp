@@ -95,7 +95,7 @@ Examples load_validation_rows(const Data& data, const ModelParts& model, const R
 }
 
 std::size_t memory_budget(const Options& options) {
-  // It goes in coarse steps, since a machine's memory differs a little from one start to the next.
+  // The budget is rounded down coarsely, since a machine's memory varies a little between starts.
   const std::size_t bytes = available_memory() / 4 * 3;
   const std::size_t step = std::bit_floor(bytes) / 8;
   return options.memory ? bytes_in(*options.memory) : bytes / step * step;

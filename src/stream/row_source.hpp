@@ -1,4 +1,4 @@
-// Where the training rows are: all in memory, or streamed from a cache with a sample in memory.
+// A RowSource holds all the training rows in memory, or streams them and holds a sample.
 #pragma once
 
 #include "data/examples.hpp"
@@ -11,16 +11,16 @@ namespace polytome {
 
 class RowSource {
  public:
-  /// The rows of `examples` that train, and those that are held out.
+  /// Lists the rows of `examples` that train, and those that are held out.
   struct Split {
     Rows training;
     Rows held_out;
   };
 
-  /// What training needs to know of all the rows.
+  /// Holds what training needs to know about all the rows.
   struct Totals {
     ClassWeights class_weights;
-    double weight = 0;  // It is the rows' sum from before their weights were normalized.
+    double weight = 0;  // This is the sum of the rows' weights before they were normalized.
     Feed feed;
   };
 
@@ -28,8 +28,8 @@ class RowSource {
 
   /// Counts the terms of every training row. The model's encoder needs only its columns' types.
   virtual void count_terms(const ModelParts& model, Split split, Vocabularies& vocabularies) = 0;
-  /// Makes every training row ready for the model, which now has its encoder. `totals` comes with
-  /// those of `examples`, and leaves with those of all the rows.
+  /// Prepares every training row for the model, which now has its encoder. On entry `totals`
+  /// describes `examples`, and on return it describes all the rows.
   virtual void finish(const ModelParts& model, Split split, Totals& totals) = 0;
   /// Returns a hash of the training rows that are not among `examples`, after `finish`.
   [[nodiscard]] virtual std::uint64_t hash() const = 0;
@@ -41,9 +41,9 @@ class RowSource {
   void count_terms_of_examples(Rows rows, Vocabularies& vocabularies, ThreadPool& pool) const;
 };
 
-/// What a source borrows from the call to train().
+/// Holds what a source borrows from the call to train().
 struct Reading {
-  const Options& options;  // They are resolved.
+  const Options& options;  // The options are resolved.
   const Context& context;
   const Notes& notes;
   ThreadPool& pool;

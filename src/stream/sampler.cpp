@@ -15,7 +15,7 @@
 namespace polytome {
 namespace {
 
-/// A row as bytes: its place, its numbers or entries, its texts, and then its gaps.
+/// Packs a row into bytes: its place, its numbers or entries, its texts, and then its gaps.
 std::string pack_row(const Chunk& chunk, std::size_t r) {
   std::string row;
   pack(row, &chunk.places[r], 1);
@@ -182,7 +182,7 @@ class Sampler::SampleReader final : public Reader {
     rows_.erase(std::ranges::unique(rows_, {}, place_of).begin(), rows_.end());
   }
 
-  /// Without them, a column's scale or type could be wrong by any amount.
+  /// Adds the outliers to the sample. Without them, a column's scale or type could be far wrong.
   void add_outliers(const Extremes& of_all) {
     Extremes of_sample(selection_.numbers.size(), selection_.texts.size());
     for (Chunk chunk; fetch(chunk);) {
@@ -224,7 +224,7 @@ class Sampler::SampleReader final : public Reader {
     header_.sample.is_surveyed = survey_ == Survey::all;
     if (header_.sample.is_surveyed) distinct_.resize(selection_.texts.size());
     Extremes extremes(selection_.numbers.size(), selection_.texts.size());
-    std::array<double, 2> counts{};  // They are of all the rows, and of the labelled ones.
+    std::array<double, 2> counts{};  // These count all the rows, and the labelled ones.
     read_chunks(*std::exchange(part_, {}), selection_, pool_, {},
                 [&](const Chunk& chunk, std::size_t /*worker*/) {
                   const std::vector<bool> labelled = labelled_rows(chunk);
@@ -253,10 +253,10 @@ class Sampler::SampleReader final : public Reader {
   const Sampler& plan_;
   Open open_part_;
   Survey survey_;
-  std::unique_ptr<Reader> part_;  // Null once it has been read.
+  std::unique_ptr<Reader> part_;  // This is null once the part has been read.
   ThreadPool pool_;
   std::size_t most_rows_ = 0;
-  std::vector<Drawn> heap_;  // with the highest draw on top
+  std::vector<Drawn> heap_;  // The highest draw is on top.
   std::map<std::string, Drawn, std::less<>> nominees_;
   std::vector<DistinctCount> distinct_;  // There is one for each text slot.
   std::vector<std::string> rows_;

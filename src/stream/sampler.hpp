@@ -5,13 +5,13 @@
 
 namespace polytome {
 
-/// A first pass over data that is too large to hold, or that a group shares. Its sample settles the
-/// columns' types, the classes and the encoder.
+/// Makes a first pass over data that is too large to hold, or is divided among processes. Its
+/// sample settles the columns' types, the classes and the encoder.
 ///
 /// Each row draws a number from its place, and the lowest draws stay, so the sample does not depend
-/// on how the data is shared out. Labelled rows come first. It also has a row of every label, and
-/// those of a sparse matrix's lowest and highest index. Every process of a group gets the same
-/// sample.
+/// on how the data is sharded. Labelled rows come first. The sample also has a row of every label,
+/// and the rows with a sparse matrix's lowest and highest index. Every process of a group gets the
+/// same sample.
 class Sampler {
  public:
   Sampler(std::size_t most_bytes, std::optional<std::string> label_separator, Group* group)
@@ -19,7 +19,7 @@ class Sampler {
 
   using Open = std::function<std::unique_ptr<Reader>()>;
 
-  /// What the pass learns of the rows that it does not draw.
+  /// Says what the pass learns about the rows that it does not draw.
   enum class Survey {
     none,
     labels,  // Labelled rows are drawn first.

@@ -1,4 +1,4 @@
-// Rows that are read in passes. One draws a sample, one counts the terms of any categories and
+// Streamed rows are read in passes. One draws a sample, one counts the terms of any categories and
 // text, and one fills a cache. The sample takes an eighth of the memory, and the cache's two
 // windows a quarter each.
 #include <malloc.h>
@@ -54,7 +54,7 @@ void require_streamable(const Data& data, const Options& options, const Context&
 std::vector<std::filesystem::file_time_type> write_times_of(const Data& data) {
   std::vector<std::filesystem::file_time_type> times;
   for (const std::filesystem::path& path : find_tables(paths_of(data))) {
-    std::error_code absent;  // Its reader will say so.
+    std::error_code absent;  // The reader will report a missing file.
     times.push_back(std::filesystem::last_write_time(path, absent));
   }
   return times;
@@ -139,9 +139,9 @@ class StreamedRows final : public RowSource {
       report_reading(reading_.context, stage, std::min(fraction, 1.0));
     };
     if (reading_.has_plain_sample) return pass;
-    // Where weights are not normalized, a row without any still counts in the mean.
+    // If weights are not normalized, a row of weight 0 still counts in the mean.
     pass.keeps_weightless = !options_.normalize_weights.value_or(true);
-    // A class of weight 0 is left out, as its rows would be for their own weight.
+    // The rows of a class of weight 0 are left out, like rows whose own weight is 0.
     pass.class_weights = ClassWeights(options_, model, {model.classes.size(), model.task}).of_rows;
     pass.packs = options_.device != Device::cuda;
     return pass;
@@ -170,7 +170,7 @@ class StreamedRows final : public RowSource {
   const Options& options_;
   Group* group_;
   RankPart part_;
-  std::vector<std::filesystem::file_time_type> write_times_;  // They are from before the sample.
+  std::vector<std::filesystem::file_time_type> write_times_;  // These predate the sample.
   RowCache cache_;
 };
 

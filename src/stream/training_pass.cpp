@@ -11,7 +11,7 @@
 namespace polytome {
 namespace {
 
-/// One chunk's inputs as the cache holds them.
+/// Holds one chunk's inputs in the form that the cache stores.
 class CompactInputs {
  public:
   /// Doubles become floats less the encoder's centers, and bytes stay bytes.
@@ -54,7 +54,7 @@ class TrainingRows {
   using Commit = std::function<void(const Chunk& chunk, std::size_t worker, const Truth& truth,
                                     std::span<const float> weights)>;
 
-  /// This is read_chunks. A row that does not train has a weight of NaN.
+  /// Works like read_chunks. A row that does not train has a weight of NaN.
   void read(const ChunkVisitor& process, const Commit& commit) {
     const std::size_t classes = pass_.model.classes.size();
     std::vector<float> weights;

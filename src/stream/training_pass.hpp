@@ -1,4 +1,4 @@
-// The passes over all the training rows that follow the sample.
+// These passes read all the training rows, after the sample has been drawn.
 #pragma once
 
 #include <unordered_set>
@@ -12,15 +12,15 @@
 namespace polytome {
 
 struct TrainingPass {
-  std::unique_ptr<Reader> reader;  // It gives this process's part of the data.
+  std::unique_ptr<Reader> reader;  // The reader gives this process's part of the data.
   const ModelParts& model;
   const Options& options;
   ThreadPool& pool;
   std::unordered_set<std::size_t> held_out;  // These are the places of rows to leave out.
   bool keeps_weightless = false;
-  bool packs = false;                // Whether dense inputs may be cached as Dataset::packed.
-  std::vector<float> class_weights;  // They may be empty, and only their zeros matter here.
-  std::function<void(std::size_t rows)> on_rows;  // It is called on the calling thread.
+  bool packs = false;                // If set, dense inputs may be cached as Dataset::packed.
+  std::vector<float> class_weights;  // These may be empty, and only their zeros matter here.
+  std::function<void(std::size_t rows)> on_rows;  // Only the calling thread calls this.
 };
 
 /// Counts the terms of the labelled rows that have any weight, keeping up to `most_terms` for each
@@ -31,7 +31,7 @@ struct CachedRows {
   /// Replaces the totals and the counts by their sums over the processes.
   void sum_over(Group& group);
 
-  Scaling scaling;  // It is what is left to do as they are gathered.
+  Scaling scaling;  // This scaling is still to be applied as the rows are gathered.
   ClassTotals totals;
   std::size_t read = 0;
   std::size_t kept = 0;

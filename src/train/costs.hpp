@@ -4,7 +4,7 @@
 
 namespace polytome {
 
-/// DecisionRule::costs for the model's classes.
+/// Returns DecisionRule::costs for the model's classes.
 std::vector<float> cost_matrix(std::span<const Cost> costs, const ModelParts& model);
 
 }  // namespace polytome

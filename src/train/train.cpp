@@ -1,4 +1,4 @@
-// From data and options to a model. docs/architecture.md follows these steps file by file.
+// This file turns data and options into a model. docs/architecture.md follows it step by step.
 #include "polytome/train.hpp"
 
 #include "automatic/automatic.hpp"

@@ -24,19 +24,19 @@ namespace polytome::cpu::HWY_NAMESPACE {
 namespace {
 
 #include "backend/cpu/lanes.inc"
-// The formulas use the lanes.
+// The formulas use the vector type, so they must follow it.
 #include "formulas/activations.inc"
 #include "formulas/losses.inc"
 
-/// One of a user's rows, spread over all the lanes. A last, partial vector lies apart.
+/// Spreads one row of a user's array over the lanes. A last, partial vector is kept in `tail`.
 template <class T>
 struct WideRow {
   using Vector = Lanes<std::remove_const_t<T>>;
 
   T* values;
   T* tail;
-  int whole;          // vectors
-  const T* upcoming;  // A row to prefetch while this one is set.
+  int whole;          // The row has this many whole vectors.
+  const T* upcoming;  // `set` prefetches this row.
 
   [[nodiscard]] HWY_INLINE T* at(int j) const {
     return j < whole ? values + j * Vector::count : tail;
@@ -124,11 +124,11 @@ class Transposer {
   Buffer<T> staged_;
 };
 
-/// A row to each lane.
+/// Runs the job with one row in each lane.
 template <class T>
 void run_narrow_rows(const ArrayJob<T>& job) {
   using Vector = Lanes<T>;
-  constexpr std::size_t most_values = 2048;  // Many rows at once, so that stores land before loads.
+  constexpr std::size_t most_values = 2048;  // A large batch lets stores finish before loads.
   const std::size_t classes = job.classes;
   const std::size_t batch = round_up(
       std::min(job.rows, divide_up(most_values, std::max(classes, line_floats))), Vector::count);
@@ -185,7 +185,7 @@ void run(const ArrayJob<T>& job) {
   wide ? run_wide_rows(job) : run_narrow_rows(job);
 }
 
-/// A plain loop, which the compiler vectorizes for each target.
+/// This is a plain loop, which the compiler vectorizes for each target.
 template <class T>
 void add_moments(const T* HWY_RESTRICT row, std::size_t columns, double weight,
                  const double* HWY_RESTRICT first, double* HWY_RESTRICT weights,

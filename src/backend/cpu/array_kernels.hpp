@@ -1,4 +1,4 @@
-// Kernels on users' own row-major arrays, which have no padding and may hold doubles.
+// These kernels work on users' row-major arrays, which have no padding and may hold doubles.
 #pragma once
 
 #include <cstddef>
@@ -25,7 +25,7 @@ struct ArrayJob {
 void run_array_job(const ArrayJob<float>& job);
 void run_array_job(const ArrayJob<double>& job);
 
-/// Per column, over the values that are not NaN: Σ w, Σ w · d and Σ w · d², with d = x − first.
+/// Holds each column's Σ w, Σ w · d and Σ w · d², with d = x − first. NaN values are skipped.
 struct MomentSums {
   double total_weight = 0;
   std::vector<double> weights;

@@ -1,4 +1,4 @@
-// Training on the CPU.
+// This back end trains on the CPU.
 //
 // A step has two parallel phases. First, blocks of rows go forward and backward and fill a tape.
 // Then each tile of weights gets its gradient from the tape and is updated while that gradient is
@@ -187,7 +187,7 @@ class CpuBackend final : public Backend {
   struct Worker {
     Pass pass;
     Tape tape;
-    OwnedBlock tile_gradient;  // [unit][input], then a line for the biases
+    OwnedBlock tile_gradient;  // [unit][input], and a last line holds the biases.
   };
 
   static Rows slice(Rows rows, std::size_t first, std::size_t most) {
@@ -282,7 +282,7 @@ class CpuBackend final : public Backend {
     return tape.score(kernels_, rows);
   }
 
-  /// Sets `weights` to a tile's gradient. `biases` must be zeros, and get theirs.
+  /// Sets `weights` to a tile's gradient, and adds its bias gradient to `biases`, which are 0.
   void find_gradient(const Step& step, const Tile& tile, Block weights, float* biases) {
     const Panel& panel = panel_of(tile);
     if (uses_tape(step))
@@ -419,7 +419,7 @@ class CpuBackend final : public Backend {
   std::size_t shards_in_use_ = 0;
   Buffer<float> shard_gradients_;
   Buffer<double> gradient_sum_;
-  Buffer<float> step_sums_;  // It holds the gradient of a step in halves, and then its score.
+  Buffer<float> step_sums_;  // `begin_step` writes the gradient here, and then the score.
 };
 
 }  // namespace

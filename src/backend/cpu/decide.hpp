@@ -4,7 +4,7 @@
 
 namespace polytome::cpu {
 
-/// Logits in either order.
+/// Views logits that are stored by row or by output.
 struct LogitView {
   const float* data = nullptr;
   std::size_t outputs = 0;

@@ -1,9 +1,9 @@
-// The product whose sums run across the lanes. It reads both matrices along their lines, so rows of
-// features need no transposing, and one row has as many independent sums as there are units.
+// This matrix product runs its sums across the lanes. It reads both matrices along their lines, so
+// feature rows need no transposing, and one row has an independent sum for each unit.
 
-// Lines of A, whose sums are added up together.
+// A tile has `dot_group` lines of A, whose sums are reduced together, and several lines of B.
 inline constexpr std::size_t dot_group = std::min<std::size_t>(lanes, 4);
-inline constexpr std::size_t most_dot_lines = HWY_ARCH_ARM || lanes == 16 ? 6 : 3;  // of B
+inline constexpr std::size_t most_dot_lines = HWY_ARCH_ARM || lanes == 16 ? 6 : 3;
 
 #if HWY_TARGET == HWY_SCALAR
 
@@ -34,7 +34,7 @@ HWY_INLINE void store_sums(const std::array<Floats, dot_group>& sums, bool add, 
 
 #endif
 
-/// Goes through the rows to come, a column at a time.
+/// Prefetches the upcoming rows, a column at a time.
 class Prefetcher {
  public:
   /// Each of `tiles` tiles takes two rows, which may be the same.
@@ -79,7 +79,7 @@ HWY_INLINE void add_products(const std::array<const float*, dot_group>& a, Const
   }
 }
 
-/// All of A's lines, a group at a time, by Lines of B's from `j`.
+/// Multiplies all of A's lines, a group at a time, by `Lines` lines of B that start at `j`.
 template <std::size_t Lines, class Ahead>
 void dots_strip(const Dots& job, std::size_t j, std::size_t piece, Ahead& shared) {
   const Dots own = job;  // With copies, the compiler knows that no store changes them.

@@ -13,19 +13,19 @@ namespace polytome::cpu {
 /// The caller owns the activations: outputs_of(l) returns the block for layer l's. Before a layer
 /// reads its inputs, drop(l, inputs) may apply dropout to them.
 struct Forward {
-  /// sums[unit][row] = Σ W · inputs. The inputs lie as [input][row] or, for a panel of Dots, as
-  /// [row][input].
+  /// Sets sums[unit][row] = Σ W · inputs. The inputs are laid out [input][row] or, for a panel that
+  /// uses Dots, [row][input].
   void weigh(const Panel& panel, ConstBlock inputs, Block sums, bool add = false) const;
 
-  /// Gathers rows and weighs them for a panel of Dots, a piece of the columns at a time. `by_row`
-  /// gets all the columns if it `keeps` them, and otherwise needs room for only one piece.
+  /// Gathers rows and multiplies them by a panel that uses Dots, some columns at a time. If `keeps`
+  /// is set, `by_row` gets all the columns; otherwise it needs room for only one piece.
   void gather_and_weigh(const Panel& panel, const Dataset& data, Rows batch, Rows upcoming,
                         Block by_row, bool keeps, Block sums, bool add = false) const;
 
-  /// Weighs sparse rows, using by_row[row][unit] as scratch.
+  /// Multiplies sparse rows by the first layer's weights, using by_row[row][unit] as scratch.
   void weigh_sparse(const SparseMatrix& inputs, Rows batch, Block by_row, Block sums) const;
 
-  /// Runs the first `depth` layers on blocks laid out [unit][row]. outputs_of(0) has its sums.
+  /// Runs the first `depth` layers on [unit][row] blocks, from the sums in outputs_of(0).
   template <class OutputsOf, class Drop>
   void finish(std::size_t depth, const OutputsOf& outputs_of, const Drop& drop) const {
     Block inputs;

@@ -34,7 +34,7 @@ void Gains::update(UpdateRule rule, float rate) {
 
 void Gains::archive_state(Archive& archive) {
   const Block state = state_.block();
-  std::vector<float> moments(2 * values_.size());  // Each gain's two lie together.
+  std::vector<float> moments(2 * values_.size());  // A gain's two moments are adjacent.
   for (std::size_t i = 0; i < moments.size(); ++i) moments[i] = state[1 + i % 2][i / 2];
   archive("gains", values_);
   archive("gain_moments", moments);

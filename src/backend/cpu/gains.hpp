@@ -5,9 +5,8 @@
 
 namespace polytome::cpu {
 
-/// An embedding in training, with a learned gain g on each of its outputs. As the first layer
-/// computes W · (g ⊙ x), ∂loss/∂ln g_j = Σ_u W[u][j] · ∂loss/∂W[u][j], which needs no backward
-/// pass through that layer.
+/// Learns a gain g for each output of an embedding. As the first layer computes W · (g ⊙ x),
+/// ∂loss/∂ln g_j = Σ_u W[u][j] · ∂loss/∂W[u][j], which needs no backward pass through that layer.
 class Gains {
  public:
   Gains(const Kernels& kernels, Embedding embedding, const Layer& first);
@@ -16,9 +15,9 @@ class Gains {
   [[nodiscard]] std::span<float> values() { return values_; }
   [[nodiscard]] std::span<const float> values() const { return values_; }
 
-  /// Takes a tile of the first layer, before its update. Calls may overlap.
+  /// Finds the gains' gradient in a first-layer tile, before its update. Calls may be concurrent.
   void observe(const Tile& tile, ConstBlock weights, ConstBlock gradient);
-  /// After every tile. `rate` is a factor on the rule's.
+  /// Updates the gains once every tile has been observed. `rate` multiplies the rule's rate.
   void update(UpdateRule rule, float rate);
   void archive_state(Archive& archive);
 
@@ -28,7 +27,7 @@ class Gains {
   std::vector<float> values_;
   std::size_t bands_;
   OwnedBlock gradients_;  // [band of units][input]
-  OwnedBlock state_;      // the step, and the first and second moments
+  OwnedBlock state_;      // Its lines hold the step and the first and second moments.
 };
 
 }  // namespace polytome::cpu

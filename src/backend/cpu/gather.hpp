@@ -1,4 +1,4 @@
-// Brings a batch's dense features from where they are stored into a block of scaled floats.
+// These functions copy a batch's dense features into a block of scaled floats.
 #pragma once
 
 #include "backend/cpu/kernels.hpp"
@@ -25,7 +25,7 @@ inline void clear_padding(const Kernels& kernels, Block block, std::size_t lines
   for (std::size_t i = 0; i < lines; ++i) std::fill(block[i] + count, block[i] + padded, 0.0F);
 }
 
-/// out[r][j] = block[j][r], with no padding.
+/// Sets out[r][j] = block[j][r]. `out` has no padding.
 template <class T>
 void copy_by_row(ConstBlock block, std::size_t columns, std::size_t rows, T* out) {
   for (std::size_t r = 0; r < rows; ++r) {

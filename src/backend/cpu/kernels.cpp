@@ -28,11 +28,11 @@ namespace polytome::cpu::HWY_NAMESPACE {
 namespace {
 
 #include "backend/cpu/lanes.inc"
-// The formulas use the lanes,
+// The formulas use the vector type, so they must follow it.
 #include "formulas/activations.inc"
 #include "formulas/losses.inc"
 #include "formulas/updates.inc"
-// and the kernels use the formulas.
+// The kernels use the formulas, so they come last.
 #include "backend/cpu/dots.inc"
 #include "backend/cpu/movement.inc"
 #include "backend/cpu/multiply.inc"

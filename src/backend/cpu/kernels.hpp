@@ -1,9 +1,9 @@
-// The SIMD kernels, as a table of functions for the best instruction set of this machine.
+// The SIMD kernels form a table of functions, for the best instruction set of this machine.
 //
-// Most work on blocks laid out [unit][row]: the rows of a batch fill the vector lanes, so no odd
-// layer width is padded and a softmax needs no sum across lanes. Kernels run to the end of the last
-// vector, so strides are multiples of `lanes`; spare lanes hold junk that never mixes with real
-// rows.
+// Most kernels work on blocks laid out [unit][row]: the rows of a batch fill the vector lanes, so
+// no odd layer width is padded and a softmax needs no sum across lanes. Kernels run to the end of
+// the last vector, so strides are multiples of `lanes`; spare lanes hold junk that never mixes with
+// real rows.
 #pragma once
 
 #include <cstddef>
@@ -17,7 +17,7 @@ namespace polytome::cpu {
 
 inline constexpr std::size_t line_floats = cache_line / sizeof(float);
 
-/// A two-dimensional view, whose shape travels separately.
+/// Views a two-dimensional array, whose shape is passed separately.
 template <class T>
 struct Strided {
   T* data = nullptr;
@@ -30,7 +30,6 @@ struct Strided {
   operator Strided<const T>() const { return {data, stride}; }  // NOLINT(*-explicit-*)
 };
 
-/// Consecutive indices.
 struct Span {
   std::size_t first = 0;
   std::size_t count = 0;
@@ -50,13 +49,13 @@ struct Product {
   std::size_t lines = 0;    // i
   std::size_t columns = 0;  // j
   std::size_t depth = 0;    // k
-  bool add = false;         // Add to C rather than replace it.
+  bool add = false;         // If set, the product is added to C instead of replacing it.
 };
 
-/// Rows of features that will soon be gathered, for a kernel to fetch while it computes.
+/// Describes feature rows that will soon be gathered, so that a kernel can prefetch them.
 struct Upcoming {
-  const char* first = nullptr;  // The first wanted column of row 0.
-  std::size_t stride = 0;       // in elements
+  const char* first = nullptr;  // This points to the first wanted column of row 0.
+  std::size_t stride = 0;       // The stride is in elements.
   std::size_t element_bytes = 0;
   Rows rows;
 };
@@ -79,18 +78,18 @@ struct Dots {
 /// from L2 again and again would take up the buffers that prefetching needs.
 constexpr std::size_t dot_piece(std::size_t depth) { return even_piece(depth, 256, line_floats); }
 
-/// C[i][j] = Σ A(row i, k) · B[k][j], in the order of A's entries. It reads and writes no padding.
+/// C[i][j] = Σ A(row i, k) · B[k][j], summed in the order of A's entries. No padding is touched.
 struct SparseProduct {
   SparseMatrix a;
-  const std::uint32_t* rows = nullptr;  // Which rows of A; null means its first.
+  const std::uint32_t* rows = nullptr;  // These select rows of A; null selects its first `lines`.
   std::size_t lines = 0;                // i
   ConstBlock b;
   Block c;
   std::size_t columns = 0;  // j
 };
 
-/// Which values dropout zeroes is a hash of the key, the unit and the row's place in the batch, so
-/// the backward pass needs no stored mask.
+/// A hash of the key, the unit and the row's position in the batch decides which values dropout
+/// zeroes, so the backward pass needs no stored mask.
 struct Dropout {
   float rate = 0;
   std::uint32_t key = 0;
@@ -102,20 +101,20 @@ struct Loss {
   std::size_t outputs = 0;
   std::size_t rows = 0;
   ConstBlock logits;
-  const float* labels = nullptr;  // A class per row; null where there are `targets`.
+  const float* labels = nullptr;  // Each row has a class, unless `targets` is used instead.
   ConstBlock targets;
   const float* weights = nullptr;
-  const float* positive_weights = nullptr;  // Per output; may be null.
+  const float* positive_weights = nullptr;  // Each output has one, unless this is null.
   float smoothing = 0;
   float factor = 1;
-  Block deltas;               // out: factor · weight · ∂loss/∂logits
-  float* losses = nullptr;    // out: weight · loss
-  float* accuracy = nullptr;  // out: from 0 to 1
+  Block deltas;               // The kernel writes factor · weight · ∂loss/∂logits.
+  float* losses = nullptr;    // The kernel writes weight · loss.
+  float* accuracy = nullptr;  // The kernel writes each row's accuracy, from 0 to 1.
 };
 
 struct Update {
   Block parameters;
-  float* first_moments = nullptr;  // Both with the stride of `parameters`.
+  float* first_moments = nullptr;  // Both moments have the stride of `parameters`.
   float* second_moments = nullptr;
   ConstBlock gradient;
   std::size_t lines = 0;
@@ -129,8 +128,8 @@ struct Pooling {
   ConstBlock responses;  // [position][filter]
   std::size_t positions = 0;
   std::size_t filters = 0;
-  const float* scales = nullptr;  // per position
-  const float* biases = nullptr;  // per filter
+  const float* scales = nullptr;  // [position]
+  const float* biases = nullptr;  // [filter]
   float threshold = 0;
   float weight = 1;
   float* sums = nullptr;
@@ -140,7 +139,7 @@ struct Kernels {
   const char* name;
   std::size_t lanes;
 
-  /// out[r] = the scaled `columns` of rows[r]. False if a result is out of range.
+  /// Sets out[r] to the scaled `columns` of rows[r]. Returns false if a result is out of range.
   bool (*gather)(const Matrix& features, const Scaling& scaling, Rows rows, Span columns,
                  Block out);
   /// to[j][i] = from[i][j]. Both must have room for both counts, rounded up to `lanes`.
@@ -159,11 +158,11 @@ struct Kernels {
                    std::size_t rows);
   /// Zeroes some values and scales up the rest.
   void (*drop)(const Dropout& dropout, Block values, std::size_t units, std::size_t rows);
-  /// deltas *= the activation's slope where it gave `values` · keep.
+  /// Multiplies `deltas` by the activation's slope at the output `values` · keep.
   void (*apply_slope)(Activation activation, ConstBlock values, float keep, Block deltas,
                       std::size_t units, std::size_t rows);
   void (*loss)(const Loss& loss);
-  /// Probabilities, or their logarithms. `out` must not be `logits`.
+  /// Writes probabilities, or their logarithms. `out` must not be `logits`.
   void (*normalize)(Head head, bool logarithm, ConstBlock logits, Block out, std::size_t outputs,
                     std::size_t rows);
   /// out = a + b

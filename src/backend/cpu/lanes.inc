@@ -1,4 +1,4 @@
-// A SIMD vector that reads like a scalar, with the vocabulary that the formulas use.
+// Lanes wraps a SIMD vector in the scalar operators and functions that the formulas use.
 
 namespace hn = hwy::HWY_NAMESPACE;
 
@@ -81,7 +81,7 @@ POLYTOME_UNARY(tanh, keeping_nan(x, hn::CopySign(hn::Tanh(tag, at_least(-abs(x),
 using Floats = Lanes<float>;
 [[maybe_unused]] inline constexpr std::size_t lanes = Floats::count;
 
-/// The values of one vector of rows, by class, in a block laid out [class][row].
+/// Reads and writes one vector of rows by class, in a block laid out [class][row].
 template <class T>
 struct Column {
   using Vector = Lanes<std::remove_const_t<T>>;

@@ -10,14 +10,14 @@
 
 namespace polytome::cpu {
 
-/// A stride of whole vectors. Longer ones are an odd number of cache lines, so that a walk down a
-/// column uses every cache set.
+/// Returns a stride of whole vectors. A long stride is an odd number of cache lines, so that a walk
+/// down a column uses every cache set.
 constexpr std::size_t padded_stride(std::size_t floats, std::size_t lanes) {
   if (floats <= 2 * line_floats) return align_up(floats, lanes);
   return (divide_up(floats, line_floats) | 1) * line_floats;
 }
 
-/// A Block that owns its memory, with room for whole vectors in both directions.
+/// Owns the memory of a Block, with room for whole vectors in both directions.
 class OwnedBlock {
  public:
   OwnedBlock() = default;
@@ -38,16 +38,16 @@ class OwnedBlock {
   std::size_t stride_ = 0;
 };
 
-/// One layer's weights for some of its inputs, as a matrix of its own.
+/// A panel holds one layer's weights for some of its inputs, as a matrix of its own.
 struct Panel {
   std::size_t layer = 0;
   std::size_t units = 0;
   Span inputs;
-  std::size_t offset = 0;  // into a packed vector
+  std::size_t offset = 0;  // The panel starts here in a packed vector.
   std::size_t stride = 0;
-  bool by_unit = true;  // W as [unit][input], or else as [input][unit].
-  /// Its sums are Dots for any number of rows. With many inputs for each unit, adding across the
-  /// lanes costs less than transposing the rows would.
+  bool by_unit = true;  // W is [unit][input] if this is set, and [input][unit] otherwise.
+  /// If set, the panel uses the Dots kernel for any number of rows. With many inputs for each unit,
+  /// adding across the lanes costs less than transposing the rows would.
   bool dots = false;
 
   [[nodiscard]] std::size_t unit_step() const { return by_unit ? stride : 1; }
@@ -55,24 +55,23 @@ struct Panel {
 };
 
 struct PackedLayer : Layer {
-  std::size_t panel = 0;   // the index of its first panel
-  std::size_t biases = 0;  // an offset into a packed vector
+  std::size_t panel = 0;   // This is the index of the layer's first panel.
+  std::size_t biases = 0;  // The biases start at this offset in a packed vector.
 };
 
-/// Where a network's parameters lie in a padded vector. Gradients and moments share the layout,
-/// and the padding stays zero in all of them.
+/// Places a network's parameters in a padded vector. Gradients and moments use the same layout, and
+/// the padding stays zero in all of them.
 class Layout {
  public:
   enum class Order {
-    compact,  // By unit, except where a layer has so few inputs that padding them would waste much.
-    by_input  // Except for Dots. Single rows then get the sums of a block, in the same order.
+    compact,  // W is stored by unit, unless padding a layer's few inputs would waste much.
+    by_input  // W is stored by input, except for Dots, so one row sums exactly as a block does.
   };
-  /// What the first layer reads. With sparse inputs it lies by input, and its biases are one more
-  /// line.
+  /// Says what the first layer reads. A sparse layer is stored by input, with its biases last.
   enum class Input {
     dense,
     embedded,
-    sparse_padded,  // to whole vectors, as an update needs
+    sparse_padded,  // Lines are padded to whole vectors, as an update needs.
     sparse_tight    // A narrow layer is not padded.
   };
 
@@ -81,7 +80,7 @@ class Layout {
          Input input = Input::dense);
 
   [[nodiscard]] bool sparse() const { return sparse_; }
-  /// Roughly how many weights a row meets.
+  /// Returns roughly how many weights one row is multiplied by.
   [[nodiscard]] std::size_t work() const { return work_; }
   [[nodiscard]] const std::vector<PackedLayer>& layers() const { return layers_; }
   [[nodiscard]] const std::vector<Panel>& panels() const { return panels_; }
@@ -92,10 +91,10 @@ class Layout {
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] std::size_t inputs() const { return layers_.front().inputs; }
   [[nodiscard]] std::size_t outputs() const { return layers_.back().units; }
-  /// The dense inputs and all the units, summed.
+  /// Returns the number of dense inputs plus the number of units in all the layers.
   [[nodiscard]] std::size_t breadth() const { return breadth_; }
 
-  /// From and to the layout of Network::parameters.
+  /// `pack` and `unpack` convert from and to the layout of Network::parameters.
   void pack(std::span<const float> plain, float* packed) const {
     for_each([&](std::size_t from, std::size_t to) { packed[to] = plain[from]; });
   }
@@ -131,11 +130,11 @@ class Layout {
 
 inline constexpr std::size_t most_block_rows = 128;
 
-/// How many rows should go through the network together: few enough that their activations stay in
-/// the L2 cache, but enough to repay reading the weights.
+/// Returns how many rows should go through the network together: few enough that their activations
+/// stay in the L2 cache, but enough to repay reading the weights.
 std::size_t block_rows(const Layout& layout);
 
-/// Whether so few rows would fill a vector that units should go across the lanes instead.
+/// Returns whether the rows fill at most half a vector, so that units should fill the lanes.
 constexpr bool are_few(std::size_t rows, std::size_t lanes) { return 2 * rows <= lanes; }
 
 /// Returns the cost of one row in multiplications. Outside the products, a value costs about 16.

@@ -1,4 +1,4 @@
-// Kernels that bring rows into the layout that the products want.
+// These kernels copy rows into the layout that the matrix products need.
 
 HWY_INLINE Floats load_floats(const float* from) { return Floats::load(from); }
 
@@ -8,7 +8,7 @@ HWY_INLINE Floats load_floats(const std::uint8_t* from) {
   return hn::ConvertTo(Floats::Tag(), hn::PromoteTo(integers, hn::LoadU(bytes, from)));
 }
 
-/// from − high, rounded once, so that a double loses no digits before it is centered.
+/// Returns from − high, rounded once, so that a double loses no digits before it is centered.
 template <class T>
 HWY_INLINE Floats load_shifted(const T* from, const float* high) {
   if constexpr (std::is_same_v<T, double>) {
@@ -39,7 +39,7 @@ bool gather_as(const T* values, std::size_t width, const Scaling& scaling, Rows 
   const float* scale = Scaled ? &scaling.scale[columns.first] : nullptr;
   const Floats largest(limits::magnitude);
   auto in_range = Floats(0) <= largest;
-  // Far enough ahead to cover the latency of memory.
+  // Prefetching runs far enough ahead to cover the latency of memory.
   const std::size_t rows_ahead = 1 + 2048 / (columns.count * sizeof(T) + cache_line);
   bool tails_in_range = true;
   for (std::size_t r = 0; r < rows.size(); ++r) {
@@ -84,7 +84,7 @@ HWY_INLINE void transpose_tile(ConstBlock from, Block to) { *to.data = *from.dat
 
 inline constexpr std::size_t transposed_columns = 4;
 
-/// Four floats from every fourth line, side by side. Loads do the work of cross-block shuffles.
+/// Loads four floats from every fourth line, side by side, which avoids cross-block shuffles.
 template <class Tag>
 HWY_INLINE hn::Vec<Tag> load_quads(Tag tag, ConstBlock from) {
   constexpr std::size_t count = hn::MaxLanes(Tag());
@@ -96,7 +96,7 @@ HWY_INLINE hn::Vec<Tag> load_quads(Tag tag, ConstBlock from) {
   }
 }
 
-/// `lanes` lines by four columns.
+/// Transposes `lanes` lines by four columns.
 HWY_INLINE void transpose_tile(ConstBlock from, Block to) {
   const Floats::Tag tag;
   const auto line0 = load_quads(tag, from);

@@ -1,15 +1,15 @@
-// The matrix product. A tile of C stays in registers while A is broadcast against vectors of B.
+// In this matrix product, a tile of C stays in registers while A is broadcast against B's vectors.
 
 inline constexpr std::size_t tile_lines = 6;
 inline constexpr std::size_t most_tile_vectors = 4;
 // 6 × 2 sums fill 16 registers, and 6 × 4 fill 32.
 inline constexpr std::size_t tile_vectors = HWY_ARCH_ARM || lanes == 16 ? 4 : 2;
-// A strip of B, this deep and one tile wide, stays in the L1 cache,
+// A strip of B that is this deep and one tile wide stays in the L1 cache.
 inline constexpr std::size_t depth_block = 256;
-// while this many floats of A stay in L2.
+// This many floats of A stay in the L2 cache.
 inline constexpr std::size_t a_block_floats = std::size_t{48} * 1024;
 
-/// `lines` lines from `first_line`, a multiple of Lines, by Vectors vectors from `column`.
+/// Computes `lines` lines (a multiple of Lines) from `first_line` by Vectors vectors from `column`.
 template <std::size_t Lines, std::size_t Vectors>
 void multiply_strip(const Product& product, std::size_t first_line, std::size_t lines,
                     std::size_t column) {
@@ -48,8 +48,8 @@ constexpr auto strip_table(std::index_sequence<Index...> /*indices*/) {
       &multiply_strip<Index / most_tile_vectors + 1, Index % most_tile_vectors + 1>...};
 }
 
-/// One depth block. Lines are spread evenly over the tiles (25 as 5 × 5, not 4 × 6 + 1), since a
-/// low tile has too few independent sums to hide the latency of an FMA.
+/// Multiplies one depth block. Lines are spread evenly over the tiles (25 as 5 × 5, not 4 × 6 + 1),
+/// since a low tile has too few independent sums to hide the latency of an FMA.
 HWY_INLINE void multiply_block(const Product& block) {
   static constexpr auto strips =
       strip_table(std::make_index_sequence<tile_lines * most_tile_vectors>());

@@ -1,4 +1,4 @@
-// Kernels that run the formulas over a block.
+// These kernels apply the formulas to every value of a block.
 
 /// Calls Kernel<formula>::run(arguments), so that the choice is made outside the loops.
 template <template <class> class Kernel, class... Arguments>
@@ -78,7 +78,7 @@ void embed(const Embedding& embedding, const float* gains, ConstBlock inputs, st
 
 using Words = hn::RebindToUnsigned<Floats::Tag>;
 
-/// A 32-bit hash in which every input bit reaches every output bit (MurmurHash3's constants).
+/// Hashes 32 bits so that every input bit reaches every output bit, with MurmurHash3's constants.
 HWY_INLINE hn::Vec<Words> scramble(hn::Vec<Words> bits) {
   bits = hn::Mul(hn::Xor(bits, hn::ShiftRight<16>(bits)), hn::Set(Words(), 0x85ebca6bU));
   bits = hn::Mul(hn::Xor(bits, hn::ShiftRight<13>(bits)), hn::Set(Words(), 0xc2b2ae35U));

@@ -1,4 +1,4 @@
-// The kernels around the product of patches and filters.
+// These kernels run before and after the product of image patches and filters.
 
 void contrasts(ConstBlock patches, std::size_t values, std::size_t positions, float least_variance,
                float* out) {

@@ -4,7 +4,7 @@
 
 namespace polytome::cpu {
 
-/// Backend::second_moments on the CPU.
+/// Implements Backend::second_moments on the CPU.
 void second_moments(const Kernels& kernels, ThreadPool& pool, const Dataset& data, Rows rows,
                     std::span<const float> weights, std::span<const float> column_scales,
                     std::span<float> out);

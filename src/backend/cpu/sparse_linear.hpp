@@ -8,7 +8,7 @@
 
 namespace polytome::cpu {
 
-/// The summed loss of a linear model on sparse rows, with its first and second derivatives.
+/// Computes the summed loss of a linear model on sparse rows, and its first and second derivatives.
 ///
 /// Vectors have one line per feature and a last one for the biases, as `layout` says. A derivative
 /// is Xᵀ times a matrix with a line per row. One call leaves that matrix behind, and
@@ -23,15 +23,15 @@ class SparseLinear {
   [[nodiscard]] std::size_t stride() const { return layout_.panels()[0].stride; }
   [[nodiscard]] const std::vector<Span>& bands() const { return bands_; }
 
-  /// Leaves what makes the product the gradient.
+  /// Returns the score. Afterwards, `for_each_band` gives the gradient.
   Score evaluate(const float* parameters);
-  /// At the last evaluation: leaves what makes the product H · direction, and returns
-  /// direction · H · direction.
+  /// Returns direction · H · direction, where H is the Hessian at the last evaluation. Afterwards,
+  /// `for_each_band` gives H · direction.
   double curvature_along(const float* direction);
-  /// At the last evaluation: the Hessian's diagonal for each line, averaged over the outputs.
+  /// Writes each line's Hessian diagonal at the last evaluation, averaged over the outputs.
   void mean_diagonal(std::span<float> out);
 
-  /// The product has the vectors' stride. Calls overlap.
+  /// Visits the bands concurrently. Each product has the vectors' stride.
   void for_each_band(const BandVisitor& visit);
 
  private:
@@ -58,7 +58,7 @@ class SparseLinear {
   std::vector<Worker> workers_;
   std::vector<Score> block_scores_;
   Buffer<float> left_;        // [row][stride]
-  Buffer<float> curvatures_;  // [row][outputs]: p for a softmax, weight · p(1 − p) for sigmoids
+  Buffer<float> curvatures_;  // [row][outputs] holds p (softmax) or weight · p(1 − p) (sigmoid).
   Buffer<float> row_curvatures_;
 };
 

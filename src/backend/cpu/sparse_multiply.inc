@@ -1,9 +1,9 @@
-// The product of a sparse and a dense matrix. A row's sums stay in registers while its entries pick
-// lines of B. Nothing is padded: a last vector that would run over overlaps the one before it.
+// This kernel multiplies a sparse matrix by a dense one. A row's sums stay in registers while its
+// entries pick lines of B. Nothing is padded: a partial last vector overlaps the one before it.
 
 inline constexpr std::size_t most_sparse_vectors = 10;
 
-/// Vectors vectors of columns from `column`, of which the last starts at `last`.
+/// Computes `Vectors` vectors of columns from `column` on. The last one starts at `last`.
 template <class Tag, std::size_t Vectors>
 void sparse_strip(const SparseProduct& product, std::size_t column, std::size_t last) {
   constexpr std::size_t width = hn::MaxLanes(Tag());

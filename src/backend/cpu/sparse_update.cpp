@@ -97,7 +97,7 @@ double SparseUpdate::update_band(const UpdateRule& rule, Span band, Block gradie
   for (std::size_t i = 0; i < band.count; ++i) {
     const std::size_t line = used_[band.first + i];
     const auto steps = static_cast<double>(step_ - std::exchange(updated_at_[line], step_));
-    // However long a line was idle, its penalty must not carry it past zero.
+    // However long a line was idle, its penalty must not push its weights past zero.
     const double l2 = std::min(layer_.l2 * steps, std::max(layer_.l2, 0.1 / rule.rate));
     log_kept_at_[line] = log_kept_;
     penalty += l2 / 2 * update(rule, line * panel_.stride, gradient[i], l2);

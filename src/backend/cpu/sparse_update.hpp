@@ -7,10 +7,10 @@
 
 namespace polytome::cpu {
 
-/// The update of a first layer with sparse inputs, whose weights lie as one line per input.
+/// Updates a first layer with sparse inputs, whose weights are stored as one line per input.
 ///
-/// Where it is lazy, a step touches only the lines that its batch uses. An idle line's moments
-/// stand still; when it is next used, it first takes the decoupled decay that it missed, and its L2
+/// A lazy update touches only the lines that its batch uses. An idle line's moments do not change;
+/// when the line is next used, it first takes the decoupled decay that it missed, and its L2
 /// gradient counts once for each step since.
 class SparseUpdate {
  public:
@@ -23,9 +23,9 @@ class SparseUpdate {
   SparseUpdate(const Kernels& kernels, const Layout& layout, Vectors vectors,
                std::size_t batch_size, bool lazy, ThreadPool& pool);
 
-  /// Before the forward pass: finds the lines in use, and brings them up to date.
+  /// Finds the lines that the batch uses and brings them up to date, before the forward pass.
   void begin(const SparseMatrix& features, Rows batch);
-  /// `deltas` is the layer's, as [unit][row]. Returns an estimate of its penalty.
+  /// Updates the layer from its `deltas`, which are [unit][row]. Returns its estimated L2 penalty.
   double finish(const UpdateRule& rule, ConstBlock deltas, std::size_t rows, bool parallel);
   /// Brings every line up to date.
   void settle();
@@ -43,12 +43,12 @@ class SparseUpdate {
   bool lazy_;
   ThreadPool& pool_;
 
-  Buffer<std::uint32_t> used_;         // The lines of this step,
-  std::vector<std::uint32_t> places_;  // and for each of those its place among them.
+  Buffer<std::uint32_t> used_;         // This step uses these lines.
+  std::vector<std::uint32_t> places_;  // Each used line has its index in `used_` here.
   SparseRows by_line_;                 // [place][row of the batch]
-  OwnedBlock by_row_;                  // The deltas, as [row][unit].
-  std::vector<OwnedBlock> gradients_;  // per worker
-  Buffer<double> penalties_;           // per band
+  OwnedBlock by_row_;                  // This holds the deltas as [row][unit].
+  std::vector<OwnedBlock> gradients_;  // [worker]
+  Buffer<double> penalties_;           // [band]
 
   std::uint64_t step_ = 0;
   double log_kept_ = 0;  // Σ log(1 − decay) over the steps so far

@@ -8,7 +8,7 @@ namespace {
 /// A task on fewer weights than this takes less time than handing it to another thread.
 constexpr std::size_t least_task_weights = 8'000;
 
-/// Whether the layers after the first have too much of the work to be left to one thread.
+/// Returns whether the layers after the first have too much work to leave to one thread.
 template <class Layers>
 bool is_rest_heavy(const Layers& layers) {
   std::size_t rest = 0;

@@ -9,25 +9,25 @@ namespace polytome::cpu {
 inline constexpr std::size_t most_tile_units = 96;
 inline constexpr std::size_t most_tile_inputs = 256;
 
-/// A rectangle of one panel.
+/// A tile is a rectangle of one panel.
 struct Tile {
   std::size_t panel = 0;
   Span units;
-  Span inputs;  // within the panel
+  Span inputs;  // These count from the panel's first input.
   std::size_t offset = 0;
   bool owns_biases = false;
-  std::size_t lines = 0;  // The two counts, in the order of the panel.
+  std::size_t lines = 0;  // `lines` and `columns` count units and inputs, in the panel's order.
   std::size_t columns = 0;
 };
 
-/// How a step's work on the weights is cut into tasks. With several slices, task i has slice i.
-/// A sparse first layer has no tiles.
+/// Cuts a step's work on the weights into tasks. With several slices, task i has slice i. A sparse
+/// first layer has no tiles.
 struct Tiling {
   explicit Tiling(const Layout& layout);
 
   std::vector<Tile> tiles;
-  std::vector<Span> tasks;  // Each is a run of tiles.
-  /// Whether the layers after a sliced one are large enough to be divided among threads too.
+  std::vector<Span> tasks;  // Each task is a run of tiles.
+  /// This is true if the layers after a sliced one are large enough to divide among threads too.
   bool has_heavy_rest = false;
 };
 

@@ -1,4 +1,4 @@
-// The back end on a GPU. Steps are queued, and the host waits only when it asks for a result.
+// This back end runs on a GPU. Steps are queued, and the host waits only when it needs a result.
 #include "backend/cuda/cuda_backend.hpp"
 
 #include <algorithm>
@@ -13,11 +13,11 @@ namespace {
 
 /// This many steps of the fused kernel take some milliseconds, which hides its launch.
 constexpr std::size_t fused_steps_per_launch = 256;
-/// An idle device starts on this many, so that it works while the host queues the rest.
+/// An idle device starts after this many steps, so that it works while the host queues the rest.
 constexpr std::size_t few_steps = 16;
 
-/// The rows that a pass takes at once: a batch, or else enough to fill a GPU in at most 256 MB.
-/// Back ends that take steps may be many, so they take less.
+/// Returns how many rows a pass takes at once: a batch, or else enough to fill a GPU in at most 256
+/// MB. Many back ends may be training at once, so each of those takes less.
 std::size_t block_rows_for(const NetworkSpec& spec) {
   std::size_t breadth = spec.layers.back().units;
   for (const Layer& layer : spec.layers) breadth += layer.inputs + layer.units + 16;
@@ -158,7 +158,7 @@ class CudaBackend final : public Backend {
     outputs(data, rows, true, out);
   }
 
-  /// This is always in float32, so it has inputs of its own. The scales take the gains' place.
+  /// This always runs in float32, so it has its own input buffer. The scales act as the gains.
   void second_moments(const Dataset& data, Rows rows, std::span<const float> weights,
                       std::span<const float> column_scales, std::span<float> out) override {
     LayerView layer = network_.layers()[0];
@@ -248,7 +248,7 @@ class CudaBackend final : public Backend {
   std::size_t first_launch_size_ = few_steps;
   std::size_t launch_size_ = few_steps;
   bool gains_from_rounding_;
-  Score earlier_score_;  // It is the part of the running score that the tally does not hold.
+  Score earlier_score_;  // This is the part of the running score that the tally does not hold.
   Tally step_tally_;
   Tally pass_tally_;
   DeviceNetwork network_;
@@ -256,7 +256,7 @@ class CudaBackend final : public Backend {
   std::unique_ptr<Stepper> stepper_;
   Array<double> gradient_;
   std::vector<float> gains_;
-  bool host_has_gains_ = true;  // Whether the caller may have changed them since they were sent.
+  bool host_has_gains_ = true;  // The caller may have changed the gains since they were sent.
 };
 
 }  // namespace

@@ -8,8 +8,8 @@
 
 namespace polytome::cuda {
 
-/// Brings batches to the device. They are collected in one slot of pinned memory, which is sent
-/// while the device works on an earlier slot. Features that last and fit are sent once instead.
+/// Brings batches to the device. They collect in one slot of pinned memory, which is sent while the
+/// device works on an earlier slot. Features that stay in memory and fit are sent only once.
 ///
 /// A slot goes through `make_room` and `add` for each batch, then `send`, the work on it, and
 /// `finish`.
@@ -17,14 +17,14 @@ class Staging {
  public:
   static constexpr std::size_t slot_count = 3;
 
-  /// A slot holds at most `most_batches`, of a network with this many outputs and layers.
+  /// A slot holds at most `most_batches` batches, for a network of this many outputs and layers.
   Staging(Queue& queue, ThreadPool& pool, std::size_t most_batches, std::size_t outputs,
           std::size_t layers);
 
   /// Prepares for batches of up to `rows` rows of this data, and returns whether the present slot
   /// has room for one. An empty slot always has.
   bool make_room(const Dataset& data, std::size_t rows);
-  /// Adds a batch, for which there is room, of the data that make_room last saw.
+  /// Adds a batch of the data that make_room last saw. The slot must have room for it.
   void add(const Step& step, bool drops, std::span<const float> weights = {});
 
   [[nodiscard]] std::size_t batch_count() const { return batch_count_; }
@@ -63,7 +63,7 @@ class Staging {
   std::size_t most_batches_, outputs_, layers_;
   DeviceCopies constants_;
   Dataset data_;
-  Batch common_{};  // It has the fields that follow from the data.
+  Batch common_{};  // Every batch starts with these fields, which depend only on the data.
   std::span<const std::byte> features_;
   std::size_t slot_bytes_ = 0;
   Array<std::byte> host_, device_;

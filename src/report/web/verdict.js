@@ -1,4 +1,4 @@
-// The report's words: its verdict, its headline figures and its notes.
+// This script writes the report's verdict, its headline figures and its notes.
 
 const { scores, model } = data;
 const multilabel = scores.task === "multilabel";
@@ -10,7 +10,7 @@ const rowsOf = (value) => `${count(value)} ${value === 1 ? "row" : "rows"}`;
 const decimal = (value) => value?.toFixed(3) ?? "–";
 const shortened = (text, most = 28) => ([...text].length > most ? `${[...text].slice(0, most - 1).join("")}…` : text);
 const quoted = (name) => `“${shortened(name, 60)}”`;
-/** Never 100% unless it is. */
+/** Formats a fraction as a percentage. A value below 1 never rounds up to 100%. */
 const percent = (value) => `${(value < 1 ? Math.min(100 * value, 99.9) : 100).toFixed(1)}%`;
 
 function listed(names) {
@@ -18,7 +18,7 @@ function listed(names) {
   return names.length > 5 ? `${shown} and ${count(names.length - 5)} more` : shown;
 }
 
-/** The main score with its baseline: from held-out rows where these are the training rows. */
+/** Returns the main score and its baseline. For training data, it prefers the held-out score. */
 function headline() {
   const name = multilabel ? "micro_f1" : "accuracy";
   const held = model.validation?.scores.find((score) => score.name === name);
@@ -56,7 +56,7 @@ function weakestClass() {
 function trustInProbabilities() {
   const bins = scores.reliability;
   const total = sum(bins.map((bin) => bin.count));
-  // Chance alone leaves a half-normal gap in each bin: their mean, plus two deviations.
+  // Chance alone leaves a half-normal gap in each bin. This is their mean plus two deviations.
   const variances = bins.map(({ count, probability: p }) => count * p * (1 - p));
   const chance = (0.8 * sum(variances.map(Math.sqrt)) + 1.2 * Math.sqrt(sum(variances))) / total;
   const gap = `${(100 * scores.calibration_error).toFixed(1)} points`;
