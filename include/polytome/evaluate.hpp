@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <map>
 #include <optional>
@@ -43,6 +44,7 @@ struct Evaluation {
   std::size_t rows = 0;
   std::size_t unlabelled_rows = 0;  ///< Every score leaves these rows out.
   double accuracy = 0;              ///< For multi-label, a row counts only if every label is right.
+  std::array<double, 2> accuracy_interval{};  ///< This is Wilson's 95% interval.
   double log_loss = 0;  ///< The mean is over rows of known classes or, for multi-label, labels.
   double macro_f1 = 0;
   /// Each is the mean over the classes that have the score, or NaN if none has. A binary model

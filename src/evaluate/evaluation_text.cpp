@@ -125,6 +125,7 @@ Json json_of(const Evaluation& result) {
             {"rows", result.rows},
             {"unlabelled_rows", result.unlabelled_rows},
             {"accuracy", result.accuracy},
+            {"accuracy_interval", result.accuracy_interval},
             {"log_loss", result.log_loss},
             {"macro_f1", result.macro_f1},
             {"roc_auc", result.roc_auc},

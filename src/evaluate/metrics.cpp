@@ -8,6 +8,7 @@
 #include "base/arithmetic.hpp"
 #include "base/fail.hpp"
 #include "data/labels.hpp"
+#include "formulas/intervals.hpp"
 #include "load/targets.hpp"
 
 namespace polytome {
@@ -113,6 +114,8 @@ Evaluation Metrics::finish(const ScoredData& data) {
     finish_single_label(names);
   }
   result_.accuracy = ratio(right_rows_, result_.rows);
+  const auto [low, high] = wilson_interval(result_.accuracy, static_cast<double>(result_.rows));
+  result_.accuracy_interval = {low, high};
   finish_probabilities();
   return std::move(result_);
 }

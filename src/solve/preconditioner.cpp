@@ -318,7 +318,7 @@ void Preconditioner::solve_around_centers(std::size_t first_output, std::size_t 
 // Adding one vector to every class changes no softmax, so steps stay out of those directions.
 void Preconditioner::apply(std::span<double> vector) const {
   center_across_outputs(vector);
-  // Many outputs that fraction a matrix are solved together, so that it is read less often.
+  // Many outputs that share a matrix are solved together, so that it is read less often.
   const std::size_t piece = form_ != Form::per_output && outputs_ > 32 ? 32 : 1;
   const auto solve_piece = [&](std::size_t task, std::size_t /*worker*/) {
     const std::size_t first = task * piece;
