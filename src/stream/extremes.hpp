@@ -22,7 +22,8 @@ class Extremes {
 
   /// Returns the places of up to `most` rows that have a value whose type or size the sample does
   /// not show.
-  [[nodiscard]] std::flat_set<std::size_t> missed_by(const Extremes& sample, std::size_t most) const;
+  [[nodiscard]] std::flat_set<std::size_t> missed_by(const Extremes& sample,
+                                                     std::size_t most) const;
 
  private:
   struct Record {

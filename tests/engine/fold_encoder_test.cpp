@@ -36,7 +36,8 @@ struct PreparedTable {
     const auto names = Transformer(model.schema, model.encoder).describe_inputs();
     std::map<std::string, float> named;
     for (std::size_t j = 0; j < values.size(); ++j) {
-      if (std::abs(values[j]) > 1e-5F) named[names.empty() ? std::to_string(j) : names[j].second] = values[j];
+      if (std::abs(values[j]) > 1e-5F)
+        named[names.empty() ? std::to_string(j) : names[j].second] = values[j];
     }
     return named;
   }
