@@ -82,7 +82,7 @@ struct Table {
 
   std::string source;
   std::size_t rows = 0;
-  SampleFacts sample;
+  SampleFacts sample{};
   std::vector<TableColumn> columns;  // Unnamed arrays, images and sparse data have none.
   Matrix numbers;
   SparseMatrix sparse;

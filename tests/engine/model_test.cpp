@@ -153,7 +153,7 @@ TEST(ModelFile, WrongContentsUnderAGoodChecksumAreCaught) {
   EXPECT_THAT(error_with("format_version", "99"), HasSubstr("needs a newer Polytome"));
   EXPECT_THAT(error_with("calibration", R"({"kind":"x"})"), HasSubstr("needs a newer Polytome"));
   EXPECT_THAT(error_with("classes", R"(["a"])"), HasSubstr("do not fit the classes"));
-  EXPECT_THAT(error_with("members", "[]"), HasSubstr("no networks"));
+  EXPECT_THAT(error_with("members", "[]"), HasSubstr("no members"));
   EXPECT_THAT(error_with("members", "7"), HasSubstr("damaged"));
   EXPECT_THAT(error_with("options", std::string(1'000'000, '[')), HasSubstr("nested"));
 }
