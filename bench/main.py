@@ -19,6 +19,7 @@ SUITES = [
     "scale",
     "reading",
     "automatic",
+    "honesty",
     "images",
     "commands",
 ]

@@ -38,9 +38,32 @@ struct ClassScores {
   std::vector<CurvePoint> curve;
 };
 
+/// Compares the cases of one class that the probabilities expect with those that occurred.
+struct CalibrationCheck {
+  enum class Verdict {
+    good,       ///< No class is off, and the rows are enough to show it.
+    uncertain,  ///< No class is clearly off, but the rows are too few to rule that out.
+    poor,       ///< The class below is off.
+    too_sure,   ///< Across the classes, the likeliest is given too much probability,
+    too_unsure  ///< or too little.
+  };
+  /// The comparison is made over all rows, those that give the class a probability of 0.1 or more,
+  /// and those for which the model answers it.
+  enum class Among { all, possible, answered };
+
+  Verdict verdict = Verdict::good;
+  /// The rest describes the comparison that came out worst.
+  std::string name;
+  Among among = Among::all;
+  double expected = 0;
+  std::size_t observed = 0;
+  bool is_off = false;  ///< The two differ by more than a fifth, and by more than chance.
+};
+
 /// Scores on labelled rows, by scikit-learn's definitions. Every row counts once.
 struct Evaluation {
   Task task = Task::multiclass;
+  std::string rule;  ///< This says what the model answers. Every score of answers follows it.
   std::size_t rows = 0;
   std::size_t unlabelled_rows = 0;  ///< Every score leaves these rows out.
   double accuracy = 0;              ///< For multi-label, a row counts only if every label is right.
@@ -58,11 +81,16 @@ struct Evaluation {
   /// likeliest class or, for multi-label, every label.
   double calibration_error = 0;
   std::vector<ReliabilityBin> reliability;  ///< Empty bins are left out.
+  CalibrationCheck calibration;
   /// The model's classes come first, and then `unseen_classes`.
   std::vector<ClassScores> per_class;
 
   // These scores apply when each row has one class.
   double baseline_accuracy = 0;  ///< The baseline always predicts the commonest class.
+  /// For a model with costs, these are its mean cost and that of the cheapest fixed answer, over
+  /// the rows of classes that it knows.
+  std::optional<double> mean_cost;
+  std::optional<double> baseline_cost;
   double balanced_accuracy = 0;
   /// The keys are those of k = 2, 3, 5 and 10 that are less than the number of classes.
   std::map<std::size_t, double> top_k_accuracy;

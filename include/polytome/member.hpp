@@ -11,7 +11,15 @@
 namespace polytome {
 
 /// Says why training ended.
-enum class Outcome { untrained, converged, not_converged, stopped_early, completed, interrupted };
+enum class Outcome {
+  untrained,
+  converged,
+  not_converged,
+  stopped_early,
+  completed,
+  interrupted,
+  no_optimum
+};
 
 /// Holds the scores of one epoch, or of one full-batch iteration. Losses include the penalty.
 struct Epoch {

@@ -42,6 +42,7 @@ struct ModelParts {
   Calibration calibration;
   DecisionRule decision;
   Validation validation;
+  std::vector<Caveat> caveats;
   std::string options = "{}";      ///< This JSON object holds the training options.
   std::string annotations = "{}";  ///< This JSON object is for the caller's own use.
 };

@@ -30,7 +30,8 @@ void bind_parts(nb::module_& module) {
       .value("not_converged", Outcome::not_converged)
       .value("stopped_early", Outcome::stopped_early)
       .value("completed", Outcome::completed)
-      .value("interrupted", Outcome::interrupted);
+      .value("interrupted", Outcome::interrupted)
+      .value("no_optimum", Outcome::no_optimum);
 
   nb::class_<Layer>(module, "Layer")
       .def(nb::init<std::size_t, std::size_t, Activation, double, double>())

@@ -58,6 +58,7 @@ class Outcome(enum.Enum):
     stopped_early = 3
     completed = 4
     interrupted = 5
+    no_optimum = 6
 
 class Layer:
     inputs: int

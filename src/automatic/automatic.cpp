@@ -34,10 +34,9 @@ double negligible_loss(const HeldOut& held) {
 
 /// Returns the blend, or the first (linear) candidate alone if the blend is not clearly better.
 Blend choose_blend(const HeldOut& held, const std::vector<FittedCandidate>& candidates,
-                   ThreadPool& pool) {
-  Blend simplest{std::vector<double>(candidates.size()), Eigen::ArrayXf::Zero(held.prior.size()),
-                 candidates[0].calibration.loss};
-  simplest.weights[0] = 1;
+                   const Blend& of_linear, ThreadPool& pool) {
+  Blend simplest = of_linear;
+  simplest.weights.resize(candidates.size());
   if (candidates.size() == 1) return simplest;
   std::vector<bool> joins(candidates.size(), true);
   Blend blend = blend_of(held, candidates, joins, pool);
@@ -55,14 +54,39 @@ Blend choose_blend(const HeldOut& held, const std::vector<FittedCandidate>& cand
                                                                                       : blend;
 }
 
-/// Stores the blend as the members' blend weights and one calibration. Returns its held-out logits.
-Logits assemble(const Blend& blend, std::vector<FittedCandidate>& candidates, ModelParts& model) {
-  std::vector<const Logits*> logits;
+Logits apply_blend(const Blend& blend, const std::vector<FittedCandidate>& candidates) {
+  const auto logits_of = [](const FittedCandidate& candidate) { return &candidate.held_out; };
+  return blend.apply(std::ranges::to<std::vector>(std::views::transform(candidates, logits_of)));
+}
+
+/// Returns the logits to score. Each part of the rows gets a blend and a temperature that were
+/// fitted on the other parts. With many rows, fitting those few numbers flatters nothing.
+Logits cross_fitted(const HeldOut& held, const std::vector<FittedCandidate>& candidates,
+                    Logits logits, ThreadPool& pool) {
+  constexpr std::uint32_t parts = 5;
+  if (held.cluster_count > 5'000 || held.cluster_count < 2UZ * parts) return logits;
+  HeldOut others = held;
+  for (std::uint32_t part = 0; part < parts; ++part) {
+    for (Eigen::Index i = 0; i < held.size(); ++i)
+      others.weights[i] = held.part_of(i, parts) == part ? 0 : held.weights[i];
+    if (others.weights.sum() == 0) continue;
+    others.weights /= others.weights.mean();
+    const Blend of_linear = calibrate(others, candidates[0].held_out, pool);
+    const Logits crossed =
+        apply_blend(choose_blend(others, candidates, of_linear, pool), candidates);
+    for (Eigen::Index i = 0; i < held.size(); ++i) {
+      if (others.weights[i] == 0) logits.row(i) = crossed.row(i);
+    }
+  }
+  return logits;
+}
+
+/// Stores the blend as the members' blend weights and one calibration.
+void assemble(const Blend& blend, std::vector<FittedCandidate>& candidates, ModelParts& model) {
   Eigen::ArrayXf biases = blend.biases;
   std::vector<double> weights;
   for (std::size_t c = 0; c < candidates.size(); ++c) {
     FittedCandidate& candidate = candidates[c];
-    logits.push_back(&candidate.held_out);
     const double fraction =
         ratio(blend.weights[c], std::accumulate(blend.weights.begin(), blend.weights.end(), 0.0));
     model.validation.candidates.push_back({candidate.name, candidate.calibration.loss, fraction});
@@ -79,7 +103,6 @@ Logits assemble(const Blend& blend, std::vector<FittedCandidate>& candidates, Mo
     model.shares.push_back(
         static_cast<float>(scale > 0 ? weight / scale : ratio(1, weights.size())));
   model.calibration = {scale, {biases.begin(), biases.end()}};
-  return blend.apply(logits);
 }
 
 /// Calibration is fitted on held-out rows, so the user's validation data must resemble future rows.
@@ -143,7 +166,9 @@ void fit_automatic(const Prepared& prepared, ModelParts& model) {
       budget.begin("networks", 0.88);
       std::ranges::move(fit_networks(prepared, plan, held, budget), std::back_inserter(candidates));
     }
-    blend = choose_blend(held, candidates, prepared.run.pool);
+    const Blend of_linear{
+        {1}, Eigen::ArrayXf::Zero(held.prior.size()), candidates[0].calibration.loss};
+    blend = choose_blend(held, candidates, of_linear, prepared.run.pool);
   }
   budget.begin("last fit", 0.95);
   if (blend.weights[0] > 0) refit_linear(prepared, plan, budget, candidates[0].members[0]);
@@ -157,17 +182,21 @@ void fit_automatic(const Prepared& prepared, ModelParts& model) {
     model.decision.offsets = fit_offsets(prepared, held, {});
     return;
   }
-  const Logits logits = assemble(blend, candidates, model);
+  const Logits logits = apply_blend(blend, candidates);
+  assemble(blend, candidates, model);
   if (budget.interrupted()) model.members[0].history.outcome = Outcome::interrupted;
   model.decision.offsets = fit_offsets(prepared, held, logits);
-  const Logits probabilities = held.probabilities(logits);
   Validation& validation = model.validation;
   validation.rows = held.rows.size();
   validation.method = plan.method;
-  validation.scores = estimate_scores(prepared, held, logits, model.decision);
-  validation.quantiles = truth_quantiles(held, probabilities);
+  const Logits crossed = cross_fitted(held, candidates, logits, prepared.run.pool);
+  validation.scores = estimate_scores(prepared, plan, held, logits, crossed, model);
+  if (auto caveat = never_held_out(prepared, held.rows))
+    model.caveats.push_back(std::move(*caveat));
+  validation.quantiles = truth_quantiles(held, held.probabilities(crossed));
   if (prepared.run.context.on_suspects) {
-    prepared.run.context.on_suspects(find_suspects(held, probabilities, prepared.examples()));
+    prepared.run.context.on_suspects(
+        find_suspects(held, held.probabilities(logits), prepared.examples()));
   }
 }
 

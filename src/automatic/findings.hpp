@@ -5,10 +5,11 @@
 
 namespace polytome {
 
-/// Returns scores with confidence intervals, from calibrated logits. Fitted thresholds are judged
-/// on rows that did not set them.
-std::vector<Estimate> estimate_scores(const Prepared& prepared, const HeldOut& held,
-                                      const Logits& logits, const DecisionRule& rule);
+/// Returns scores with confidence intervals, from the blend's logits and their cross-fitted form.
+/// Fitted thresholds are judged on rows that did not set them.
+std::vector<Estimate> estimate_scores(const Prepared& prepared, const Plan& plan,
+                                      const HeldOut& held, const Logits& logits,
+                                      const Logits& crossed, const ModelParts& model);
 
 /// Returns the value of Validation::quantiles.
 std::vector<std::vector<float>> truth_quantiles(const HeldOut& held, const Logits& probabilities);

@@ -21,6 +21,21 @@ cpu::Block block_of(Logits& values) {
   return {values.data(), static_cast<std::size_t>(values.rows())};
 }
 
+/// One outlier can give a row logits in the millions, and that row alone would then set the
+/// temperature. So no row's logits spread more than five times as far as those of most rows.
+void tame_outliers(Task task, Logits& logits) {
+  if (logits.rows() == 0) return;
+  const Eigen::ArrayXf spreads =
+      task == Task::multiclass ? (logits.rowwise().maxCoeff() - logits.rowwise().minCoeff()).eval()
+                               : logits.abs().rowwise().maxCoeff().eval();
+  if (!spreads.allFinite()) return;
+  std::vector<float> sorted(spreads.begin(), spreads.end());
+  const auto usual = sorted.begin() + (logits.rows() - 1) * 19 / 20;
+  std::ranges::nth_element(sorted, usual);
+  const float most = std::max(5 * *usual, 10.0F);
+  logits.colwise() *= most / spreads.max(most);
+}
+
 }  // namespace
 
 Logits normalized(Head head, const Logits& logits) {
@@ -60,7 +75,7 @@ HeldOut::HeldOut(const Prepared& prepared, const Plan& plan) : task(prepared.exa
                        [&](auto row) { return is_held[row]; });
 
   const std::size_t outputs = prepared.examples().outputs();
-  const bool own = prepared.validation.empty();
+  const bool own = !prepared.run.context.validation;
   cluster_count = own ? prepared.clusters.sizes.size() : rows.size();
   targets.resize(std::ssize(rows), static_cast<Eigen::Index>(outputs));
   weights.resize(size());
@@ -92,7 +107,9 @@ Logits HeldOut::gather(const Plan& plan, std::span<const std::vector<float>> by_
       for (Eigen::Index j = 0; j < sums.cols(); ++j) sums(i, j) += *logit++;
     }
   }
-  return sums.colwise() / counts.max(1);
+  sums.colwise() /= counts.max(1);
+  tame_outliers(task, sums);
+  return sums;
 }
 
 Logits HeldOut::probabilities(const Logits& logits) const {

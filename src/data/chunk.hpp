@@ -36,7 +36,7 @@ struct SampleFacts {
   std::size_t labelled_population = 0;
   /// This is true if rows were left out and the sample has their outliers and distinct counts.
   bool is_surveyed = false;
-  std::flat_set<std::size_t> outliers;  // These are the places of the rows not drawn at random.
+  std::flat_set<std::size_t> added;  // These are the places of the rows not drawn at random.
 };
 
 /// Holds what a reader knows before the first row.

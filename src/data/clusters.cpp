@@ -2,16 +2,18 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numeric>
-#include <unordered_set>
+#include <ranges>
 
 #include "base/arithmetic.hpp"
+#include "data/chance_repeats.hpp"
 #include "data/duplicates.hpp"
 
 namespace polytome {
 namespace {
 
-/// Keeps disjoint sets of rows, each named by its first row.
+/// These disjoint sets are each named by their first row.
 class RowSets {
  public:
   explicit RowSets(std::size_t rows) : parents_(rows) { std::ranges::iota(parents_, 0); }
@@ -21,12 +23,10 @@ class RowSets {
     return row;
   }
 
-  /// Joins the rows that have equal keys. `keyed` is sorted.
-  void join(const std::vector<std::pair<std::uint64_t, std::uint32_t>>& keyed) {
-    for (std::size_t i = 1; i < keyed.size(); ++i) {
-      if (keyed[i].first != keyed[i - 1].first) continue;
-      const std::uint32_t a = first_of(keyed[i - 1].second);
-      const std::uint32_t b = first_of(keyed[i].second);
+  void join(Rows rows) {
+    for (const std::uint32_t row : rows) {
+      const std::uint32_t a = first_of(rows[0]);
+      const std::uint32_t b = first_of(row);
       parents_[std::max(a, b)] = std::min(a, b);
     }
   }
@@ -35,64 +35,128 @@ class RowSets {
   std::vector<std::uint32_t> parents_;
 };
 
-/// Returns how many distinct rows the columns could make, or nothing if one is continuous or text.
-std::optional<double> possible_rows(const Table& table, Rows distinct) {
-  constexpr std::size_t most_levels = 32;
-  if (std::ranges::contains(table.columns, ColumnType::text, &TableColumn::type))
-    return std::nullopt;
-  double product = is_given(table.sparse) ? INFINITY : 1;
-  for (std::size_t slot = 0; slot < table.numbers.columns; ++slot) {
-    std::unordered_set<double> values;
-    for (const std::uint32_t row : distinct) {
-      const double value = table.number(row, slot);
-      values.insert(std::isnan(value) ? INFINITY : value);
-      if (values.size() > most_levels) return std::nullopt;
+struct SameOutcome {
+  bool operator()(std::uint32_t a, std::uint32_t b) const { return outcomes[a] == outcomes[b]; }
+  std::span<const std::int32_t> outcomes;
+};
+
+/// Rows in the order of their keys, and then of their outcomes.
+struct SortedRows {
+  /// There is a key for each of `rows`, and an outcome for each example.
+  SortedRows(Rows rows, std::span<const std::uint64_t> keys, std::span<const std::int32_t> outcomes)
+      : outcomes(outcomes) {
+    std::vector<std::tuple<std::uint64_t, std::int32_t, std::uint32_t>> keyed(rows.size());
+    for (std::size_t i = 0; i < rows.size(); ++i) keyed[i] = {keys[i], outcomes[rows[i]], rows[i]};
+    std::ranges::sort(keyed);
+    order.assign_range(std::views::elements<2>(keyed));
+    for (std::size_t first = 0, end = 0; first < keyed.size(); first = end) {
+      while (end < keyed.size() && std::get<0>(keyed[end]) == std::get<0>(keyed[first])) ++end;
+      EqualRows& set = sets.emplace_back(Rows(order).subspan(first, end - first),
+                                         static_cast<double>(end - first));
+      for (const Rows alike : by_outcome(set))
+        set.agreeing_pairs += ratio(alike.size() * (alike.size() - 1), 2);
     }
-    product *= static_cast<double>(values.size());
   }
-  for (const TextColumn& column : table.texts) {
-    std::unordered_set<std::string_view> values;
-    for (const std::uint32_t row : distinct) values.insert(column[row]);
-    product *= static_cast<double>(values.size());
+
+  [[nodiscard]] std::ranges::chunk_by_view<Rows, SameOutcome> by_outcome(
+      const EqualRows& set) const {
+    return std::views::chunk_by(set.rows, SameOutcome{outcomes});
   }
-  return product;
+
+  std::span<const std::int32_t> outcomes;
+  std::vector<std::uint32_t> order;
+  std::vector<EqualRows> sets;
+};
+
+/// Rows this common recur in new data too, and would hide the other rows' pairs among their own.
+bool is_common(const EqualRows& set, std::size_t rows) {
+  return set.rows.size() >= std::max(50UZ, rows / 50);
 }
 
-bool repeat_by_chance(const Table& table, Rows distinct, std::size_t rows) {
-  if (distinct.size() < 20) return true;
-  const std::optional<double> possible = possible_rows(table, distinct);
-  return possible &&
-         (*possible <= 16 * static_cast<double>(distinct.size()) || rows >= 10 * distinct.size());
+bool are_copies(const Table& table, const SortedRows& sorted) {
+  constexpr std::size_t least_sets = 12;
+  const std::size_t rows = sorted.order.size();
+  const std::size_t repeats = rows - sorted.sets.size();
+  // Joining so few changes no score, though in a sample they may stand for many.
+  if (repeats == 0 || (100 * repeats < rows && !table.is_sample())) return true;
+  if (sorted.sets.size() < least_sets) return false;
+  std::map<std::int32_t, double> rates;
+  for (const std::uint32_t row : sorted.order) rates[sorted.outcomes[row]] += ratio(1, rows);
+  double agreement = 0;
+  for (const double rate : std::views::values(rates)) agreement += rate * rate;
+
+  const bool in_all = excess_of_pairs(table, sorted.sets, agreement) > 1.5;
+  std::vector<EqualRows> rest = sorted.sets;
+  const std::size_t common =
+      std::erase_if(rest, [&](const auto& set) { return is_common(set, rows); });
+  if (common == 0 || rest.size() < least_sets) return in_all;
+  return excess_of_pairs(table, rest, agreement) > (in_all ? 1.5 : 4);
+}
+
+/// Copies can hide among chance repeats. Where every row of a class was copied m times, m divides
+/// each of its counts, and the equal rows are joined m at a time. Returns how many were joined.
+std::size_t join_multiples(const SortedRows& sorted, RowSets& sets) {
+  std::map<std::int32_t, std::pair<std::size_t, std::size_t>>
+      divisors;  // Each has its number of counts.
+  for (const EqualRows& set : sorted.sets) {
+    for (const Rows alike : sorted.by_outcome(set)) {
+      auto& [divisor, counts] = divisors[sorted.outcomes[alike[0]]];
+      divisor = std::gcd(divisor, alike.size());
+      ++counts;
+    }
+  }
+  std::size_t joined = 0;
+  for (const EqualRows& set : sorted.sets) {
+    for (const Rows alike : sorted.by_outcome(set)) {
+      const auto [divisor, counts] = divisors[sorted.outcomes[alike[0]]];
+      // By chance, m divides k counts once in m^k times.
+      if (std::pow(divisor, counts) < 1e4) continue;
+      for (const Rows copies : std::views::chunk(alike, divisor)) sets.join(copies);
+      joined += alike.size() - alike.size() / divisor;
+    }
+  }
+  return joined;
+}
+
+bool were_copies(const Table& table, const SortedRows& sorted) {
+  const auto firsts =
+      sorted.sets | std::views::transform([](const auto& set) { return set.rows[0]; });
+  return !first_release::repeat_by_chance(table, std::ranges::to<std::vector>(firsts),
+                                          sorted.order.size());
 }
 
 }  // namespace
 
-Clusters::Clusters(const Examples& examples, Rows rows, ThreadPool& pool)
+Clusters::Clusters(const Examples& examples, Rows rows, ThreadPool& pool, Rules rules)
     : of_row(examples.rows()), copies(examples.copies) {
-  RowSets sets(examples.rows());
-  std::vector<std::pair<std::uint64_t, std::uint32_t>> keyed(rows.size());
-  constexpr std::size_t piece = 4096;
-  pool.run(divide_up(rows.size(), piece), [&](std::size_t task, std::size_t /*worker*/) {
-    for (std::size_t i = task * piece; i < std::min((task + 1) * piece, rows.size()); ++i) {
-      keyed[i] = {hash_features(examples.table, rows[i]).first, rows[i]};
-    }
-  });
-  std::ranges::sort(keyed);
-  std::vector<std::uint32_t> distinct;
-  for (std::size_t i = 0; i < keyed.size(); ++i) {
-    if (i == 0 || keyed[i].first != keyed[i - 1].first) distinct.push_back(keyed[i].second);
-  }
-  if (distinct.size() < rows.size() && !repeat_by_chance(examples.table, distinct, rows.size())) {
-    duplicates = rows.size() - distinct.size();
-    sets.join(keyed);
-  }
-  const auto join_by = [&](const auto& key_of) {
-    for (auto& [key, row] : keyed) key = key_of(row);
-    std::ranges::sort(keyed);
-    sets.join(keyed);
+  const Table& table = examples.table;
+  const std::vector<std::int32_t> outcomes = outcomes_of(examples);
+  const auto sorted_by = [&](const auto& key_of) {
+    const std::vector<std::uint64_t> keys(std::from_range, std::views::transform(rows, key_of));
+    return SortedRows(rows, keys, outcomes);
   };
-  if (!examples.groups.empty()) join_by([&](std::size_t row) { return examples.groups[row]; });
-  if (copies > 1) join_by([&](std::size_t row) { return row / copies; });
+  RowSets sets(examples.rows());
+  const auto join_all = [&](const SortedRows& sorted) {
+    for (const EqualRows& set : sorted.sets) sets.join(set.rows);
+  };
+  if (rules == Rules::first_release) {
+    const SortedRows sorted =
+        sorted_by([&](std::size_t row) { return hash_features(table, row).first; });
+    if (were_copies(table, sorted)) join_all(sorted);
+  } else {
+    const SortedRows sorted(rows, RowKeys(table).of_rows(rows, pool), outcomes);
+    equal_rows_are_copies = are_copies(table, sorted);
+    if (!equal_rows_are_copies) duplicates = join_multiples(sorted, sets);
+    for (const EqualRows& set : sorted.sets) {
+      const bool is_natural = is_common(set, rows.size()) && set.agreeing_pairs < 0.9 * set.pairs();
+      if (!equal_rows_are_copies || is_natural) continue;
+      sets.join(set.rows);
+      duplicates += set.rows.size() - 1;
+    }
+  }
+  if (!examples.groups.empty())
+    join_all(sorted_by([&](std::size_t row) { return examples.groups[row]; }));
+  if (copies > 1) join_all(sorted_by([&](std::size_t row) { return row / copies; }));
   for (const std::uint32_t row : rows) {
     const std::uint32_t first = sets.first_of(row);
     if (first == row) sizes.push_back(0);

@@ -138,8 +138,11 @@ void take_matrix(const Arrays& arrays, const ModelParts* model, Examples& exampl
          count_of(columns, "column"));
   }
   examples.schema = {.shape = {columns}, .feature_names = names};
-  examples.table = {
-      .source = "the data", .rows = rows, .numbers = arrays.features, .sparse = arrays.sparse};
+  Table& table = examples.table;
+  table.source = "the data";
+  table.rows = rows;
+  table.numbers = arrays.features;
+  table.sparse = arrays.sparse;
   if (model == nullptr) return;
   require_matrix_fits(*model, columns);
   if (!names.empty() && model->schema.has_names() && names != model->schema.feature_names) {

@@ -9,6 +9,12 @@
 
 namespace polytome {
 
+/// The column from which the groups were found. Its numbers, if it has any, had this origin.
+struct SubjectSource {
+  TableColumn column;
+  double origin = 0;
+};
+
 /// Holds labelled rows in memory, read from a file or borrowed from arrays.
 struct Examples {
   Schema schema;
@@ -21,8 +27,12 @@ struct Examples {
   std::span<const float> targets;  // [rows][outputs()]
   std::span<const float> weights;  // This may be empty.
 
-  std::vector<std::uint64_t> groups;  // If not empty, the rows of one group have equal values.
-  std::vector<double> times;          // If not empty, each row has a time.
+  std::vector<std::uint64_t> groups;     // If not empty, the rows of one group have equal values.
+  std::vector<double> times;             // If not empty, each row has a time.
+  std::optional<SubjectSource> subject;  // This is set where the groups were found, and not given.
+  /// A sample keeps each row's RowKeys, as its table gives its numbers up once they are encoded.
+  std::vector<std::uint64_t> keys;
+  bool has_given_classes = false;  // The user insists that the target holds classes.
 
   std::optional<ImageEncoding> image;  // For a new model, this encoding made the features.
   std::size_t copies = 1;              // Row r is an augmented copy unless this divides r.

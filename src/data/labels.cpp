@@ -67,7 +67,6 @@ SortedClasses sort_into_classes(std::span<const std::string> spellings) {
       classes.names.push_back(spellings[i]);
     }
     classes.of_spelling[i] = static_cast<std::int32_t>(classes.names.size() - 1);
-    classes.has_fractions |= numeric && values[i] != std::floor(values[i]);
   }
   return classes;
 }

@@ -42,7 +42,6 @@ class LabelIndex {
 struct SortedClasses {
   std::vector<std::string> names;
   std::vector<std::int32_t> of_spelling;
-  bool has_fractions = false;
 };
 
 /// Where all spellings are numbers (or NA), merges equal values under their shortest spelling and

@@ -48,6 +48,9 @@ std::vector<std::vector<std::uint32_t>> strata_of(const Examples& examples, Rows
     std::uint32_t& stratum = rarest[clusters.of_row[row]];
     if (counts[j] < counts[stratum]) stratum = j;
   });
+  // A class that has one row in a sample has more in the data, and must be held out as often as
+  // any.
+  if (examples.table.sample.is_surveyed) std::ranges::fill(rarest, classes);
   std::vector<std::vector<std::uint32_t>> strata(classes + 1);
   for (std::uint32_t cluster = 0; cluster < rarest.size(); ++cluster)
     strata[rarest[cluster]].push_back(cluster);

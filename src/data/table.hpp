@@ -58,6 +58,7 @@ struct TableColumn {
   std::optional<ColumnType> type;  // The user gives the type, or it is inferred.
   bool in_texts = false;
   std::size_t slot = 0;  // This is the column's index among the numbers or the texts.
+  bool has_given_type = false;
 };
 
 /// Holds all the rows' features before encoding, from a reader or borrowed from arrays.
@@ -82,7 +83,7 @@ struct Table {
 
   std::string source;
   std::size_t rows = 0;
-  SampleFacts sample{};
+  SampleFacts sample;
   std::vector<TableColumn> columns;  // Unnamed arrays, images and sparse data have none.
   Matrix numbers;
   SparseMatrix sparse;

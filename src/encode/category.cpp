@@ -10,24 +10,27 @@
 namespace polytome {
 namespace {
 
-/// With more categories than this, one that occurs in a single row is encoded as unknown.
+/// With more categories than this, or more rows of categories that occur once, an unknown category
+/// sets no input. Otherwise training says too little of that case, and it gets a blend of the
+/// others.
 constexpr std::size_t few_categories = 64;
+constexpr std::size_t few_single_rows = 2;
 
 class Categories final : public Vocabulary {
  public:
-  explicit Categories(std::string name) : name_(std::move(name)) {}
+  Categories(std::string name, Rules rules) : name_(std::move(name)), rules_(rules) {}
 
   void count(const CountedCells& cells, ThreadPool& /*pool*/) override {
-    std::unordered_map<std::string_view, double> by_spelling;
+    std::unordered_map<std::string_view, TermCount> by_spelling;
     for (const auto& [text, copies] : std::views::zip(cells.texts, cells.copies))
-      by_spelling[text] += copies;
+      by_spelling[text] += {1, copies};
     for (const auto& [spelling, rows] : by_spelling) counts_[canonical_category(spelling)] += rows;
   }
 
   void limit_to(std::size_t most) override {
     if (counts_.size() <= most) return;
     const double median = median_count(counts_ | std::views::values);
-    std::erase_if(counts_, [&](const auto& entry) { return entry.second <= median; });
+    std::erase_if(counts_, [&](const auto& entry) { return entry.second.copies <= median; });
   }
 
   void sum_over(Group& group) override {
@@ -38,19 +41,24 @@ class Categories final : public Vocabulary {
     }
     for (const std::string& bytes : group.gather(own)) {
       for (std::string_view left = bytes; !left.empty();) {
-        double& rows = counts_[std::string(unpack_bytes(left))];
-        rows += unpack_one<double>(left);
+        TermCount& rows = counts_[std::string(unpack_bytes(left))];
+        rows += unpack_one<TermCount>(left);
       }
     }
   }
 
   void finish(const Notes& notes, ColumnEncoding& encoding) const override {
-    const double total = std::ranges::fold_left(counts_ | std::views::values, 0.0, std::plus());
-    const bool few = counts_.size() <= few_categories;
-    for (const auto& [category, rows] : counts_) {
-      if (!few && rows < 2) continue;
+    const bool keeps_all = rules_ == Rules::first_release && counts_.size() <= few_categories;
+    std::vector<double> copies;
+    for (const auto& [category, count] : counts_) {
+      if (!keeps_all && !count.recurs(rules_)) continue;
       encoding.categories.push_back(category);
-      if (few) encoding.weights.push_back(static_cast<float>(rows / total));
+      copies.push_back(count.copies);
+    }
+    if (counts_.size() <= std::min(few_categories, copies.size() + few_single_rows)) {
+      const double total = std::ranges::fold_left(copies, 0.0, std::plus());
+      for (const double count : copies)
+        encoding.weights.push_back(static_cast<float>(count / total));
     }
     // Letter case may matter, as in the genotypes Aa and aa, so such pairs stay apart.
     if (const auto pair = find_lookalikes(encoding.categories))
@@ -59,7 +67,8 @@ class Categories final : public Vocabulary {
 
  private:
   std::string name_;
-  std::map<std::string, double> counts_;
+  Rules rules_;
+  std::map<std::string, TermCount> counts_;
 };
 
 class OneHotEncoder final : public ColumnEncoder {
@@ -81,13 +90,12 @@ class OneHotEncoder final : public ColumnEncoder {
 class CategoryKind final : public ColumnKind {
  public:
   [[nodiscard]] std::unique_ptr<Vocabulary> vocabulary(const TrainingColumn& data) const override {
-    return std::make_unique<Categories>(data.column.name);
+    return std::make_unique<Categories>(data.column.name, data.plan.rules);
   }
 
   void refit(const ColumnEncoding& encoding, std::size_t first, FoldFitter& fold) const override {
-    const bool few = !encoding.weights.empty();
     for (std::size_t j = first; j < first + encoding.categories.size(); ++j) {
-      if (fold.sums().ones[j] < (few ? 1 : 2)) fold.multiply(j, 0);
+      if (!TermCount{fold.sums().ones[j]}.recurs()) fold.multiply(j, 0);
     }
   }
 

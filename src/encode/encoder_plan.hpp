@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "data/dataset.hpp"
+#include "data/first_release.hpp"
 #include "encode/vocabulary.hpp"
 
 namespace polytome {
@@ -18,6 +18,7 @@ struct EncoderPlan {
   bool is_picture = false;  // The features were made from pictures, in any way.
   bool more_rows = false;   // Later rows may use features that these do not.
   std::size_t first_units = 1;
+  Rules rules = Rules::current;
   /// This counts the terms of all the training rows, which may be more than the table has. It is
   /// given an encoder that has its columns' types.
   std::function<void(const Encoder&, Vocabularies&)> count_terms;

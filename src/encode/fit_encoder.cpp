@@ -88,8 +88,10 @@ void find_ranges(const Table& table, Rows rows, std::span<const std::size_t> fea
     const double width = highs[slot] - lows[slot];
     if (!(width > 0)) continue;  // The model ignores a constant column.
     const double origin = table.store.origin().empty() ? 0 : table.store.origin()[slot];
-    encoder.lows[features[slot]] = origin + lows[slot] - width;
-    encoder.highs[features[slot]] = origin + highs[slot] + width;
+    // The bounds are rounded outwards, as the extreme rows' cells would follow from exact ones.
+    const double step = std::exp2(std::floor(std::log2(width)) - 4);
+    encoder.lows[features[slot]] = step * std::floor((origin + lows[slot] - width) / step);
+    encoder.highs[features[slot]] = step * std::ceil((origin + highs[slot] + width) / step);
   }
 }
 
@@ -137,7 +139,8 @@ Encoder fit_encoder(const Table& table, const ColumnMoments& moments, const Enco
   }
   std::vector<std::string> constant;
   for (const auto& [column, encoding] : std::views::zip(table.columns, encoder.columns)) {
-    if (column.in_texts ? encoding.categories.size() == 1 : moments.variances[column.slot] == 0)
+    if (column.in_texts ? column.hint.distinct == 1 && encoding.categories.size() == 1
+                        : moments.variances[column.slot] == 0)
       constant.push_back(column.name);
   }
   // A sample may lack a column's other values.

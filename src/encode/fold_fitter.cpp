@@ -32,22 +32,24 @@ void visit_inputs(const Dataset& data, Rows rows, const OfDense& of_dense,
 
 }  // namespace
 
-InputSums::InputSums(const Dataset& data, Rows rows, std::span<const float> copies)
+InputSums::InputSums(const Dataset& data, Rows rows, std::span<const float> given)
     : nonzeros(data.width()),
+      nonzero_copies(data.width()),
       ones(data.width()),
       largest(data.width()),
       sums(data.width()),
       squares(data.width()) {
   const auto copies_of = [&](std::size_t r) {
-    return copies.empty() ? 1 : std::max(copies[rows[r]], 1.0F);
+    return given.empty() ? 1 : std::max(given[rows[r]], 1.0F);
   };
   for (std::size_t r = 0; r < rows.size(); ++r) {
-    row_count += copies_of(r);
+    copies += copies_of(r);
     weight += data.weight(rows[r]);
   }
   const auto add = [&](std::size_t j, float x, float count, double row_weight) {
-    nonzeros[j] += x != 0 ? count : 0;
-    ones[j] += x == 1 ? count : 0;
+    nonzeros[j] += x != 0 ? 1 : 0;
+    nonzero_copies[j] += x != 0 ? count : 0;
+    ones[j] += x == 1 ? 1 : 0;
     largest[j] = std::max(largest[j], std::abs(x));
     sums[j] += row_weight * x;
     squares[j] += row_weight * x * x;
@@ -99,8 +101,13 @@ void FoldFitter::standardize_numbers() {
     const auto [median, spread] = robust_spread(values);
     // An offset would fill a sparse row, and the biases make up for its absence.
     if (!is_given(data_.sparse)) encoding_.scaling.offsets[input] = static_cast<float>(median);
-    multiply(input, standardizing_scale(
-                        median, spread > 0 ? spread * spread : sums_.mean_square(input, median)));
+    // The model's encoder has scaled the column already. A fold that finds it far narrower has
+    // missed its few large values, or sees only rounding, and neither should be magnified.
+    constexpr float most_factor = 8;
+    multiply(input,
+             std::min(standardizing_scale(
+                          median, spread > 0 ? spread * spread : sums_.mean_square(input, median)),
+                      most_factor));
   }
 }
 

@@ -25,18 +25,18 @@ struct FoldEncoding {
   std::vector<double> mean_squares;  // There is one for each dense input, over the fold's rows.
 };
 
-/// Holds weighted sums for each input, over some rows. In the counts, a row stands for as many
-/// copies as its weight, but at least one.
+/// Holds counts and weighted sums for each input, over some rows.
 struct InputSums {
-  /// `copies` holds the weights as the user gave them, and may be empty.
-  InputSums(const Dataset& data, Rows rows, std::span<const float> copies = {});
+  /// `given` holds the weights as the user gave them, and may be empty.
+  InputSums(const Dataset& data, Rows rows, std::span<const float> given = {});
 
   /// Returns the mean of (x − offset)², which is exactly 0 for an input that always equals it.
   [[nodiscard]] double mean_square(std::size_t input, double offset = 0) const;
 
-  double row_count = 0;
+  double copies = 0;  // A row stands for as many copies as its weight, but at least one.
   double weight = 0;
   std::vector<float> nonzeros;
+  std::vector<float> nonzero_copies;
   std::vector<float> ones;
   std::vector<float> largest;  // Each input's largest magnitude is kept here.
   std::vector<double> sums;

@@ -79,7 +79,17 @@ std::pair<double, double> robust_spread(std::span<double> values) {
   const double upper = quantile(0.75, place(0.5) + 1, values.end());
   const double lowest = quantile(0.01, values.begin(), place(0.25));
   const double highest = quantile(0.99, place(0.75) + 1, values.end());
-  return {median, std::max(upper - lower, (highest - lowest) / 6)};
+  // The mean of the three middle values is as robust as the median, and is no one row's cell.
+  const auto middle = place(0.5);
+  const double below =
+      middle == values.begin()
+          ? median
+          : *std::max_element(place(0.25) - (place(0.25) == middle ? 1 : 0), middle);
+  const double above = middle + 1 == values.end()
+                           ? median
+                           : *std::min_element(middle + 1, std::max(place(0.75) + 1, middle + 2));
+  return {median + (below - median + above - median) / 3,
+          std::max(upper - lower, (highest - lowest) / 6)};
 }
 
 float standardizing_scale(double mean, double variance) {

@@ -21,9 +21,6 @@ constexpr std::size_t longest_run = 5;
 /// weighs as much as a table of standardized columns, and the usual penalty suits both.
 constexpr double text_length = 4;
 
-/// An n-gram found in one row teaches little, and would let the model file reveal that row's words.
-constexpr double least_rows = 2;
-
 double inverse_document_frequency(double rows_with_it, double rows) {
   return 1 + std::log((1 + rows) / (1 + rows_with_it));
 }
@@ -39,20 +36,20 @@ class Frequencies {
 
   void add(std::uint32_t hash) {
     Count& count = count_of(hash);
-    if (std::exchange(count.last_row, row_) != row_) count.rows += copies_;
+    if (std::exchange(count.last_row, row_) != row_) count.total += {1, copies_};
   }
 
-  void add(std::uint32_t hash, double rows) { count_of(hash).rows += rows; }
+  void add(std::uint32_t hash, TermCount more) { count_of(hash).total += more; }
 
   [[nodiscard]] std::size_t size() const { return counts_.size(); }
-  /// Returns pairs of a hash and its rows.
+  /// Returns pairs of a hash and its count.
   [[nodiscard]] auto all() const {
-    return std::views::zip(index_.keys(), counts_ | std::views::transform(&Count::rows));
+    return std::views::zip(index_.keys(), counts_ | std::views::transform(&Count::total));
   }
 
  private:
   struct Count {
-    double rows = 0;
+    TermCount total;
     std::size_t last_row = 0;
   };
 
@@ -69,7 +66,7 @@ class Frequencies {
 
 class Ngrams final : public Vocabulary {
  public:
-  explicit Ngrams(std::size_t most) : most_(most) {}
+  Ngrams(std::size_t most, Rules rules) : most_(most), rules_(rules) {}
 
   void count(const CountedCells& cells, ThreadPool& pool) override {
     const std::size_t rows = cells.texts.size();
@@ -95,22 +92,22 @@ class Ngrams final : public Vocabulary {
     if (counts_.size() <= most) return;
     const Frequencies before = std::exchange(counts_, Frequencies());
     const double median = median_count(before.all() | std::views::values);
-    for (const auto& [hash, rows] : before.all()) {
-      if (rows > median) counts_.add(hash, rows);
+    for (const auto& [hash, count] : before.all()) {
+      if (count.copies > median) counts_.add(hash, count);
     }
   }
 
   void sum_over(Group& group) override {
     std::string own;
-    for (const auto& [hash, rows] : counts_.all()) {
+    for (const auto& [hash, count] : counts_.all()) {
       pack(own, &hash, 1);
-      pack(own, &rows, 1);
+      pack(own, &count, 1);
     }
     counts_ = Frequencies();
     for (const std::string& bytes : group.gather(own)) {
       for (std::string_view left = bytes; !left.empty();) {
         const auto hash = unpack_one<std::uint32_t>(left);
-        counts_.add(hash, unpack_one<double>(left));
+        counts_.add(hash, unpack_one<TermCount>(left));
       }
     }
     group.sum({&rows_, 1});
@@ -118,8 +115,8 @@ class Ngrams final : public Vocabulary {
 
   void finish(const Notes& /*notes*/, ColumnEncoding& encoding) const override {
     std::vector<std::pair<double, std::uint32_t>> kept;
-    for (const auto& [hash, rows] : counts_.all()) {
-      if (rows >= least_rows) kept.emplace_back(rows, hash);
+    for (const auto& [hash, count] : counts_.all()) {
+      if (count.recurs(rules_)) kept.emplace_back(count.copies, hash);
     }
     if (kept.size() > most_) {
       std::ranges::nth_element(kept, kept.begin() + static_cast<std::ptrdiff_t>(most_),
@@ -135,6 +132,7 @@ class Ngrams final : public Vocabulary {
 
  private:
   std::size_t most_;
+  Rules rules_;
   Frequencies counts_;
   double rows_ = 0;
 };
@@ -176,14 +174,14 @@ class TextKind final : public ColumnKind {
   [[nodiscard]] std::unique_ptr<Vocabulary> vocabulary(const TrainingColumn& data) const override {
     // The first layer's weights for one text column stay within 128 MB.
     return std::make_unique<Ngrams>(
-        std::clamp((1UZ << 25) / data.plan.first_units, 1UZ << 14, 1UZ << 19));
+        std::clamp((1UZ << 25) / data.plan.first_units, 1UZ << 14, 1UZ << 19), data.plan.rules);
   }
 
   void refit(const ColumnEncoding& encoding, std::size_t first, FoldFitter& fold) const override {
     for (std::size_t i = 0; i < encoding.ngrams.size(); ++i) {
-      const double rows = fold.sums().nonzeros[first + i];
-      const double idf = inverse_document_frequency(rows, fold.sums().row_count);
-      fold.multiply(first + i, rows >= least_rows ? idf / encoding.weights[i] : 0);
+      const TermCount count{fold.sums().nonzeros[first + i], fold.sums().nonzero_copies[first + i]};
+      const double idf = inverse_document_frequency(count.copies, fold.sums().copies);
+      fold.multiply(first + i, count.recurs() ? idf / encoding.weights[i] : 0);
     }
     const std::size_t words =
         std::ranges::lower_bound(encoding.ngrams, character_ngram) - encoding.ngrams.begin();

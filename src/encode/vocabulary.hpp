@@ -9,6 +9,7 @@
 
 #include "base/notes.hpp"
 #include "base/thread_pool.hpp"
+#include "data/first_release.hpp"
 #include "polytome/encoder.hpp"
 #include "polytome/group.hpp"
 
@@ -23,6 +24,23 @@ struct CountedCells {
 
   std::vector<std::string_view> texts;
   std::vector<float> copies;
+};
+
+/// How often a category or an n-gram occurs.
+struct TermCount {
+  TermCount& operator+=(const TermCount& other) {
+    rows += other.rows;
+    copies += other.copies;
+    return *this;
+  }
+
+  /// A term of one row teaches little, and the model file would reveal it, whatever the row weighs.
+  [[nodiscard]] bool recurs(Rules rules = Rules::current) const {
+    return (rules == Rules::current ? rows : copies) >= 2;
+  }
+
+  double rows = 0;
+  double copies = 0;  // Here a row counts as its CountedCells::copies.
 };
 
 /// Counts the terms of one column, its categories or its n-grams, and then chooses among them.
@@ -41,10 +59,11 @@ class Vocabulary {
 /// There is one for each column of categories or text, and null for every other feature.
 using Vocabularies = std::vector<std::unique_ptr<Vocabulary>>;
 
-/// Returns the count that at least half of the terms do not exceed.
+/// Returns the copies that at least half of the terms do not exceed.
 template <class Range>
 double median_count(Range&& counts) {
-  auto values = std::ranges::to<std::vector<double>>(std::forward<Range>(counts));
+  auto values = std::ranges::to<std::vector<double>>(std::forward<Range>(counts) |
+                                                     std::views::transform(&TermCount::copies));
   const auto middle = values.begin() + std::ssize(values) / 2;
   std::ranges::nth_element(values, middle);
   return *middle;

@@ -29,6 +29,10 @@ std::string headline(const Evaluation& result) {
   const auto add = [&](const std::string& name, double value, const std::string& remark = "") {
     lines.push_back({name, decimal(value), remark});
   };
+  if (result.mean_cost) {
+    add("Mean cost", *result.mean_cost,
+        fmt::format("(always answering the cheapest class: {})", decimal(*result.baseline_cost)));
+  }
   if (result.task == Task::multilabel) {
     add("Micro F1", result.micro_f1,
         fmt::format("(always answering every label: {})", decimal(result.baseline_micro_f1)));
@@ -107,7 +111,15 @@ std::string commonest_mistakes(const Evaluation& result) {
 }  // namespace
 
 std::string Evaluation::to_text() const {
-  std::string text = headline(*this);
+  std::string text = headline(*this) + fmt::format("\nThe model answers {}.\n", rule);
+  if (calibration.is_off) {
+    constexpr std::array rows{"all the rows", "the rows where that is 10% likely or more",
+                              "the rows where it answers that"};
+    text += fmt::format(
+        "Its probabilities are off: it expects {:.0f} cases of {} among {}, and {} occur.\n",
+        calibration.expected, quote(calibration.name),
+        rows.at(std::to_underlying(calibration.among)), calibration.observed);
+  }
   if (!unseen_classes.empty()) {
     text += fmt::format("\nRows of classes that training never saw count as wrong: {}\n",
                         quote_some(unseen_classes));
@@ -122,6 +134,7 @@ std::string Evaluation::to_text() const {
 
 Json json_of(const Evaluation& result) {
   Json json{{"task", spell(result.task)},
+            {"rule", result.rule},
             {"rows", result.rows},
             {"unlabelled_rows", result.unlabelled_rows},
             {"accuracy", result.accuracy},
@@ -132,6 +145,19 @@ Json json_of(const Evaluation& result) {
             {"average_precision", result.average_precision},
             {"brier_score", result.brier_score},
             {"calibration_error", result.calibration_error}};
+  const auto& [verdict, name, among, expected, observed, is_off] = result.calibration;
+  json["calibration"] = {
+      {"verdict", std::array{"good", "uncertain", "poor", "too_sure", "too_unsure"}.at(
+                      std::to_underlying(verdict))},
+      {"class", name},
+      {"among", std::array{"all", "possible", "answered"}.at(std::to_underlying(among))},
+      {"expected", expected},
+      {"observed", observed},
+      {"is_off", is_off}};
+  if (result.mean_cost) {
+    json["mean_cost"] = *result.mean_cost;
+    json["baseline_cost"] = *result.baseline_cost;
+  }
   for (const auto& [count, probability, frequency] : result.reliability) {
     json["reliability"].push_back(
         {{"count", count}, {"probability", probability}, {"frequency", frequency}});

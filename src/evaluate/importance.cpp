@@ -6,6 +6,7 @@
 #include "base/limits.hpp"
 #include "base/text_table.hpp"
 #include "evaluate/column_swap.hpp"
+#include "evaluate/metrics.hpp"
 #include "evaluate/row_sample.hpp"
 #include "model/chunk_predictor.hpp"
 #include "model/json.hpp"
@@ -30,7 +31,7 @@ std::pair<double, double> faults_of(const Truth& truth, std::size_t row, std::si
     const float target = truth.indicators[row * classes + j];
     if (std::isnan(target)) continue;
     ++known;
-    loss += (1 - target) * predictions.logits[i] - predictions.log_probabilities[i];
+    loss += label_loss(predictions, i, target);
     wrong += (target > 0.5F) == (predictions.decisions[i] != 0) ? 0 : 1;
   }
   return {ratio(loss, known), ratio(wrong, known)};

@@ -10,12 +10,16 @@
 #include "data/labels.hpp"
 #include "formulas/intervals.hpp"
 #include "load/targets.hpp"
+#include "model/wording.hpp"
 
 namespace polytome {
 
 Metrics::Metrics(const Model& model)
     : task_(model.task()),
       classes_(model.classes().size()),
+      costs_(model.parts().decision.costs),
+      result_{.rule = describe_decision(model.parts())},
+      calibration_(classes_),
       rankings_(classes_, Ranking(std::max<std::size_t>(32'000'000 / classes_, 40'000))),
       rows_by_rank_(classes_) {}
 
@@ -36,7 +40,8 @@ void Metrics::add(const Predictions& predictions, std::span<const std::int32_t> 
     }
     ++result_.rows;
     ++result_.confusion[label][predictions.decisions[r]];
-    add_probabilities(std::span(predictions.probabilities).subspan(r * classes_, classes_), label);
+    add_probabilities(std::span(predictions.probabilities).subspan(r * classes_, classes_), label,
+                      predictions.decisions[r]);
     if (label < classes_) {
       loss_ -= predictions.log_probabilities[r * classes_ + label];
       ++scored_;
@@ -44,10 +49,13 @@ void Metrics::add(const Predictions& predictions, std::span<const std::int32_t> 
   }
 }
 
-void Metrics::add_probabilities(std::span<const float> row, std::size_t label) {
+void Metrics::add_probabilities(std::span<const float> row, std::size_t label, std::size_t answer) {
   const auto likeliest = std::ranges::max_element(row);
   add_forecast(*likeliest, std::cmp_equal(likeliest - row.begin(), label));
-  for (std::size_t j = 0; j < classes_; ++j) rankings_[j].add(row[j], j == label);
+  for (std::size_t j = 0; j < classes_; ++j) {
+    rankings_[j].add(row[j], j == label);
+    calibration_.add(j, row[j], j == label, j == answer);
+  }
   if (label >= classes_) return;
   std::size_t rank = 0;
   for (std::size_t j = 0; j < classes_; ++j) {
@@ -75,13 +83,13 @@ void Metrics::add(const Predictions& predictions, std::span<const float> indicat
       const bool actual = indicators[i] > 0.5F;
       const bool predicted = predictions.decisions[i] != 0;
       ++scored_;
-      // log σ(−z) = log σ(z) − z
-      loss_ -= double{predictions.log_probabilities[i]} - (actual ? 0 : predictions.logits[i]);
+      loss_ += label_loss(predictions, i, actual ? 1 : 0);
       label_counts_[j].actual += actual ? 1 : 0;
       label_counts_[j].predicted += predicted ? 1 : 0;
       label_counts_[j].hits += actual && predicted ? 1 : 0;
       rankings_[j].add(predictions.probabilities[i], actual);
       add_forecast(predictions.probabilities[i], actual);
+      calibration_.add(j, predictions.probabilities[i], actual, predicted);
       squared_errors_ += std::pow(predictions.probabilities[i] - (actual ? 1.0 : 0.0), 2);
       all_right = all_right && actual == predicted;
     }
@@ -117,6 +125,8 @@ Evaluation Metrics::finish(const ScoredData& data) {
   const auto [low, high] = wilson_interval(result_.accuracy, static_cast<double>(result_.rows));
   result_.accuracy_interval = {low, high};
   finish_probabilities();
+  if (!costs_.empty()) finish_costs();
+  result_.calibration = calibration_.judge(result_);
   return std::move(result_);
 }
 
@@ -153,6 +163,20 @@ void Metrics::finish_single_label(const std::vector<std::string>& names) {
         ratio(std::accumulate(rows_by_rank_.data(), &rows_by_rank_[k], 0.0), result_.rows);
   }
   result_.baseline_accuracy = ratio(commonest, result_.rows);
+}
+
+void Metrics::finish_costs() {
+  double total = 0;
+  std::vector<double> of_fixed_answers(classes_);
+  for (std::size_t i = 0; i < classes_; ++i) {
+    for (std::size_t j = 0; j < classes_; ++j) {
+      const double cost = costs_[i * classes_ + j];
+      total += cost * static_cast<double>(result_.confusion[i][j]);
+      of_fixed_answers[j] += cost * static_cast<double>(result_.per_class[i].support);
+    }
+  }
+  result_.mean_cost = ratio(total, scored_);
+  result_.baseline_cost = ratio(std::ranges::min(of_fixed_answers), scored_);
 }
 
 void Metrics::finish_multilabel(const std::vector<std::string>& names) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "evaluate/calibration.hpp"
 #include "evaluate/ranking.hpp"
 #include "evaluate/scored_rows.hpp"
 #include "polytome/evaluate.hpp"
@@ -15,6 +16,11 @@
 namespace polytome {
 
 Json json_of(const Evaluation& result);
+
+/// Returns the loss of one label of a multi-label row. It uses log σ(−z) = log σ(z) − z.
+inline double label_loss(const Predictions& predictions, std::size_t cell, float target) {
+  return (1 - target) * double{predictions.logits[cell]} - predictions.log_probabilities[cell];
+}
 
 /// Accumulates scores from predictions and true labels, a chunk at a time.
 class Metrics {
@@ -41,16 +47,19 @@ class Metrics {
 
   void add(const Predictions& predictions, std::span<const std::int32_t> labels);
   void add(const Predictions& predictions, std::span<const float> indicators);
-  void add_probabilities(std::span<const float> row, std::size_t label);
+  void add_probabilities(std::span<const float> row, std::size_t label, std::size_t answer);
   void add_forecast(float probability, bool came_true);
   void finish_probabilities();
+  void finish_costs();
   void finish_single_label(const std::vector<std::string>& names);
   void finish_multilabel(const std::vector<std::string>& names);
   static ClassScores scores_of(const std::string& name, const Counts& counts);
 
   Task task_;
   std::size_t classes_;
+  std::span<const float> costs_;
   Evaluation result_;
+  CalibrationCounts calibration_;
   double loss_ = 0;
   std::size_t scored_ = 0;  // This counts rows of known classes, or known multi-label cells.
   std::size_t right_rows_ = 0;

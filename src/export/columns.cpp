@@ -106,7 +106,8 @@ void refuse_inexpressible(const ModelParts& model) {
   }
   if (names.empty()) return;
   fail(
-      "ONNX cannot express the hashed text of {}; use 'polytome serve', or train with that left "
+      "ONNX cannot express the encoding of {}, such as hashed text; use 'polytome serve', or train "
+      "with that left "
       "out or as a category",
       quote_some(names));
 }

@@ -10,7 +10,8 @@ namespace polytome {
 Value add_encoder(OnnxGraph& graph, const ModelParts& model,
                   const std::optional<std::string>& backbone);
 
-/// Declares an input of resized pixels, and returns their features as [rows][features] of float.
+/// Declares an input of pictures of any size, and returns their features as [rows][features] of
+/// float.
 Value add_picture_features(OnnxGraph& graph, const ImageEncoding& encoding,
                            const std::optional<std::string>& backbone);
 

@@ -19,7 +19,10 @@ void describe(const std::string& name, OnnxGraph::Type type, const Ints& shape,
   auto& tensor = *info.mutable_type()->mutable_tensor_type();
   tensor.set_elem_type(type);
   tensor.mutable_shape()->add_dim()->set_dim_param("rows");
-  for (const std::int64_t extent : shape) tensor.mutable_shape()->add_dim()->set_dim_value(extent);
+  for (const std::int64_t extent : shape) {
+    auto* axis = tensor.mutable_shape()->add_dim();
+    if (extent >= 0) axis->set_dim_value(extent);
+  }
 }
 
 /// Prefixes a backbone's tensor names, so that none collides with one of ours.

@@ -23,7 +23,8 @@ class OnnxGraph {
 
   OnnxGraph();
 
-  /// Inputs and outputs have a first axis for the rows, and then `shape`.
+  /// Inputs and outputs have a first axis for the rows, and then `shape`. An extent of −1 may have
+  /// any size.
   Value input(const std::string& name, Type type, const Ints& shape);
   void output(const std::string& name, const Value& value, Type type, const Ints& shape);
 

@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "base/arithmetic.hpp"
 #include "base/fail.hpp"
 #include "export/encoders.hpp"
@@ -99,14 +101,58 @@ Value backbone_features(OnnxGraph& graph, const ImageEncoding& encoding, const s
                    : graph.node("Flatten", {graph.node("GlobalAveragePool", {features})});
 }
 
+/// Returns resize_picture's triangle filter as [to][from], for a side whose length is an input.
+Value triangle_filter(OnnxGraph& graph, const Value& length, std::size_t to) {
+  const Value from = graph.cast(length, onnx::TensorProto::FLOAT);
+  const Value step = graph.node("Div", {from, graph.scalar(static_cast<float>(to))});
+  std::vector<float> middles(to);
+  std::iota(middles.begin(), middles.end(), 0.5F);  // NOLINT(modernize-use-ranges): floats
+  const Value centers = graph.node("Mul", {graph.constant<float>(middles, shape_of(to, 1)), step});
+  const Value places = graph.node("Range", {graph.scalar(0.5F), from, graph.scalar(1.0F)});
+  const Value distances = graph.node("Abs", {graph.node("Sub", {places, centers})});
+  const Value reach = graph.node("Max", {step, graph.scalar(1.0F)});
+  const Value weights = graph.node("Relu", {graph.node("Sub", {reach, distances})});
+  return graph.node("Div", {weights, graph.node("ReduceSum", {weights, graph.constant(Ints{1})})});
+}
+
+/// Returns the matrix [to][from] that turns grey or RGB into the model's channels. Any other number
+/// of channels gets a matrix that does not fit, so that the runtime refuses it.
+Value channel_mix(OnnxGraph& graph, const Value& given, std::size_t channels) {
+  const std::vector<float> grey_then_rgb =
+      channels == 1 ? std::vector{1.0F, 0.299F, 0.587F, 0.114F}
+                    : std::vector<float>{1, 1, 0, 0, 1, 0, 1, 0, 1, 0, 0, 1};
+  const Value start = graph.node("Gather", {graph.constant(Ints{4, 0, 4, 1}), given});
+  return graph.node("Slice", {graph.constant<float>(grey_then_rgb, shape_of(channels, 4)), start,
+                              graph.node("Add", {start, given}), graph.constant(Ints{1})});
+}
+
+/// Takes bytes as [rows][y][x][channel], of any size. Returns them as [rows][channel][y][x],
+/// resized and rounded as the engine does.
+Value resized_planes(OnnxGraph& graph, const ImageEncoding& encoding, const Value& bytes) {
+  const Value shape = graph.node("Shape", {bytes});
+  const auto length = [&](std::int64_t axis) {
+    return graph.node("Gather", {shape, graph.scalar(axis)});
+  };
+  const auto times = [&](const Value& matrix, const Value& values, const Ints& order) {
+    return graph.node("MatMul", {matrix, graph.node("Transpose", {values}, {{"perm", order}})});
+  };
+  const Value channels = graph.node("Gather", {shape, graph.constant(Ints{3})});
+  Value values = graph.cast(bytes, onnx::TensorProto::FLOAT);
+  values = times(triangle_filter(graph, length(1), encoding.height), values, {0, 3, 1, 2});
+  values = times(triangle_filter(graph, length(2), encoding.width), values, {0, 1, 3, 2});
+  values = times(channel_mix(graph, channels, encoding.channels), values, {0, 3, 1, 2});
+  values = graph.node("Transpose", {values}, {{"perm", Ints{0, 2, 1, 3}}});
+  return graph.node("Floor", {graph.node("Add", {values, graph.scalar(0.5F)})});
+}
+
 }  // namespace
 
 Value add_picture_features(OnnxGraph& graph, const ImageEncoding& encoding,
                            const std::optional<std::string>& backbone) {
-  const Value pixels = graph.input("input", onnx::TensorProto::FLOAT,
-                                   shape_of(encoding.height, encoding.width, encoding.channels));
-  if (encoding.features == ImageFeatures::pixels) return graph.node("Flatten", {pixels});
-  const Value planes = graph.node("Transpose", {pixels}, {{"perm", Ints{0, 3, 1, 2}}});
+  const Value planes =
+      resized_planes(graph, encoding, graph.input("input", onnx::TensorProto::UINT8, {-1, -1, -1}));
+  if (encoding.features == ImageFeatures::pixels)
+    return graph.node("Flatten", {graph.node("Transpose", {planes}, {{"perm", Ints{0, 2, 3, 1}}})});
   return backbone ? backbone_features(graph, encoding, *backbone, planes)
                   : patch_features(graph, encoding, planes);
 }

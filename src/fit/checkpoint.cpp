@@ -72,7 +72,7 @@ Checkpoint::Checkpoint(const Options& options, Group* group)
   Archive::Entries entries;
   for (const auto& [key, tensor] : file.tensors) entries[key] = tensor.bytes;
   saved_.emplace(std::move(entries));
-  has_plain_sample_ = file.metadata["sample"] == "plain";
+  if (file.metadata["rules"] == "first_release") rules_ = Rules::first_release;
   saved_options_ = file.metadata["options"];
 }
 
@@ -136,7 +136,7 @@ void Checkpoint::save(const State& solver, bool finished) {
   TensorFile file{.metadata = {{"format", checkpoint_format},
                                {"format_version", checkpoint_version},
                                {"options", options_},
-                               {"sample", has_plain_sample_ ? "plain" : "surveyed"},
+                               {"rules", rules_ == Rules::current ? "current" : "first_release"},
                                {"finished", finished ? "true" : "false"}}};
   for (const auto& [name, bytes] : archive.entries())
     file.tensors[name] = {"U32", {bytes.size() / 4}, bytes};

@@ -6,6 +6,7 @@
 
 #include "base/archive.hpp"
 #include "base/notes.hpp"
+#include "data/first_release.hpp"
 #include "polytome/group.hpp"
 #include "polytome/member.hpp"
 #include "polytome/options.hpp"
@@ -24,8 +25,7 @@ class Checkpoint {
   /// Fails now if the file cannot be written, or if that would lose a run's progress.
   Checkpoint(const Options& options, Group* group);
 
-  /// Returns whether the run began with Reading::has_plain_sample.
-  [[nodiscard]] bool has_plain_sample() const { return has_plain_sample_; }
+  [[nodiscard]] Rules rules() const { return rules_; }
   /// When resuming, throws unless the file is from these options and this data.
   void begin(std::string options_json, std::uint64_t data_hash, const Notes& notes);
   /// Starts a stage, whose state every later save includes. That state is restored now if the file
@@ -51,7 +51,7 @@ class Checkpoint {
   std::string path_;
   bool writes_;
   bool resumes_;
-  bool has_plain_sample_ = false;
+  Rules rules_ = Rules::current;
   std::optional<Archive> saved_;
   std::string saved_options_;
   std::string options_;

@@ -57,11 +57,20 @@ Problem problem_of(const Prepared& prepared, std::size_t member, std::size_t mem
   return problem;
 }
 
+void note_separation(std::span<const std::size_t> outputs, ModelParts& model) {
+  if (outputs.empty()) return;
+  Caveat& caveat = model.caveats.emplace_back(Caveat::Kind::separated_classes);
+  for (const std::size_t j : outputs)
+    caveat.classes.push_back(model.classes[model.task == Task::binary ? 1 : j]);
+}
+
 }  // namespace
 
 void fit_members(const Prepared& prepared, ModelParts& model) {
   start_members(prepared, model);
   tell_plan(prepared, model);
+  if (auto caveat = never_held_out(prepared, prepared.validation.rows))
+    model.caveats.push_back(std::move(*caveat));
   std::vector<Member>& members = model.members;
   std::size_t m = 0;
   if (auto& checkpoint = prepared.run.checkpoint) {
@@ -77,7 +86,7 @@ void fit_members(const Prepared& prepared, ModelParts& model) {
     const Problem problem = problem_of(prepared, m, members.size());
     if (prepared.run.is_full_batch()) {
       member.optimizer = {};
-      fit_in_full_batches(problem, prepared.mean_squares, member);
+      note_separation(fit_in_full_batches(problem, prepared.mean_squares, member), model);
     } else {
       fit_in_minibatches(problem, member);
     }

@@ -3,6 +3,7 @@
 
 #include "base/fail.hpp"
 #include "fit/problem.hpp"
+#include "fit/separation.hpp"
 #include "solve/lbfgs.hpp"
 #include "solve/newton.hpp"
 
@@ -35,8 +36,9 @@ std::vector<double> sparse_mean_squares(const Problem& problem) {
 
 }  // namespace
 
-void fit_in_full_batches(const Problem& problem, const std::vector<double>& mean_squares,
-                         Member& member) {
+std::vector<std::size_t> fit_in_full_batches(const Problem& problem,
+                                             const std::vector<double>& mean_squares,
+                                             Member& member) {
   const Options& options = problem.options;
   Network& network = member.network();
   History& history = member.history;
@@ -48,7 +50,7 @@ void fit_in_full_batches(const Problem& problem, const std::vector<double>& mean
   };
   history.outcome = Outcome::interrupted;
   if (!problem.report({.epoch = 1, .epochs = most_iterations, .full_batch = true}, snapshot)) {
-    return;
+    return {};
   }
 
   const InputForm form = form_of(problem.training);
@@ -102,6 +104,10 @@ void fit_in_full_batches(const Problem& problem, const std::vector<double>& mean
                         most_iterations, on_iteration, problem.pool, resumption);
   }
   history.kept_epoch = history.epochs.size();
+  if (network.layers[0].l2 > 0 || history.outcome == Outcome::interrupted) return {};
+  std::vector<std::size_t> separated = separated_outputs(problem, *backend, network);
+  if (!separated.empty()) history.outcome = Outcome::no_optimum;
+  return separated;
 }
 
 }  // namespace polytome

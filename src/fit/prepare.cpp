@@ -10,6 +10,7 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "data/duplicates.hpp"
+#include "data/row_keys.hpp"
 #include "data/split.hpp"
 #include "encode/fit_encoder.hpp"
 #include "load/targets.hpp"
@@ -111,8 +112,7 @@ void hold_out_rows(Prepared& prepared) {
     prepared.clusters = Clusters(examples, training.rows, run.pool);
     return;
   }
-  const bool wanted = run.is_automatic() || (*options.patience > 0 && training.rows.size() >= 50);
-  double fraction = options.validation_fraction.value_or(wanted ? 0.1 : 0);
+  double fraction = run.validation_fraction(training.rows.size());
   if (run.is_minibatch()) options.validation_fraction = fraction;
   // The fraction is of all the rows, but may take at most half of a sample.
   if (table.is_sample())
@@ -120,15 +120,21 @@ void hold_out_rows(Prepared& prepared) {
         std::min(fraction * std::max(ratio(table.sample.labelled_population, table.rows), 1.0),
                  std::max(fraction, 0.5));
   if (fraction == 0) return;
-  Split split = one_split(examples, training.rows, Clusters(examples, training.rows, run.pool),
-                          fraction, static_cast<std::uint64_t>(*options.seed));
-  // A sample's outliers would be too many among the held-out rows, and scaling needs to see them.
-  const auto outliers = std::ranges::stable_partition(split.validation, [&](std::uint32_t row) {
-    return !table.sample.outliers.contains(table.place_of(row));
+  prepared.clusters = Clusters(examples, training.rows, run.pool, run.rules());
+  if (table.is_sample()) {
+    const std::vector<std::uint32_t> all(
+        std::from_range, std::views::iota(0U, static_cast<std::uint32_t>(table.rows)));
+    prepared.source.examples.keys = RowKeys(table).of_rows(all, run.pool);
+  }
+  Split split = one_split(examples, training.rows, prepared.clusters, fraction,
+                          static_cast<std::uint64_t>(*options.seed));
+  // Rows that were not drawn at random would bias the score, and scaling needs to see the outliers.
+  const auto added = std::ranges::stable_partition(split.validation, [&](std::uint32_t row) {
+    return !table.sample.added.contains(table.place_of(row));
   });
-  split.training.append_range(outliers);
-  std::ranges::inplace_merge(split.training, split.training.end() - std::ssize(outliers));
-  split.validation.erase(outliers.begin(), outliers.end());
+  split.training.append_range(added);
+  std::ranges::inplace_merge(split.training, split.training.end() - std::ssize(added));
+  split.validation.erase(added.begin(), added.end());
   training.rows = std::move(split.training);
   Subset& validation = prepared.validation;
   validation = {&examples, &prepared.encoded, std::move(split.validation), training.weights,
@@ -152,7 +158,8 @@ Encoded encode(Table& table, const ModelParts& model, Run& run, bool is_fitted_o
 }
 
 RowSource::Split split_of(const Prepared& prepared) {
-  return {prepared.training.rows, prepared.validation.rows};
+  return {prepared.training.rows, prepared.validation.rows,
+          prepared.clusters.equal_rows_are_copies};
 }
 
 bool has_byte_pixels(const Examples& examples) {
@@ -175,6 +182,7 @@ void give_encoder(const Prepared& prepared, const ColumnMoments& moments, ModelP
       .more_rows = run.expects_more_rows() ||
                    (is_given(table.sparse) && table.sample.population > table.rows),
       .first_units = run.options.hidden.empty() ? examples.outputs() : run.options.hidden[0],
+      .rules = run.rules(),
       .count_terms = [&](const Encoder& typed, Vocabularies& vocabularies) {
         model.encoder = typed;
         prepared.source.count_terms(model, split_of(prepared), vocabularies);
@@ -291,7 +299,9 @@ std::unique_ptr<const Prepared> prepare(RowSource& source, Run& run, ModelParts&
   }
   encode_training_rows(*prepared, model);
   if (run.is_minibatch() && model.encoder.sparse && run.context.group != nullptr)
-    fail<UsageError>("on sparse inputs, several processes can train only `model` linear");
+    fail<UsageError>(
+        "on sparse inputs, such as text or hundreds of categories, several processes can train "
+        "only `model` linear");
   source.finish(model, split_of(*prepared), prepared->totals);
   if (run.context.validation) add_validation_data(*prepared, model);
   return prepared;
@@ -305,6 +315,37 @@ FoldEncoding refit_encoder(const Prepared& prepared, const Transformer& transfor
   transformer.refit(prepared.run.options.scale == Scale::automatic && !has_byte_pixels(examples),
                     fold);
   return fold.finish();
+}
+
+std::vector<std::uint32_t> lone_rows(const Prepared& prepared, Rows held_out) {
+  const Examples& examples = prepared.examples();
+  const Clusters& clusters = prepared.clusters;
+  if (held_out.empty() || clusters.sizes.empty() || examples.task == Task::multilabel ||
+      examples.table.is_sample() || !examples.times.empty())
+    return {};
+  constexpr std::int64_t none = -1;
+  constexpr std::int64_t several = -2;
+  std::vector cluster_of(examples.classes.size(), none);
+  for (const std::uint32_t row : prepared.training.rows) {
+    std::int64_t& cluster = cluster_of[examples.class_of(row)];
+    cluster = cluster == none || cluster == clusters.of_row[row] ? clusters.of_row[row] : several;
+  }
+  for (const std::uint32_t row : held_out) cluster_of[examples.class_of(row)] = several;
+  const auto is_lone = [&](std::uint32_t row) {
+    return cluster_of[examples.class_of(row)] != several && row % examples.copies == 0;
+  };
+  return {std::from_range, std::views::filter(prepared.training.rows, is_lone)};
+}
+
+std::optional<Caveat> never_held_out(const Prepared& prepared, Rows held_out) {
+  const std::vector<std::uint32_t> rows = lone_rows(prepared, held_out);
+  if (rows.empty()) return std::nullopt;
+  std::flat_set<std::string> classes;
+  for (const std::uint32_t row : rows)
+    classes.insert(prepared.examples().classes[prepared.examples().class_of(row)]);
+  return Caveat{.kind = Caveat::Kind::never_held_out,
+                .classes = std::move(classes).extract(),
+                .count = rows.size()};
 }
 
 void begin_checkpoint(const Prepared& prepared) {

@@ -77,7 +77,9 @@ double penalty_of(const Network& network);
 void fit_in_minibatches(const Problem& problem, Member& member);
 
 /// `mean_squares` are those of the scaled inputs, where they are dense.
-void fit_in_full_batches(const Problem& problem, const std::vector<double>& mean_squares,
-                         Member& member);
+/// Returns the outputs that have no optimum, as separated_outputs finds them.
+std::vector<std::size_t> fit_in_full_batches(const Problem& problem,
+                                             const std::vector<double>& mean_squares,
+                                             Member& member);
 
 }  // namespace polytome

@@ -21,9 +21,14 @@ struct Run {
     return context.keep_optimizer_state && is_minibatch();
   }
   [[nodiscard]] bool normalizes_weights() const { return options.normalize_weights.value_or(true); }
-  [[nodiscard]] Reading reading() {
-    return {options, context, notes, pool, checkpoint && checkpoint->has_plain_sample()};
+  /// Returns the fraction of so many rows that one split holds out, which may be 0.
+  [[nodiscard]] double validation_fraction(std::size_t rows) const {
+    if (is_full_batch() || context.validation) return 0;
+    const bool is_wanted = is_automatic() || (*options.patience > 0 && rows >= 50);
+    return options.validation_fraction.value_or(is_wanted ? 0.1 : 0);
   }
+  [[nodiscard]] Rules rules() const { return checkpoint ? checkpoint->rules() : Rules::current; }
+  [[nodiscard]] Reading reading() { return {options, context, notes, pool, rules()}; }
 
   std::chrono::steady_clock::time_point started = std::chrono::steady_clock::now();
   const Context& context;

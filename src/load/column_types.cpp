@@ -4,13 +4,13 @@
 #include <cmath>
 #include <map>
 #include <unordered_map>
-#include <unordered_set>
 
 #include "base/arithmetic.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "data/numbers.hpp"
 #include "data/survey.hpp"
+#include "load/identifiers.hpp"
 #include "options/spelling.hpp"
 
 namespace polytome {
@@ -18,52 +18,19 @@ namespace {
 
 using Kind = Remarks::Kind;
 
-bool is_named_as_identifier(const std::string& name) {
-  std::string words;
-  fold_words(name, words);
-  return words.ends_with(" id ") || words.starts_with(" id ") || words.starts_with(" unnamed ") ||
-         words == " index " || (name.size() > 2 && (name.ends_with("Id") || name.ends_with("ID")));
-}
-
-/// An identifier holds distinct whole numbers, and either fills its range as a counter does or has
-/// a name like "id".
-bool is_numeric_identifier(const Table& table, const TableColumn& column) {
-  if (table.rows < 10) return false;
-  const bool named = is_named_as_identifier(column.name);
-  const auto rows = static_cast<double>(std::max(table.rows, table.sample.population));
-  std::vector<double> values;
-  bool counts_up = true;
-  for (std::size_t row = 0; row < table.rows; ++row) {
-    const double value = table.number(row, column.slot);
-    if (value != std::floor(value)) return false;
-    if (row > 0 && !named && (value == values[0] || std::abs(value - values[0]) > 4 * rows)) {
-      return false;
-    }
-    counts_up = counts_up && (row == 0 || value == values.back() + 1);
-    values.push_back(value);
-  }
-  const bool ascends = std::ranges::is_sorted(values);
-  std::ranges::sort(values);
-  const double range = values.back() - values.front() + 1;
-  const std::size_t repeats = std::ranges::unique(values).size();
-  if (named)
-    return 10 * repeats <= table.rows && (!table.sample.is_surveyed || range >= 0.8 * rows);
-  // By chance, 50 numbers from a range of 200 all differ one time in 500. A sample is judged by the
-  // same chance, of about exp(−n² / (2 · range)) for n numbers.
-  const bool is_telling = table.sample.is_surveyed
-                              ? ascends || std::pow(table.rows, 2) >= 12.5 * range
-                              : table.rows >= 50;
-  return counts_up || (repeats == 0 && is_telling);
-}
-
 /// Returns nothing for a blank column.
-std::optional<ColumnType> type_of_numbers(const Table& table, const TableColumn& column) {
+std::optional<ColumnType> type_of_numbers(const Table& table, const TableColumn& column,
+                                          Rules rules) {
   std::size_t row = 0;
   while (row < table.rows && std::isnan(table.number(row, column.slot))) ++row;
   if (row == table.rows) return std::nullopt;
   if (column.type) return column.type;
   if (column.hint.boolean) return ColumnType::boolean;
-  return is_numeric_identifier(table, column) ? ColumnType::identifier : ColumnType::number;
+  const bool identifies = rules == Rules::current
+                              ? is_numeric_identifier(table, column)
+                              : first_release::is_numeric_identifier(
+                                    table, column.slot, is_named_as_identifier(column.name));
+  return identifies ? ColumnType::identifier : ColumnType::number;
 }
 
 /// Scripts without spaces have about one word for every two characters.
@@ -86,7 +53,7 @@ std::optional<ColumnType> type_of_texts(const Table& table, TableColumn& column)
     cells.add(text, count);
     distinct.add(text);
     words += count_words(text);
-    codes += text.find_first_of("0123456789@") != std::string_view::npos ? 1 : 0;
+    codes += looks_like_code(text) ? 1 : 0;
   }
   if (!column.hint.order_is_given && cells.date_order())
     column.hint.date_order = cells.date_order();
@@ -151,21 +118,6 @@ void rebuild_numbers(Table& table, const std::vector<std::size_t>& features, Rem
   table.adopt(std::move(store));
 }
 
-/// Returns whether the values and the classes correspond one to one.
-template <class ValueOf>
-bool pairs_off(std::span<const std::int32_t> labels, const ValueOf& value_of) {
-  std::map<std::int32_t, decltype(value_of(0))> values;
-  std::size_t labelled = 0;
-  for (std::size_t row = 0; row < labels.size(); ++row) {
-    if (labels[row] < 0) continue;
-    ++labelled;
-    if (values.try_emplace(labels[row], value_of(row)).first->second != value_of(row)) return false;
-  }
-  std::unordered_set<decltype(value_of(0))> distinct;
-  for (const auto& [label, value] : values) distinct.insert(value);
-  return distinct.size() == values.size() && values.size() > 1 && labelled >= 5 * values.size();
-}
-
 }  // namespace
 
 std::vector<std::size_t> misread_columns(const Table& table, const Remarks& gaps) {
@@ -202,11 +154,11 @@ void arrange_columns(Table& table, Remarks& gaps) {
   table.texts = std::move(texts);
 }
 
-void settle_types(Table& table, Remarks gaps, ThreadPool& pool, const Notes& notes) {
+void settle_types(Table& table, Remarks gaps, ThreadPool& pool, const Notes& notes, Rules rules) {
   std::vector<TableColumn>& columns = table.columns;
   const auto settle = [&](std::size_t j, std::size_t /*worker*/) {
-    columns[j].type =
-        columns[j].in_texts ? type_of_texts(table, columns[j]) : type_of_numbers(table, columns[j]);
+    columns[j].type = columns[j].in_texts ? type_of_texts(table, columns[j])
+                                          : type_of_numbers(table, columns[j], rules);
   };
   pool.run(columns.size(), settle, table.rows * table.texts.size() > 20'000);
 
@@ -251,16 +203,25 @@ std::vector<std::string> describe_types(std::span<const std::string> names,
   return lines;
 }
 
-void flag_copies_of_label(const Table& table, std::span<const std::int32_t> labels,
-                          const Notes& notes) {
-  for (const TableColumn& column : table.columns) {
-    const auto text = [&](std::size_t row) { return table.texts[column.slot][row]; };
-    const auto number = [&](std::size_t row) { return table.number(row, column.slot); };
-    if (column.in_texts ? pairs_off(labels, text) : pairs_off(labels, number)) {
-      notes.warn("Column {} is a copy of the label; unless new rows will have it, `drop` it",
-                 quote(column.name));
-    }
+void leave_out(std::span<const std::size_t> features, Examples& examples) {
+  if (features.empty()) return;
+  Schema& schema = examples.schema;
+  std::vector<std::string> kept;
+  std::vector<std::string> unused;
+  auto earlier = schema.unused_names.begin();
+  std::size_t feature = 0;
+  for (char& role : schema.roles) {
+    if (role == Schema::unused) unused.push_back(*earlier++);
+    if (role != Schema::feature) continue;
+    if (std::ranges::contains(features, feature)) role = Schema::unused;
+    (role == Schema::unused ? unused : kept).push_back(schema.feature_names[feature++]);
   }
+  schema.shape = {kept.size()};
+  schema.feature_names = std::move(kept);
+  schema.unused_names = std::move(unused);
+  for (const std::size_t j : features) examples.table.columns[j].type.reset();
+  Remarks none;
+  arrange_columns(examples.table, none);
 }
 
 }  // namespace polytome

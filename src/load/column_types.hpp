@@ -3,8 +3,9 @@
 
 #include "base/notes.hpp"
 #include "base/thread_pool.hpp"
+#include "data/examples.hpp"
+#include "data/first_release.hpp"
 #include "data/remarks.hpp"
-#include "data/table.hpp"
 
 namespace polytome {
 
@@ -17,14 +18,13 @@ void arrange_columns(Table& table, Remarks& gaps);
 
 /// Gives every column a type, and takes out identifiers and blank columns. Afterwards numbers and
 /// booleans lie in order in the number slots, and all else in the text slots.
-void settle_types(Table& table, Remarks gaps, ThreadPool& pool, const Notes& notes);
+void settle_types(Table& table, Remarks gaps, ThreadPool& pool, const Notes& notes, Rules rules);
 
 /// Returns a line such as "3 numbers: 'a', 'b', 'c'" for each type that occurs.
 std::vector<std::string> describe_types(std::span<const std::string> names,
                                         std::span<const ColumnType> types);
 
-/// Warns of columns that hold the label under another name. `labels` has a class or −1 per row.
-void flag_copies_of_label(const Table& table, std::span<const std::int32_t> labels,
-                          const Notes& notes);
+/// Takes features out of a table whose types are settled, and out of its schema.
+void leave_out(std::span<const std::size_t> features, Examples& examples);
 
 }  // namespace polytome

@@ -263,6 +263,8 @@ Columns choose_columns(const Header& header, const Options& options, bool has_ta
     fail<UsageError>("the target {} is left out by `drop`; choose another with `target`",
                      quote_some(names_of(header, columns.targets)));
   }
+  columns.has_given_classes =
+      columns.targets.size() == 1 && types[columns.targets[0]] == ColumnType::category;
   if (header.pictures) return columns;
   columns.features = all_but(header, targets_and_weight(columns));
   std::erase_if(columns.features, [&](std::size_t j) {
@@ -312,7 +314,8 @@ std::vector<TableColumn> plan_columns(const Header& header, std::span<const std:
   std::vector<TableColumn> columns;
   for (const std::size_t j : features) {
     const bool in_texts = types[j] ? is_textual(*types[j]) : !header.hints[j].numeric;
-    columns.push_back({header.columns[j], j, header.hints[j], types[j], in_texts});
+    columns.push_back(
+        {header.columns[j], j, header.hints[j], types[j], in_texts, 0, types[j].has_value()});
   }
   return columns;
 }

@@ -18,6 +18,7 @@ struct Columns {
   std::optional<std::size_t> weight;
   std::optional<std::size_t> group;
   std::optional<std::size_t> time;
+  bool has_given_classes = false;  // The `type` option makes the target a category.
 };
 
 /// Finds the columns that `patterns` name, in order. A pattern that names no column is a glob.

@@ -15,19 +15,6 @@ std::vector<std::string> missing_labels(const Options& options, const ModelParts
                                                            : options.missing_label;
 }
 
-void refuse_measurements(const Examples& examples, const SortedClasses& classes) {
-  const std::size_t count = classes.names.size();
-  const std::size_t labelled =
-      examples.rows() - std::ranges::count(examples.labels.span(), no_label);
-  const bool all_differ = count == labelled && count > (classes.has_fractions ? 2 : 20);
-  if (!all_differ && !(classes.has_fractions && count > 20 && 2 * count > labelled)) return;
-  fail(
-      "{}: the target {} has {} different values in {}, so it holds measurements or "
-      "identifiers, not classes; choose another with `target`",
-      examples.source(), quote(examples.schema.target_names[0]), with_commas(count),
-      count_of(labelled, "row"));
-}
-
 /// Warns where some classes look like lists of the others.
 void suspect_lists(const std::vector<std::string>& classes, const Notes& notes) {
   for (const std::string& name : classes) {
@@ -132,7 +119,6 @@ void GatheredTargets::finish_labels(Examples& examples, const Notes& notes) cons
   for (std::int32_t& label : examples.labels.span()) {
     if (label != no_label) label = classes.of_spelling[label];
   }
-  refuse_measurements(examples, classes);
   for (std::size_t i = 0; i < spellings.size(); ++i) {
     const std::string& name = classes.names[classes.of_spelling[i]];
     if (spellings[i] == name) continue;

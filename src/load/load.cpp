@@ -10,6 +10,7 @@
 #include "load/open.hpp"
 #include "load/pictures.hpp"
 #include "load/split_keys.hpp"
+#include "load/target_check.hpp"
 #include "readers/arrow.hpp"
 
 namespace polytome {
@@ -86,7 +87,7 @@ class Loader {
   }
 
   std::function<void(std::size_t done)> on_rows;  // Only the calling thread calls this.
-  std::size_t most_bytes = -1;
+  Portion portion;
 
   /// `as_text` lists features to read as text, whatever their first rows suggest. Returns any more
   /// that need it; the data must then be read again.
@@ -99,7 +100,8 @@ class Loader {
                           : FeatureColumns(header_, columns_.features, *model_, options_);
     Selection selection = features.selection();
     Table& table = examples_.table;
-    table = {.source = header_.source, .columns = features.columns()};
+    table.source = header_.source;
+    table.columns = features.columns();
     table.texts.resize(selection.texts.size());
     if (!columns_.targets.empty()) targets_.emplace(header_, columns_, selection, options_, model_);
     const SplitKeys keys(header_, columns_, selection);
@@ -107,9 +109,14 @@ class Loader {
       if (worker == 0 && on_rows) on_rows(table.rows);
       table.append(chunk);
       features.remark_on_gaps(chunk, gaps_);
-      if (targets_) targets_->add(chunk, examples_);
+      try {
+        if (targets_) targets_->add(chunk, examples_);
+      } catch (const TooManyLabels& error) {
+        fail("{}; {}", error.what(), target_remedy(table));
+      }
       keys.add(chunk, examples_);
-      if (!header_.pictures && table.bytes() + 4 * examples_.owned_targets.size() > most_bytes)
+      if (!header_.pictures &&
+          table.bytes() + 4 * examples_.owned_targets.size() > portion.most_bytes)
         throw TooLarge();
     });
     table.sample = header_.sample;
@@ -139,13 +146,15 @@ class Loader {
       for (const std::string& note : header_.notes) notes_.tell("{}", note);
       if (header_.sparse) settle_indices(options_, examples_);
       if (!header_.image_shape.empty()) table.columns.clear();
-      if (!table.columns.empty()) settle_types(table, std::move(gaps_), pool, notes_);
+      if (!table.columns.empty())
+        settle_types(table, std::move(gaps_), pool, notes_, portion.rules);
       describe_columns(header_, columns_.targets, examples_);
       if (targets_ && !table.columns.empty()) {
         notes_.tell("Target: {}", quote_some(examples_.schema.target_names));
       }
       tell_types(examples_, notes_);
     }
+    examples_.has_given_classes = columns_.has_given_classes;
     if (targets_) targets_->finish(examples_, notes_);
     return std::move(examples_);
   }
@@ -163,12 +172,12 @@ class Loader {
 };
 
 /// Columns with names are a table like any other, in which one may be a counter.
-void settle_named_matrix(Examples& examples, ThreadPool& pool, const Notes& notes) {
+void settle_named_matrix(Examples& examples, ThreadPool& pool, const Notes& notes, Rules rules) {
   const Header header{.columns = examples.schema.feature_names};
   for (std::size_t j = 0; j < header.columns.size(); ++j) {
     examples.table.columns.push_back({.name = header.columns[j], .position = j, .slot = j});
   }
-  settle_types(examples.table, {}, pool, notes);
+  settle_types(examples.table, {}, pool, notes, rules);
   describe_columns(header, {}, examples);
 }
 
@@ -209,7 +218,7 @@ Examples read_table(const Data& data, const Options& options, const ModelParts* 
     if (source.image_list) return load_pictures(source.image_list, arrays, options, pool, notes);
     if (model == nullptr) refuse_picture_options(options);
     Loader loader(std::move(source.table), arrays == nullptr, options, model, notes);
-    loader.most_bytes = portion.most_bytes;
+    loader.portion = portion;
     const std::vector<std::size_t> misread = loader.read(as_text, pool);
     if (misread.empty()) return loader.finish(pool);
     if (!is_repeatable(data) || !as_text.empty()) loader.refuse_misread(misread[0]);
@@ -231,7 +240,7 @@ Examples read_rows(const Data& data, const Options& options, const ModelParts* m
     take_matrix(*arrays, has_unused ? nullptr : model, examples);
     if (has_unused) keep_model_columns(*model, examples);
     if (model == nullptr && !arrays->feature_names.empty() && !is_given(arrays->sparse)) {
-      settle_named_matrix(examples, pool, notes);
+      settle_named_matrix(examples, pool, notes, portion.rules);
     }
   }
   return examples;
@@ -280,7 +289,6 @@ Examples load_examples(const Data& data, const Options& options, const ModelPart
   Examples examples = read_rows(data, options, model, pool, notes, portion);
   if (examples.image) return examples;
   if (const auto* arrays = std::get_if<Arrays>(&data)) take_targets(*arrays, model, examples);
-  if (model == nullptr) flag_copies_of_label(examples.table, examples.labels.span(), notes);
   return examples;
 }
 

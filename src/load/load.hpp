@@ -3,6 +3,7 @@
 #include "base/notes.hpp"
 #include "base/thread_pool.hpp"
 #include "data/examples.hpp"
+#include "data/first_release.hpp"
 #include "readers/reader.hpp"
 #include "readers/shards.hpp"
 
@@ -16,6 +17,7 @@ struct Portion {
   std::size_t most_bytes = -1;  // Loading more throws TooLarge. Pictures have no limit.
   /// If set, this opens a reader to use in place of the one for the whole data.
   std::function<std::unique_ptr<Reader>()> open;
+  Rules rules = Rules::current;
 };
 
 /// Opens one process's shard of a table that is not in arrays.

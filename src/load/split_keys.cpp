@@ -11,6 +11,19 @@
 #include "data/numbers.hpp"
 
 namespace polytome {
+namespace {
+
+/// In both, a row with no group forms a group of its own.
+std::uint64_t group_key(std::string_view cell, std::size_t place) {
+  const std::string key = canonical_category(cell);
+  return key.empty() ? place : XXH3_64bits(key.data(), key.size());
+}
+
+std::uint64_t group_key(double number, std::size_t place) {
+  return std::isnan(number) ? place : XXH3_64bits(&number, sizeof number);
+}
+
+}  // namespace
 
 SplitKeys::SplitKeys(const Header& header, const Columns& columns, Selection& selection)
     : header_(header), columns_(columns), first_slot_(selection.texts.size()) {
@@ -19,11 +32,8 @@ SplitKeys::SplitKeys(const Header& header, const Columns& columns, Selection& se
 }
 
 void SplitKeys::add(const Chunk& chunk, Examples& examples) const {
-  for (std::size_t r = 0; columns_.group && r < chunk.rows; ++r) {
-    // A row with no group forms a group of its own.
-    const std::string key = canonical_category(chunk.text(r, first_slot_));
-    examples.groups.push_back(key.empty() ? chunk.places[r] : XXH3_64bits(key.data(), key.size()));
-  }
+  for (std::size_t r = 0; columns_.group && r < chunk.rows; ++r)
+    examples.groups.push_back(group_key(chunk.text(r, first_slot_), chunk.places[r]));
   for (std::size_t r = 0; columns_.time && r < chunk.rows; ++r) {
     const std::string_view cell = chunk.text(r, first_slot_ + (columns_.group ? 1 : 0));
     const ColumnHint& hint = header_.hints[*columns_.time];
@@ -38,6 +48,24 @@ void SplitKeys::add(const Chunk& chunk, Examples& examples) const {
     }
     examples.times.push_back(time);
   }
+}
+
+void group_by_column(std::size_t feature, Examples& examples) {
+  const Table& table = examples.table;
+  const TableColumn& column = table.columns[feature];
+  const bool has_origin = !column.in_texts && !table.store.origin().empty();
+  examples.subject = {column, has_origin ? table.store.origin()[column.slot] : 0};
+  for (std::size_t row = 0; row < table.rows; ++row) {
+    const std::size_t place = table.place_of(row);
+    examples.groups.push_back(column.in_texts ? group_key(table.texts[column.slot][row], place)
+                                              : group_key(table.number(row, column.slot), place));
+  }
+}
+
+std::uint64_t subject_key(const SubjectSource& source, std::string_view cell, std::size_t place) {
+  if (source.column.in_texts) return group_key(cell, place);
+  const double number = read_number(cell, source.column.hint.decimal).value;
+  return group_key(static_cast<float>(number - source.origin) + source.origin, place);
 }
 
 }  // namespace polytome

@@ -35,9 +35,9 @@ std::int32_t TargetParser::label_of(const Chunk& chunk, std::size_t row, std::st
   }
   const std::int32_t label = index_(cell);
   if (names().size() > limits::classes) {
-    fail(
-        "{}: more than {} different labels; a target holds classes, not measurements or "
-        "identifiers, so choose another with `target`",
+    fail<TooManyLabels>(
+        "{}: more than {} different labels, so the target holds measurements, sentences or "
+        "identifiers, not classes",
         cell_name(header_, chunk.places[row], columns_.targets[0]), with_commas(limits::classes));
   }
   return label;

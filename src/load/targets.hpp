@@ -4,8 +4,14 @@
 
 #include "data/labels.hpp"
 #include "load/columns.hpp"
+#include "polytome/error.hpp"
 
 namespace polytome {
+
+class TooManyLabels : public DataError {
+ public:
+  using DataError::DataError;
+};
 
 /// Turns the target and weight cells of a file's chunks into numbers.
 class TargetParser {

@@ -110,6 +110,10 @@ void check_stages(const ModelParts& parts, std::size_t logits) {
   require((quantiles.empty() || quantiles.size() == classes + 1) &&
               std::ranges::all_of(quantiles, all_finite<float>),
           "the quantiles do not fit the classes");
+  for (const Caveat& caveat : parts.caveats) {
+    require(is_utf8(caveat.column) && std::ranges::all_of(caveat.classes, is_utf8),
+            "a name in a caveat is not UTF-8 text");
+  }
   const Validation& validation = parts.validation;
   require(is_utf8(validation.method) &&
               std::ranges::all_of(validation.scores, is_utf8, &Estimate::name) &&

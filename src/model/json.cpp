@@ -70,6 +70,28 @@ Validation validation_from(const nlohmann::json& json) {
   return validation;
 }
 
+Json json_of(std::span<const Caveat> caveats) {
+  Json json = Json::array();
+  for (const auto& [kind, column, classes, count, type] : caveats) {
+    json.push_back({{"kind", spell(kind)},
+                    {"column", column},
+                    {"classes", classes},
+                    {"count", count},
+                    {"type", spell(type)}});
+  }
+  return json;
+}
+
+std::vector<Caveat> caveats_from(const nlohmann::json& json) {
+  std::vector<Caveat> caveats;
+  for (const auto& entry : json) {
+    caveats.push_back({word_from<Caveat::Kind>(entry.at("kind")), entry.at("column"),
+                       entry.at("classes"), count_from(entry.at("count")),
+                       word_from<ColumnType>(entry.at("type"))});
+  }
+  return caveats;
+}
+
 Json json_of(const Member& member) {
   Json epochs = Json::array();
   for (const Epoch& epoch : member.history.epochs) {

@@ -11,11 +11,6 @@
 namespace polytome {
 namespace {
 
-class NewerFormat : public DataError {
- public:
-  using DataError::DataError;
-};
-
 std::string member_prefix(std::size_t member) { return fmt::format("members.{}.", member); }
 
 /// Names the stages after the members. Each has a kind, so that new kinds need no new format.
@@ -72,6 +67,7 @@ ModelParts read_parts(TensorFile file) {
     parts.validation = validation_from(parse_json(text("validation")));
     parts.validation.quantiles.resize(parts.classes.size() + 1);
   }
+  if (file.metadata.contains("caveats")) parts.caveats = caveats_from(parse_json(text("caveats")));
   for_each_vector(parts,
                   [&](const std::string& name, auto& values) { file.read_vector(name, values); });
   for (const auto& [stage, kind] : stage_kinds(parts)) {
@@ -122,6 +118,7 @@ std::string Model::to_bytes() const {
     file.metadata[stage] = json.dump();
   }
   if (model.validation.rows > 0) file.metadata["validation"] = json_of(model.validation).dump();
+  if (!model.caveats.empty()) file.metadata["caveats"] = json_of(model.caveats).dump();
   for_each_vector(
       model, [&](const std::string& name, const auto& values) { file.write_vector(name, values); });
   write_encoder(model.encoder, file);

@@ -11,6 +11,7 @@
 #include "load/column_types.hpp"
 #include "model/encoder_file.hpp"
 #include "model/member_kind.hpp"
+#include "model/wording.hpp"
 #include "store/migrations.hpp"
 
 namespace polytome {
@@ -31,6 +32,7 @@ std::string describe_ending(const History& history) {
     case Outcome::not_converged:
       return "Did not converge in " + length +
              " (lower `C`, let `scale` be auto, or raise `max_iterations`)";
+    case Outcome::no_optimum: return "Stopped after " + length + ", with no optimum to converge to";
     case Outcome::stopped_early: return "Stopped early after " + length;
     case Outcome::completed: return "Ran " + length;
     case Outcome::interrupted: return "Interrupted after " + length;
@@ -105,7 +107,11 @@ std::string describe_size(const ModelParts& model, std::size_t rows) {
 }
 
 std::string describe_outcome(const ModelParts& model) {
-  if (model.validation.rows > 0) return describe_validation(model.validation);
+  if (model.validation.rows > 0) {
+    const bool has_rule = !model.decision.offsets.empty() || !model.decision.costs.empty();
+    return describe_validation(model.validation) +
+           (has_rule ? "\nThe model answers " + describe_decision(model) + ".\n" : "");
+  }
   if (model.members.size() > 1) {
     const auto finished = std::ranges::count_if(model.members, [](const Member& member) {
       const Outcome outcome = member.history.outcome;
@@ -120,7 +126,9 @@ std::string describe_outcome(const ModelParts& model) {
     text += fmt::format(" and kept epoch {}", history.kept_epoch);
   }
   const Epoch& kept = history.epochs[history.kept_epoch - 1];
-  const char* accuracy = model.task == Task::multilabel ? "accuracy per label" : "accuracy";
+  const char* accuracy = model.task == Task::multilabel ? "accuracy per label"
+                         : model.decision.costs.empty() ? "accuracy"
+                                                        : "accuracy of the likeliest class";
   text += fmt::format(": loss {:.5g}, {} {:.4f}", kept.loss, accuracy, kept.accuracy);
   if (kept.validation_loss && kept.validation_accuracy) {
     text += fmt::format("; validation loss {:.5g}, {} {:.4f}", *kept.validation_loss, accuracy,
@@ -156,6 +164,7 @@ std::string Model::to_text() const {
   }
   line("Left out", quote_some(schema.unused_names));
   if (model.task != Task::multilabel) line("Target", quote_some(schema.target_names));
+  line("Answers", describe_decision(model));
   if (model.validation.rows == 0) line("Training", describe_outcome(model));
   std::vector<std::string> options;
   const nlohmann::json given = parse_json(model.options);
@@ -165,7 +174,9 @@ std::string Model::to_text() const {
   }
   line("Options", fmt::format("{}", fmt::join(options, " ")));
   line("Format", fmt::format("version {}", model_version));
-  return model.validation.rows > 0 ? text + '\n' + describe_outcome(model) : text;
+  if (model.validation.rows > 0) text += '\n' + describe_outcome(model);
+  for (const std::string& caveat : describe_caveats(model)) text += '\n' + caveat + ".\n";
+  return text;
 }
 
 std::string Model::to_json() const {
@@ -191,7 +202,10 @@ std::string Model::to_json() const {
     json["calibration"] = {{"scale", model.calibration.scale},
                            {"biases", model.calibration.biases}};
   }
-  json["decision"] = {{"offsets", model.decision.offsets}, {"costs", model.decision.costs}};
+  json["decision"] = {{"offsets", model.decision.offsets},
+                      {"costs", model.decision.costs},
+                      {"rule", describe_decision(model)}};
+  json["caveats"] = json_of(model.caveats);
   if (model.validation.rows > 0) json["validation"] = json_of(model.validation);
   return json.dump(2) + '\n';
 }

@@ -49,7 +49,12 @@ template <>
 inline constexpr auto spellings<Task> = words("multiclass", "binary", "multilabel");
 template <>
 inline constexpr auto spellings<Outcome> =
-    words("untrained", "converged", "not_converged", "stopped_early", "completed", "interrupted");
+    words("untrained", "converged", "not_converged", "stopped_early", "completed", "interrupted",
+          "no_optimum");
+template <>
+inline constexpr auto spellings<Caveat::Kind> =
+    words("copies_label", "settles_label", "blank_for_one_class", "filled_for_one_class",
+          "held_out_by_subject", "subject_left_out", "never_held_out", "separated_classes");
 
 template <class Enum>
 std::string_view spell(Enum value) {

@@ -10,6 +10,7 @@
 #include "images/image_reader.hpp"
 #include "model/member_kind.hpp"
 #include "model/summary.hpp"
+#include "model/wording.hpp"
 #include "polytome/system.hpp"
 #include "report/map.hpp"
 #include "report/mistakes.hpp"
@@ -55,6 +56,7 @@ Json description_of(const ModelParts& model) {
             {"features", model.encoder.image ? describe_image_encoding(*model.encoder.image)
                                              : count_of(model.schema.feature_count(), "feature")},
             {"left_out", quote_some(model.schema.unused_names)},
+            {"caveats", describe_caveats(model)},
             {"histories", histories_of(model)}};
   if (model.validation.rows > 0) json["validation"] = json_of(model.validation);
   if (const History& history = model.members[0].history;
@@ -120,6 +122,8 @@ std::string without_folders(std::string text, const std::string& source) {
 
 std::string report_page(const Model& model, const Data& data, const ReportOptions& options) {
   std::vector<std::string> notes = options.notes;
+  for (const std::string& caveat : describe_caveats(model.parts()))
+    std::erase(notes, caveat);  // The verdict has it.
   EvaluateOptions reading = options;
   reading.on_warning = [&](std::string_view text) {
     if (std::ranges::contains(notes, text)) return;

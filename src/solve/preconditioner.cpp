@@ -40,6 +40,18 @@ double factorize(Matrix& matrix, int digits) {
   return (matrix.diagonal().array().square() / diagonal.array()).minCoeff();
 }
 
+/// A column that the earlier ones determine exactly, as a category's last level is, leaves a
+/// direction with no curvature. Without a penalty, rounding errors would push the weights along it
+/// to any size. Doubling that column's diagonal entry holds its weight where it is instead.
+void pin_redundant_columns(Eigen::MatrixXd& moments) {
+  Eigen::MatrixXd factor = moments;
+  factor.diagonal() = moments.diagonal().cwiseMax(1e-30);
+  factorize(factor, 14);
+  for (Eigen::Index j = 0; j < moments.rows(); ++j) {
+    if (factor(j, j) * factor(j, j) < 1e-11 * moments(j, j)) moments(j, j) *= 2;
+  }
+}
+
 }  // namespace
 
 /// Matrices are kept relative to their mean curvature, so that their entries are near 1.
@@ -263,6 +275,7 @@ void Preconditioner::estimate_precisely(const Sample& sample, Factor& factor) co
     columns = scales.asDiagonal() * columns * roots.asDiagonal();
     sums.selfadjointView<Eigen::Lower>().rankUpdate(columns);
   }
+  if (objective_.layer().l2 < 1e-7 * factor.curvature) pin_redundant_columns(sums);
   for (Eigen::Index j = 0; j < size; ++j)
     sums(j, j) = diagonal_entry(j, sums(j, j), factor.curvature);
   factorize(sums, 11);

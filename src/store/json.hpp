@@ -8,6 +8,12 @@
 
 namespace polytome {
 
+/// A sound file has something that only a later release knows.
+class NewerFormat : public DataError {
+ public:
+  using DataError::DataError;
+};
+
 /// Keeps keys in the order given, for people to read. Its look-ups are linear.
 using Json = nlohmann::ordered_json;
 
@@ -20,7 +26,7 @@ template <class Enum>
 Enum word_from(const nlohmann::json& json) {
   const auto word = json.get<std::string>();
   const auto value = parse_word<Enum>(word);
-  if (!value) fail("{} is not known", quote(word));
+  if (!value) fail<NewerFormat>("{} is not known", quote(word));
   return *value;
 }
 

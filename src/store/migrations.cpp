@@ -21,7 +21,7 @@ bool migrate_checkpoint(TensorFile& file) {
     static const std::string zero(8, '\0');
     for (const char* name : {"steps_in_epoch", "running_loss", "running_right"})
       file.tensors[name] = {"U32", {2}, zero};
-    file.metadata["sample"] = "plain";
+    file.metadata["rules"] = "first_release";
     version = "2";
   }
   return version == checkpoint_version;

@@ -22,7 +22,7 @@ constexpr std::array launchers{Launcher{"OMPI_COMM_WORLD_SIZE", {"openmpi", "ope
                                Launcher{"SLURM_STEP_NUM_TASKS", {"openmpi", "mpich"}}};
 
 std::unique_ptr<Group> join(const Launcher& launcher, std::size_t size) {
-  std::string problem = "this Polytome was built without it";
+  std::string problem = "this Polytome has no MPI module beside it";
   for (const char* module : launcher.modules) {
     void* const function = module_function(module, "polytome_join_group", problem);
     if (function == nullptr) continue;

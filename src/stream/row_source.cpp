@@ -35,10 +35,12 @@ class RowsInMemory final : public RowSource {
 /// Arrays and pictures cannot be streamed, and so have no limit.
 std::optional<Examples> load_if_fits(const Data& data, const ModelParts* model,
                                      std::size_t most_bytes, const Reading& reading) {
-  const auto& [options, context, notes, pool, has_plain_sample] = reading;
-  if (std::holds_alternative<Arrays>(data)) return load_examples(data, options, model, pool, notes);
+  const auto& [options, context, notes, pool, rules] = reading;
+  if (std::holds_alternative<Arrays>(data))
+    return load_examples(data, options, model, pool, notes, {.rules = rules});
   try {
-    Examples all = load_examples(data, options, model, pool, notes, {.most_bytes = most_bytes});
+    Examples all = load_examples(data, options, model, pool, notes,
+                                 {.most_bytes = most_bytes, .rules = rules});
     const bool has_pictures = all.image || (model != nullptr && model->encoder.image);
     const std::size_t bytes = model != nullptr
                                   ? encoded_bytes(all.table, model->schema, model->encoder)
@@ -75,9 +77,9 @@ std::unique_ptr<RowSource> open_rows(const Data& data, const Reading& reading) {
 }
 
 Examples load_validation_rows(const Data& data, const ModelParts& model, const Reading& reading) {
-  const auto& [options, context, notes, pool, has_plain_sample] = reading;
+  const auto& [options, context, notes, pool, rules] = reading;
   const std::size_t most_bytes =
-      has_plain_sample ? SIZE_MAX : agreed_memory_budget(options, context.group) / 4;
+      rules == Rules::first_release ? SIZE_MAX : agreed_memory_budget(options, context.group) / 4;
   if (auto all = load_if_fits(data, &model, most_bytes, reading)) return std::move(*all);
   if (!is_repeatable(data)) {
     fail<UsageError>(

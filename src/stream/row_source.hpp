@@ -2,6 +2,7 @@
 #pragma once
 
 #include "data/examples.hpp"
+#include "data/first_release.hpp"
 #include "encode/vocabulary.hpp"
 #include "load/weights.hpp"
 #include "polytome/train.hpp"
@@ -15,6 +16,7 @@ class RowSource {
   struct Split {
     Rows training;
     Rows held_out;
+    bool equal_rows_are_copies = false;  // If so, no row that equals a held-out one may train.
   };
 
   /// Holds what training needs to know about all the rows.
@@ -47,9 +49,7 @@ struct Reading {
   const Context& context;
   const Notes& notes;
   ThreadPool& pool;
-  /// A checkpoint of format version 1 resumes only with the rows and the encoder that it had. They
-  /// came from a sample that was drawn without a survey of the other rows.
-  bool has_plain_sample = false;
+  Rules rules = Rules::current;
 
   [[nodiscard]] const ModelParts* start() const {
     return context.start ? &context.start->parts() : nullptr;

@@ -11,6 +11,7 @@
 #include "base/random.hpp"
 #include "stream/distinct_count.hpp"
 #include "stream/extremes.hpp"
+#include "stream/relatives.hpp"
 
 namespace polytome {
 namespace {
@@ -182,21 +183,34 @@ class Sampler::SampleReader final : public Reader {
     rows_.erase(std::ranges::unique(rows_, {}, place_of).begin(), rows_.end());
   }
 
-  /// Adds the outliers to the sample. Without them, a column's scale or type could be far wrong.
-  void add_outliers(const Extremes& of_all) {
+  [[nodiscard]] Relatives sought_relatives() const {
+    const auto rows = static_cast<double>(header_.sample.population);
+    if (survey_ != Survey::subjects || header_.sparse || rows_.size() == header_.sample.population)
+      return {0, {}};
+    std::vector<bool> repeats;
+    for (std::size_t slot = 0; slot < selection_.first_label; ++slot)
+      repeats.push_back(distinct_[slot].estimate() < 0.95 * rows);
+    return {selection_.numbers.size(), repeats};
+  }
+
+  /// Adds the rows that a random draw misses: outliers, without which a column's scale or type
+  /// could be far wrong, and the Relatives of some rows.
+  void add_telling_rows(const Extremes& of_all) {
     Extremes of_sample(selection_.numbers.size(), selection_.texts.size());
+    Relatives relatives = sought_relatives();
     for (Chunk chunk; fetch(chunk);) {
       decode(chunk);
       of_sample.add(chunk, labelled_rows(chunk));
+      relatives.add_sampled(chunk);
     }
     fetched_ = 0;
-    header_.sample.outliers = of_all.missed_by(of_sample, most_rows_ / 2);
-    if (header_.sample.outliers.empty()) return;
+    const std::flat_set<std::size_t> outliers = of_all.missed_by(of_sample, most_rows_ / 2);
+    if (!relatives.choose_values() && outliers.empty()) return;
     std::vector<std::string> rows;
     read_chunks(*open_part_(), selection_, pool_, {},
                 [&](const Chunk& chunk, std::size_t /*worker*/) {
                   for (std::size_t r = 0; r < chunk.rows; ++r) {
-                    if (header_.sample.outliers.contains(chunk.places[r]))
+                    if (relatives.claim(chunk, r) || outliers.contains(chunk.places[r]))
                       rows.push_back(pack_row(chunk, r));
                   }
                 });
@@ -221,7 +235,7 @@ class Sampler::SampleReader final : public Reader {
     const std::size_t row_bytes = 100 + 8 * selection_.numbers.size() +
                                   60 * selection_.texts.size() + (header_.sparse ? 1000 : 0);
     most_rows_ = std::clamp<std::size_t>(plan_.most_bytes_ / row_bytes, 500, 500'000);
-    header_.sample.is_surveyed = survey_ == Survey::all;
+    header_.sample.is_surveyed = survey_ >= Survey::all;
     if (header_.sample.is_surveyed) distinct_.resize(selection_.texts.size());
     Extremes extremes(selection_.numbers.size(), selection_.texts.size());
     std::array<double, 2> counts{};  // These count all the rows, and the labelled ones.
@@ -245,9 +259,16 @@ class Sampler::SampleReader final : public Reader {
       header_.hints[selection_.texts[slot]].distinct = distinct_[slot].estimate();
     std::vector<std::string> rows;
     for (Drawn& row : std::exchange(heap_, {})) rows.push_back(std::move(row.second));
+    add_rows(std::exchange(rows, {}));
+    const auto places = std::views::transform(place_of);
+    const std::vector<std::size_t> drawn(std::from_range, rows_ | places);
     for (auto& [key, row] : std::exchange(nominees_, {})) rows.push_back(std::move(row.second));
     add_rows(std::move(rows));
-    if (header_.sample.is_surveyed) add_outliers(extremes);
+    if (!header_.sample.is_surveyed) return;
+    add_telling_rows(extremes);
+    std::vector<std::size_t> added;
+    std::ranges::set_difference(rows_ | places, drawn, std::back_inserter(added));
+    header_.sample.added = std::flat_set(std::move(added));
   }
 
   const Sampler& plan_;

@@ -22,8 +22,9 @@ class Sampler {
   /// Says what the pass learns about the rows that it does not draw.
   enum class Survey {
     none,
-    labels,  // Labelled rows are drawn first.
-    all      // Distinct cells are counted too, and another pass adds any of Extremes::missed_by.
+    labels,   // Labelled rows are drawn first.
+    all,      // Distinct cells are counted too, and another pass adds any of Extremes::missed_by.
+    subjects  // That pass adds Relatives too.
   };
 
   /// The reader's first fetch reads all of this process's part, and then it gives the sample in the

@@ -77,15 +77,19 @@ class StreamedRows final : public RowSource {
                               ? start->schema.label_separator
                               : options_.label_separator,
                           group_);
-    const auto survey = reading.has_plain_sample ? Sampler::Survey::none : Sampler::Survey::all;
+    const bool may_hold_out =
+        start == nullptr && options_.optimizer != Optimizer::lbfgs && !reading.context.validation;
+    auto survey = may_hold_out ? Sampler::Survey::subjects : Sampler::Survey::all;
+    if (reading.rules == Rules::first_release) survey = Sampler::Survey::none;
     const auto open = [&] {
       return sampler.sample([this] { return open_own_part(); }, survey, reading.pool);
     };
-    examples = load_examples(data, options_, start, reading.pool, reading.notes, {.open = open});
+    examples = load_examples(data, options_, start, reading.pool, reading.notes,
+                             {.open = open, .rules = reading.rules});
   }
 
   void count_terms(const ModelParts& model, Split split, Vocabularies& vocabularies) override {
-    if (reading_.has_plain_sample)
+    if (reading_.rules == Rules::first_release)
       return count_terms_of_examples(split.training, vocabularies, reading_.pool);
     const std::size_t columns = vocabularies.size() - std::ranges::count(vocabularies, nullptr);
     if (columns == 0) return;
@@ -132,13 +136,12 @@ class StreamedRows final : public RowSource {
   [[nodiscard]] TrainingPass pass(const ModelParts& model, Split split,
                                   std::string_view stage) const {
     TrainingPass pass{open_own_part(), model, options_, reading_.pool};
-    for (const std::uint32_t row : split.held_out)
-      pass.held_out.insert(examples.table.place_of(row));
+    pass.held_out.emplace(examples, split.training, split.held_out, split.equal_rows_are_copies);
     pass.on_rows = [this, stage](std::size_t rows) {
       const double fraction = ratio(rows * part_.ranks, examples.table.sample.population);
       report_reading(reading_.context, stage, std::min(fraction, 1.0));
     };
-    if (reading_.has_plain_sample) return pass;
+    if (reading_.rules == Rules::first_release) return pass;
     // If weights are not normalized, a row of weight 0 still counts in the mean.
     pass.keeps_weightless = !options_.normalize_weights.value_or(true);
     // The rows of a class of weight 0 are left out, like rows whose own weight is 0.

@@ -48,7 +48,9 @@ class TrainingRows {
                                separator_.has_value(), {})),
         features_(header_, columns_.features, pass.model, pass.options),
         selection_(features_.selection()),
-        truths_(header_, columns_, selection_, pass.model, separator_, pass.options.missing_label) {
+        truths_(header_, columns_, selection_, pass.model, separator_, pass.options.missing_label),
+        held_out_(*pass.held_out) {
+    held_out_.select(selection_);
   }
 
   using Commit = std::function<void(const Chunk& chunk, std::size_t worker, const Truth& truth,
@@ -67,7 +69,7 @@ class TrainingRows {
       for (std::size_t r = 0; r < chunk.rows; ++r) {
         const bool labelled = truth.is_known(r, classes);
         unlabelled_ += labelled ? 0 : 1;
-        if (!labelled || pass_.held_out.contains(chunk.places[r]) || is_idle(truth, r, weights[r]))
+        if (!labelled || held_out_.excludes(chunk, r) || is_idle(truth, r, weights[r]))
           weights[r] = NAN;
       }
       commit(chunk, worker, truth, weights);
@@ -96,6 +98,7 @@ class TrainingRows {
   FeatureColumns features_;
   Selection selection_;
   TruthReader truths_;
+  HeldOutFilter held_out_;
   std::size_t rows_ = 0;
   std::size_t unlabelled_ = 0;
 };

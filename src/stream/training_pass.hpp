@@ -1,12 +1,11 @@
 // These passes read all the training rows, after the sample has been drawn.
 #pragma once
 
-#include <unordered_set>
-
 #include "encode/vocabulary.hpp"
 #include "load/weights.hpp"
 #include "polytome/model.hpp"
 #include "readers/reader.hpp"
+#include "stream/held_out_filter.hpp"
 #include "stream/row_cache.hpp"
 
 namespace polytome {
@@ -16,7 +15,7 @@ struct TrainingPass {
   const ModelParts& model;
   const Options& options;
   ThreadPool& pool;
-  std::unordered_set<std::size_t> held_out;  // These are the places of rows to leave out.
+  std::optional<HeldOutFilter> held_out;
   bool keeps_weightless = false;
   bool packs = false;                // If set, dense inputs may be cached as Dataset::packed.
   std::vector<float> class_weights;  // These may be empty, and only their zeros matter here.

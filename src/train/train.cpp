@@ -6,7 +6,9 @@
 #include "base/text.hpp"
 #include "fit/fit.hpp"
 #include "fit/members.hpp"
+#include "fit/screen.hpp"
 #include "model/summary.hpp"
+#include "model/wording.hpp"
 #include "options/resolve.hpp"
 #include "train/costs.hpp"
 
@@ -16,6 +18,8 @@ namespace {
 /// Returns the model that the run starts from, with any new classes of the examples.
 ModelParts continued_model(const Run& run, Examples& examples) {
   ModelParts model = *run.start;
+  // Facts about the columns still hold, but not those about the earlier rows or their fit.
+  std::erase_if(model.caveats, [](const Caveat& caveat) { return caveat.column.empty(); });
   restore_every_feature(model);
   const auto added = std::span(examples.classes).subspan(model.classes.size());
   if (added.empty()) return model;
@@ -28,8 +32,12 @@ ModelParts continued_model(const Run& run, Examples& examples) {
   return model;
 }
 
-ModelParts empty_model(const Examples& examples) {
-  return {.task = examples.task, .classes = examples.classes, .schema = examples.schema};
+ModelParts new_model(const Run& run, Examples& examples) {
+  std::vector<Caveat> caveats = screen(examples, run);
+  return {.task = examples.task,
+          .classes = examples.classes,
+          .schema = examples.schema,
+          .caveats = std::move(caveats)};
 }
 
 }  // namespace
@@ -37,10 +45,10 @@ ModelParts empty_model(const Examples& examples) {
 Model train(const Data& data, const Options& options, const Context& context) {
   Run run(data, options, context);
 
-  // Reading settles the columns' types and the classes.
+  // Reading settles the columns' types and the classes. A new model's data is screened for leaks.
   const std::unique_ptr<RowSource> source = open_rows(data, run.reading());
   ModelParts model =
-      context.start ? continued_model(run, source->examples) : empty_model(source->examples);
+      context.start ? continued_model(run, source->examples) : new_model(run, source->examples);
   if (!context.costs.empty()) model.decision.costs = cost_matrix(context.costs, model);
 
   // The rows are split and weighed, and the model gets its encoder.
@@ -52,6 +60,7 @@ Model train(const Data& data, const Options& options, const Context& context) {
   model.annotations = "{}";
   model.options = options_json(run.options);
   run.notes.tell("{}", describe_outcome(model));
+  for (const std::string& caveat : describe_caveats(model)) run.notes.warn("{}", caveat);
   return Model(std::move(model));
 }
 

@@ -162,7 +162,7 @@ def test_rare_categories_do_not_flatter_the_score(cli):
         shops = random.integers(0, 1500, rows)
         columns = {"shop": [f"S{shop}" for shop in shops], "noise": random.normal(size=rows)}
         pd.DataFrame(columns | {"label": label_of_shop[shops]}).to_csv(path, index=False)
-    cli.train("data.csv", "--effort", "fast")
+    cli.train("data.csv", "--effort", "fast", "--type", "shop=category")
     score = cli.inspect()["validation"]["scores"][0]
     assert score["low"] - 0.02 < cli.evaluate("new.csv")["accuracy"] < score["high"] + 0.02
 

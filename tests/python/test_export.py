@@ -35,7 +35,7 @@ def columns_of(frame):
 
 def check_matrix(model, x, tolerance=1e-5):
     model.export("model.onnx")
-    labels, probabilities = run_onnx({"input": x.astype(np.float32)})
+    labels, probabilities = run_onnx({"input": x if x.dtype == np.uint8 else x.astype(np.float32)})
     np.testing.assert_allclose(probabilities, model.predict_proba(x), atol=tolerance)
     predicted = model.predict(x)
     np.testing.assert_array_equal(
@@ -126,6 +126,17 @@ def test_pictures(cli, photos, features, tolerance):
     check_matrix(polytome.load("model"), pixels, tolerance)
 
 
+@pytest.mark.parametrize("shape", [(5, 7, 3), (20, 24, 1), (333, 201, 3)])
+@pytest.mark.parametrize("channels", [1, 3])
+def test_the_graph_resizes_pictures_as_the_engine_does(cli, photos, shape, channels):
+    pixels, labels = photos()
+    model = AutoClassifier("fast", features="pixels").fit(pixels[..., :channels], labels)
+    others = np.random.default_rng(0).integers(0, 256, (6, *shape), np.uint8)
+    check_matrix(model, others, 2e-3)
+    with pytest.raises(Exception, match="MatMul"):
+        run_onnx({"input": others[..., [0, 0]]})
+
+
 def test_a_backbone_goes_into_the_graph(cli, photos):
     pixels, labels = photos()
     write_backbone("net.onnx", 0)
@@ -139,7 +150,7 @@ def test_a_backbone_goes_into_the_graph(cli, photos):
 def test_what_cannot_be_expressed_is_named(cli, mixed):
     frame = mixed()
     cli.train("data.csv", "--C", 1)
-    assert "hashed text of 'remark'" in cli.fails("export", "model", "-o", "model.onnx")
+    assert "encoding of 'remark'" in cli.fails("export", "model", "-o", "model.onnx")
     with pytest.raises(ValueError, match="a column named 'label'"):
         SoftmaxRegression().fit(frame[["age", "label"]], frame.member).export("model.onnx")
     assert not Path("model.onnx").exists()

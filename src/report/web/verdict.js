@@ -2,12 +2,14 @@
 
 const { scores, model } = data;
 const multilabel = scores.task === "multilabel";
+const hasCosts = scores.mean_cost !== undefined;
 const classes = scores.per_class;
 const noun = multilabel ? "label" : "class";
 
 const count = (value) => value.toLocaleString("en-US");
 const rowsOf = (value) => `${count(value)} ${value === 1 ? "row" : "rows"}`;
 const decimal = (value) => value?.toFixed(3) ?? "–";
+const amount = (value) => value.toLocaleString("en-US", { maximumSignificantDigits: 3 });
 const shortened = (text, most = 28) => ([...text].length > most ? `${[...text].slice(0, most - 1).join("")}…` : text);
 const quoted = (name) => `“${shortened(name, 60)}”`;
 /** Formats a fraction as a percentage. A value below 1 never rounds up to 100%. */
@@ -20,23 +22,31 @@ function listed(names) {
 
 /** Returns the main score and its baseline. For training data, it prefers the held-out score. */
 function headline() {
-  const name = multilabel ? "micro_f1" : "accuracy";
+  const name = hasCosts ? "mean_cost" : multilabel ? "micro_f1" : "accuracy";
   const held = model.validation?.scores.find((score) => score.name === name);
   if (data.is_training_data && held) {
     return { ...held, where: `${rowsOf(model.validation.rows)} held out in training` };
   }
-  const baseline = scores[`baseline_${name}`];
-  if (data.is_training_data && !multilabel && model.validation_accuracy !== undefined) {
+  const baseline = hasCosts ? scores.baseline_cost : scores[`baseline_${name}`];
+  if (data.is_training_data && name === "accuracy" && model.validation_accuracy !== undefined) {
     return { value: model.validation_accuracy, baseline, where: "the rows held out in training" };
   }
-  const [low, high] = multilabel || data.is_training_data ? [] : scores.accuracy_interval;
+  const [low, high] = name !== "accuracy" || data.is_training_data ? [] : scores.accuracy_interval;
   const where = data.is_training_data ? "its own training rows" : rowsOf(scores.rows);
   return { value: scores[name], low, high, baseline, where, flattered: data.is_training_data };
 }
 
-function comparison({ value, low, baseline, flattered }) {
+function costComparison({ value, high, baseline, flattered }) {
+  const trivial = `Always answering the cheapest class costs ${amount(baseline)}`;
+  if (value >= baseline) return `${trivial}, so the model is no better than that.`;
+  if (flattered) return `${trivial}.`;
+  if (high >= baseline) return `${trivial}, and these rows are too few to show that the model is better.`;
+  return `${trivial}; the model saves ${percent(1 - value / baseline)} of that.`;
+}
+
+function comparison({ value, low, baseline, flattered, name }) {
   const trivial = multilabel
-    ? `Always answering every label scores ${decimal(baseline)}`
+    ? `${name ? "The best fixed set of labels" : "Always answering every label"} scores ${decimal(baseline)}`
     : `Always answering the commonest class is right ${percent(baseline)} of the time`;
   if (value <= baseline) return `${trivial}, so by this measure the model is no better than that.`;
   if (flattered) return `${trivial}.`;
@@ -54,31 +64,30 @@ function weakestClass() {
 }
 
 function trustInProbabilities() {
-  const bins = scores.reliability;
-  const total = sum(bins.map((bin) => bin.count));
-  // Chance alone leaves a half-normal gap in each bin. This is their mean plus two deviations.
-  const variances = bins.map(({ count, probability: p }) => count * p * (1 - p));
-  const chance = (0.8 * sum(variances.map(Math.sqrt)) + 1.2 * Math.sqrt(sum(variances))) / total;
-  const gap = `${(100 * scores.calibration_error).toFixed(1)} points`;
-  if (scores.calibration_error <= 0.02) {
-    return `Its probabilities can be taken at face value: they are ${gap} from what happens, on average.`;
-  }
-  if (scores.calibration_error <= chance) {
-    return `Its probabilities are ${gap} from what happens, on average, which chance could explain with so few rows.`;
-  }
-  const excess = sum(bins.map(({ count, probability: p, frequency }) =>
-    count * (p - frequency) * (multilabel && p < 0.5 ? -1 : 1)));
-  return `It is ${excess > 0 ? "too sure of itself" : "less sure than it could be"}: its probabilities are ${gap} from what happens, on average.`;
+  const { verdict, among, expected, observed, is_off: isOff } = scores.calibration;
+  const gap = `${(100 * scores.calibration_error).toFixed(1)} points from what happens, on average`;
+  const rows = { all: "", possible: " among the rows where that is 10% likely or more", answered: " among the rows where it answers that" };
+  const counts = `expects ${count(Math.round(expected))} cases of ${quoted(scores.calibration.class)}${rows[among]}, and ${count(observed)} ${observed === 1 ? "occurs" : "occur"}`;
+  const also = isOff ? ` It ${counts}.` : "";
+  return {
+    good: `Its probabilities can be taken at face value: they are ${gap}.`,
+    uncertain: `Its probabilities are ${gap}, and it ${counts}, which chance could explain with so few rows.`,
+    poor: `Its probabilities cannot be taken at face value: it ${counts}.`,
+    too_sure: `It is too sure of itself: its probabilities are ${gap}.${also}`,
+    too_unsure: `It is less sure than it could be: its probabilities are ${gap}.${also}`,
+  }[verdict];
 }
 
 function showVerdict() {
   const main = headline();
-  const format = multilabel ? decimal : percent;
+  const format = hasCosts ? amount : multilabel ? decimal : percent;
   const span = main.low === undefined ? "" : ` (95% interval: ${format(main.low)} to ${format(main.high)})`;
-  const claim = multilabel ? `scores a micro F1 of ${decimal(main.value)} out of 1` : `is right ${percent(main.value)} of the time`;
+  const claim = hasCosts ? `costs ${amount(main.value)} a row`
+    : multilabel ? `scores a micro F1 of ${decimal(main.value)} out of 1` : `is right ${percent(main.value)} of the time`;
   byId("verdict-text").append(
     element("p", { class: "lead" }, `On ${main.where}, the model `, element("strong", {}, claim), `${span}.`),
-    element("p", {}, comparison(main)),
+    element("p", {}, `${(hasCosts ? costComparison : comparison)(main)} The model answers ${scores.rule}.`),
+    ...model.caveats.map((caveat) => element("p", { class: "caution" }, `${caveat.replaceAll("`", "")}.`)),
     data.is_training_data
       ? element("p", { class: "caution" }, "All that follows is measured on the training data, which flatters the model. For figures to rely on, make a report on rows that it has not seen.")
       : element("p", {}, `${weakestClass()} ${trustInProbabilities()}`));
@@ -94,6 +103,7 @@ function showVerdict() {
     ["macro_f1", "Macro F1", "1 is best"],
     ["roc_auc", "ROC AUC", "guessing gets 0.5"],
   ];
+  if (hasCosts) tiles.unshift(["mean_cost", "Mean cost", `baseline ${decimal(scores.baseline_cost)}`]);
   tiles.push(["log_loss", "Log loss", "0 is best"], ["calibration_error", "Calibration error", "0 is best"]);
   for (const [key, name, hint] of tiles) {
     const value = element("span", { "data-score": key }, decimal(scores[key]));
