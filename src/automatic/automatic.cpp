@@ -64,7 +64,7 @@ Logits apply_blend(const Blend& blend, const std::vector<FittedCandidate>& candi
 Logits cross_fitted(const HeldOut& held, const std::vector<FittedCandidate>& candidates,
                     Logits logits, ThreadPool& pool) {
   constexpr std::uint32_t parts = 5;
-  if (held.cluster_count > 5'000 || held.cluster_count < 2UZ * parts) return logits;
+  if (held.cluster_count > 2'500 || held.cluster_count < 2UZ * parts) return logits;
   HeldOut others = held;
   for (std::uint32_t part = 0; part < parts; ++part) {
     for (Eigen::Index i = 0; i < held.size(); ++i)

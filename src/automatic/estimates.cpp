@@ -134,7 +134,7 @@ double variance_from_drift(const HeldOut& held, const Examples& examples, const 
 /// The variance is the delta method's, with a cluster as one draw. A proportion gets Wilson's
 /// interval for the number of independent rows that would have that variance.
 Estimate estimate(const HeldOut& held, const Examples& examples, const Quotient& quotient,
-                  const Quotient& baseline) {
+                  const Quotient& baseline, double instability) {
   const double whole = quotient.whole();
   const double value = ratio(quotient.parts.sum(), whole);
   const auto missed = ArrayXd::Map(quotient.missed.data(), std::ssize(quotient.missed));
@@ -148,9 +148,7 @@ Estimate estimate(const HeldOut& held, const Examples& examples, const Quotient&
   const auto draws = static_cast<double>((sums.col(1) > 0).count());
   double variance =
       ratio(sums.col(0).square().sum() * draws, whole * whole * std::max(draws - 1, 1.0));
-  // Each fold trains on the others' rows, so their errors are correlated. That can double the
-  // variance, and half of it is allowed for.
-  variance += examples.times.empty() ? variance / 2
+  variance += examples.times.empty() ? instability * variance
                                      : variance_from_drift(held, examples, quotient, variance);
   const double reach = z_95 * std::sqrt(variance);
   Interval interval{std::max(value - reach, 0.0), value + reach};
@@ -163,12 +161,23 @@ Estimate estimate(const HeldOut& held, const Examples& examples, const Quotient&
           ratio(baseline.parts.sum(), baseline.whole())};
 }
 
-/// A fold's members miss some rows that the model has, so the model may be more accurate than they
-/// are. Returns a bound on that gain. It grows with the rows that were missed, and with the smaller
-/// of the members' skill and the gap between their training and held-out accuracy.
-double gain_from_all_rows(const Prepared& prepared, const Plan& plan, const HeldOut& held,
-                          const Logits& logits, const ModelParts& model) {
-  if (held.task == Task::multilabel || !prepared.validation.empty()) return 0;
+/// How much the members depend on the very rows that they trained on.
+struct Overfit {
+  /// Each fold trains on the others' rows, so an unstable model's errors are correlated across the
+  /// folds. That can double a score's variance, and this fraction of it is added.
+  double instability = 0;
+  /// A fold's members miss some rows that the model has, so the model may be this much more
+  /// accurate.
+  double gain = 0;
+};
+
+/// `loss` is the log loss with its plain interval.
+Overfit overfit_of(const Prepared& prepared, const Plan& plan, const HeldOut& held,
+                   const Logits& logits, const ModelParts& model, const Estimate& loss) {
+  // Skill that is barely past its margin of error may be an accident of these rows.
+  Overfit overfit{
+      std::clamp(2 - ratio(loss.baseline - loss.value, loss.high - loss.value), 0.0, 1.0)};
+  if (held.task == Task::multilabel) return overfit;
   const Eigen::Map<const Eigen::ArrayXi> labels(held.labels.data(), held.size());
   const auto accuracy_of = [&](const Logits& scored) {
     return (per_row(labels == decisions_of(held.task, {}, scored).col(0)) *
@@ -181,9 +190,13 @@ double gain_from_all_rows(const Prepared& prepared, const Plan& plan, const Held
       in_training += weight * history.epochs[history.kept_epoch - 1].accuracy;
   }
   const double accuracy = accuracy_of(logits);
-  const double skill = accuracy - accuracy_of(held.prior.transpose().replicate(held.size(), 1));
+  const double skill =
+      std::max(accuracy - accuracy_of(held.prior.transpose().replicate(held.size(), 1)), 0.0);
+  const double noise = std::sqrt(ratio(accuracy * (1 - accuracy), held.size())) / 2;
+  const double gap = std::max(in_training - accuracy - noise, 0.0);
   const double missed = 1 - ratio(plan.folds[0].training.size(), prepared.training.rows.size());
-  return missed * std::max(std::min(skill, in_training - accuracy), 0.0);
+  return {std::max(overfit.instability, std::min(ratio(2 * gap, gap + skill), 1.0)),
+          missed * std::min(skill, gap)};
 }
 
 }  // namespace
@@ -216,10 +229,13 @@ std::vector<Estimate> estimate_scores(const Prepared& prepared, const Plan& plan
   if (!rule.costs.empty())
     trivial[0] = scores_of(rates, decisions_of(held.task, {{}, rule.costs}, rates))[0];
 
-  const double gain = gain_from_all_rows(prepared, plan, held, logits, model);
+  const Examples& examples = prepared.examples();
+  const auto [instability, gain] =
+      overfit_of(prepared, plan, held, logits, model,
+                 estimate(held, examples, ours.back(), trivial.back(), 0));
   std::vector<Estimate> scores;
   for (const auto& [own, in_sample, baseline] : std::views::zip(ours, fitted, trivial)) {
-    Estimate& score = scores.emplace_back(estimate(held, prepared.examples(), own, baseline));
+    Estimate& score = scores.emplace_back(estimate(held, examples, own, baseline, instability));
     // Cross-fitting errs low by about as much as the blend's own rows err high.
     const double flattery =
         std::max(ratio(in_sample.parts.sum(), in_sample.whole()) - score.value, 0.0);

@@ -128,11 +128,15 @@ double pairs_from_columns(const Table& table, std::span<const EqualRows> sets, d
 double excess_of_pairs(const Table& table, std::span<const EqualRows> sets, double agreement) {
   double seen = 0;
   double disagreeing = 0;
+  double rows = 0;
   for (const EqualRows& set : sets) {
     seen += set.pairs();
+    rows += set.size;
     disagreeing += set.pairs() - set.agreeing_pairs;
   }
-  // Copies agree on their label, so pairs that disagree are chance repeats.
+  // Copies agree on their label, so pairs that disagree are chance repeats. Among few pairs they
+  // may be one row labelled twice, and joining those costs little.
+  if (seen < rows) disagreeing = 0;
   const double chance =
       std::max(ratio(disagreeing, 1 - agreement), pairs_from_columns(table, sets, 1e-4 * seen));
   return chance < 3 ? INFINITY : seen / (chance + 2 * std::sqrt(chance));

@@ -53,8 +53,7 @@ CalibrationCheck CalibrationCounts::judge(const Evaluation& result) const {
     for (const auto& [among, sums] : std::views::enumerate(regions)) {
       const auto& [rows, expected, variance, observed] = sums;
       // A binary model's counts mirror each other, and its rarer class is the one to name.
-      if (rows == 0 ||
-          (result.task == Task::binary && among < 2 && 2 * regions[0].observed > regions[0].rows))
+      if (rows == 0 || (result.task == Task::binary && 2 * regions[0].observed > regions[0].rows))
         continue;
       const double evidence = deviance(rows, expected, variance, observed);
       // The gap is measured against the cases or their absences, whichever are fewer.
