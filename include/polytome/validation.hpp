@@ -45,6 +45,7 @@ struct Caveat {
     filled_for_one_class,  ///< or only they fill it.
     held_out_by_subject,   ///< The column's values each have one label, and were held out whole.
     subject_left_out,      ///< The same holds, and the column is not a feature.
+    counter_ignored,       ///< The column of a matrix numbers its rows, and has no effect.
     never_held_out,        ///< These `count` rows are the only ones of their classes.
     separated_classes      ///< The classes leave an unpenalized linear model with no optimum.
   };

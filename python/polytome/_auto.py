@@ -170,7 +170,7 @@ class AutoClassifier(Classifier):
     def summary(self) -> str:
         """What `polytome inspect` prints."""
         self._require_fitted()
-        return self._model.to_text()
+        return self._respell(self._model.to_text())
 
     def _validation(self, part: str) -> list[dict[str, Any]]:
         self._require_fitted()

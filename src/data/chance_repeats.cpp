@@ -1,6 +1,7 @@
 #include "data/chance_repeats.hpp"
 
 #include <cmath>
+#include <functional>
 #include <ranges>
 #include <unordered_map>
 
@@ -17,14 +18,23 @@ struct CodedColumn {
   double collision = 1;  // Two independent rows have the same value with this probability.
 };
 
-CodedColumn code_column(const Table& table, std::span<const EqualRows> sets, std::size_t column) {
+/// Categories repeat, and so do phrases of a few words.
+bool repeats_by_nature(const Table& table, std::size_t place) {
+  const auto column =
+      std::ranges::find(table.columns, place, std::bind_front(key_column, std::cref(table)));
+  if (column == table.columns.end()) return false;
+  return column->type == ColumnType::category ||
+         (column->type == ColumnType::text && table.texts[column->slot].bytes() < 40 * table.rows);
+}
+
+CodedColumn code_column(const RowKeys& keys, std::span<const EqualRows> sets, std::size_t column) {
   CodedColumn coded;
   std::unordered_map<std::uint64_t, std::uint32_t> code_of;
   std::vector<double> rows;  // This counts the rows at each level.
   double own_squares = 0;
   for (const EqualRows& set : sets) {
     const auto code =
-        code_of.try_emplace(RowKeys(table).of_cell(set.rows[0], column), rows.size()).first->second;
+        code_of.try_emplace(keys.of_cell(set.rows[0], column), rows.size()).first->second;
     rows.resize(code_of.size());
     rows[coded.codes.emplace_back(code)] += set.size;
     own_squares += set.size * set.size;
@@ -37,11 +47,7 @@ CodedColumn code_column(const Table& table, std::span<const EqualRows> sets, std
     squares += count * count;
   }
   // Copies alone make a measurement's values repeat, so there only pairs of different rows count.
-  const auto has_slot = [&](const TableColumn& c) {
-    return c.type == ColumnType::category && table.numbers.columns + c.slot == column;
-  };
-  if (coded.levels <= std::min(32UZ, sets.size() / 2) ||
-      std::ranges::any_of(table.columns, has_slot))
+  if (coded.levels <= std::min(32UZ, sets.size() / 2) || repeats_by_nature(keys.table(), column))
     own_squares = 0;
   coded.collision =
       coded.levels == 1 ? 1 : ratio(squares - own_squares, total * total - own_squares);
@@ -98,16 +104,16 @@ double pairs_from_near_misses(std::span<const EqualRows> sets,
 }
 
 /// Returns the equal pairs that the columns' values explain. It may stop early below `negligible`.
-double pairs_from_columns(const Table& table, std::span<const EqualRows> sets, double negligible) {
+double pairs_from_columns(const RowKeys& keys, std::span<const EqualRows> sets, double negligible) {
   constexpr std::size_t few_columns = 32;
-  const std::size_t count = RowKeys(table).columns();
-  if (is_given(table.sparse) && count > 1000) return 0;
+  const std::size_t count = keys.columns();
+  if (is_given(keys.table().sparse) && count > 1000) return 0;
   const double rows =
       std::ranges::fold_left(sets | std::views::transform(&EqualRows::size), 0.0, std::plus());
   double independent = rows * (rows - 1) / 2;
   std::vector<CodedColumn> columns;
   for (std::size_t j = 0; j < count && (count <= few_columns || independent > negligible); ++j) {
-    CodedColumn column = code_column(table, sets, j);
+    CodedColumn column = code_column(keys, sets, j);
     if (count > few_columns) independent *= column.collision;
     if (count <= few_columns && column.levels > 1) columns.push_back(std::move(column));
   }
@@ -125,7 +131,7 @@ double pairs_from_columns(const Table& table, std::span<const EqualRows> sets, d
 
 }  // namespace
 
-double excess_of_pairs(const Table& table, std::span<const EqualRows> sets, double agreement) {
+double excess_of_pairs(const RowKeys& keys, std::span<const EqualRows> sets, double agreement) {
   double seen = 0;
   double disagreeing = 0;
   double rows = 0;
@@ -138,7 +144,7 @@ double excess_of_pairs(const Table& table, std::span<const EqualRows> sets, doub
   // may be one row labelled twice, and joining those costs little.
   if (seen < rows) disagreeing = 0;
   const double chance =
-      std::max(ratio(disagreeing, 1 - agreement), pairs_from_columns(table, sets, 1e-4 * seen));
+      std::max(ratio(disagreeing, 1 - agreement), pairs_from_columns(keys, sets, 1e-4 * seen));
   return chance < 3 ? INFINITY : seen / (chance + 2 * std::sqrt(chance));
 }
 

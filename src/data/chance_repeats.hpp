@@ -20,6 +20,6 @@ struct EqualRows {
 
 /// Returns the equal pairs that were seen, divided by a generous estimate of those due to chance.
 /// `agreement` is the probability that two random rows have the same outcome.
-double excess_of_pairs(const Table& table, std::span<const EqualRows> sets, double agreement);
+double excess_of_pairs(const RowKeys& keys, std::span<const EqualRows> sets, double agreement);
 
 }  // namespace polytome

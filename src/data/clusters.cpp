@@ -5,6 +5,7 @@
 #include <map>
 #include <numeric>
 #include <ranges>
+#include <unordered_set>
 
 #include "base/arithmetic.hpp"
 #include "data/chance_repeats.hpp"
@@ -73,24 +74,35 @@ bool is_common(const EqualRows& set, std::size_t rows) {
   return set.rows.size() >= std::max(50UZ, rows / 50);
 }
 
-bool are_copies(const Table& table, const SortedRows& sorted) {
+/// A few different rows are copies only if they hold measurements.
+bool has_fractions(const Table& table) {
+  const auto is_fraction = [&](std::size_t slot) {
+    return std::fmod(table.number(0, slot), 1) != 0;
+  };
+  return std::ranges::count_if(std::views::iota(0UZ, table.numbers.columns), is_fraction) >= 3;
+}
+
+/// Equal pairs must pass those of chance by the factor `least_excess`.
+bool are_copies(const RowKeys& keys, const SortedRows& sorted, double least_excess = 1.5) {
+  const Table& table = keys.table();
   constexpr std::size_t least_sets = 12;
   const std::size_t rows = sorted.order.size();
   const std::size_t repeats = rows - sorted.sets.size();
   // Joining so few changes no score, though in a sample they may stand for many.
   if (repeats == 0 || (100 * repeats < rows && !table.is_sample())) return true;
-  if (sorted.sets.size() < least_sets) return false;
+  if (sorted.sets.size() < least_sets) return sorted.sets.size() > 5 && has_fractions(table);
   std::map<std::int32_t, double> rates;
   for (const std::uint32_t row : sorted.order) rates[sorted.outcomes[row]] += ratio(1, rows);
   double agreement = 0;
   for (const double rate : std::views::values(rates)) agreement += rate * rate;
 
-  const bool in_all = excess_of_pairs(table, sorted.sets, agreement) > 1.5;
+  const bool in_all = excess_of_pairs(keys, sorted.sets, agreement) > least_excess;
   std::vector<EqualRows> rest = sorted.sets;
   const std::size_t common =
       std::erase_if(rest, [&](const auto& set) { return is_common(set, rows); });
   if (common == 0 || rest.size() < least_sets) return in_all;
-  return excess_of_pairs(table, rest, agreement) > (in_all ? 1.5 : 4);
+  return excess_of_pairs(keys, rest, agreement) >
+         (in_all ? least_excess : std::max(least_excess, 4.0));
 }
 
 /// Copies can hide among chance repeats. Where every row of a class was copied m times, m divides
@@ -116,6 +128,46 @@ std::size_t join_multiples(const SortedRows& sorted, RowSets& sets) {
     }
   }
   return joined;
+}
+
+/// Joins each set, except for a few common ones with mixed outcomes. Returns how many rows it
+/// joined.
+std::size_t join_copies(const SortedRows& sorted, RowSets& sets) {
+  const auto is_natural = [&](const EqualRows& set) {
+    return is_common(set, sorted.order.size()) && set.agreeing_pairs < 0.9 * set.pairs();
+  };
+  const auto is_large = [](const EqualRows& set) { return set.rows.size() >= 25; };
+  const bool all_are_large =
+      2 * std::ranges::count_if(sorted.sets, is_large) > std::ssize(sorted.sets);
+  std::size_t joined = 0;
+  for (const EqualRows& set : sorted.sets) {
+    if (!all_are_large && is_natural(set)) continue;
+    sets.join(set.rows);
+    joined += set.rows.size() - 1;
+  }
+  return joined;
+}
+
+/// Marks the columns that could tell a row's copies apart, as a stamp or a one-off note does: those
+/// that mostly differ and are no measurement. Returns nothing if there are none, or no others.
+std::vector<bool> stamp_columns(const Table& table) {
+  const RowKeys keys(table);
+  const auto mostly_differs = [&](std::size_t column, std::size_t rows) {
+    std::unordered_set<std::uint64_t> values;
+    for (std::size_t row = 0; row < rows; ++row) {
+      if (column < table.numbers.columns && std::fmod(table.number(row, column), 1) != 0)
+        return false;
+      values.insert(keys.of_cell(row, column));
+    }
+    return ratio(values.size(), rows) > (column < table.numbers.columns ? 0.9 : 0.1);
+  };
+  std::vector<bool> stamps(table.columns.size());
+  for (std::size_t j = 0; j < stamps.size(); ++j)
+    stamps[j] = mostly_differs(j, std::min(table.rows, 200UZ)) &&
+                mostly_differs(j, std::min(table.rows, 100'000UZ));
+  return std::ranges::contains(stamps, true) && std::ranges::contains(stamps, false)
+             ? stamps
+             : std::vector<bool>();
 }
 
 bool were_copies(const Table& table, const SortedRows& sorted) {
@@ -144,14 +196,15 @@ Clusters::Clusters(const Examples& examples, Rows rows, ThreadPool& pool, Rules 
         sorted_by([&](std::size_t row) { return hash_features(table, row).first; });
     if (were_copies(table, sorted)) join_all(sorted);
   } else {
-    const SortedRows sorted(rows, RowKeys(table).of_rows(rows, pool), outcomes);
-    equal_rows_are_copies = are_copies(table, sorted);
-    if (!equal_rows_are_copies) duplicates = join_multiples(sorted, sets);
-    for (const EqualRows& set : sorted.sets) {
-      const bool is_natural = is_common(set, rows.size()) && set.agreeing_pairs < 0.9 * set.pairs();
-      if (!equal_rows_are_copies || is_natural) continue;
-      sets.join(set.rows);
-      duplicates += set.rows.size() - 1;
+    const RowKeys keys(table);
+    const SortedRows sorted(rows, keys.of_rows(rows, pool), outcomes);
+    equal_rows_are_copies = are_copies(keys, sorted);
+    duplicates = equal_rows_are_copies ? join_copies(sorted, sets) : join_multiples(sorted, sets);
+    if (std::vector<bool> stamps = stamp_columns(table); !stamps.empty()) {
+      const RowKeys others(table, std::move(stamps));
+      const SortedRows alike(rows, others.of_rows(rows, pool), outcomes);
+      const bool has_many = 10 * (sorted.sets.size() - alike.sets.size()) >= rows.size();
+      if (has_many && are_copies(others, alike, 20)) duplicates = join_copies(alike, sets);
     }
   }
   if (!examples.groups.empty())

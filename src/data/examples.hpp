@@ -32,7 +32,8 @@ struct Examples {
   std::optional<SubjectSource> subject;  // This is set where the groups were found, and not given.
   /// A sample keeps each row's RowKeys, as its table gives its numbers up once they are encoded.
   std::vector<std::uint64_t> keys;
-  bool has_given_classes = false;  // The user insists that the target holds classes.
+  std::vector<std::size_t> ignored;  // These identifiers stay in a matrix, which goes by position.
+  bool has_given_classes = false;    // The user insists that the target holds classes.
 
   std::optional<ImageEncoding> image;  // For a new model, this encoding made the features.
   std::size_t copies = 1;              // Row r is an augmented copy unless this divides r.

@@ -37,6 +37,12 @@ std::uint64_t hash_entries(const SparseMatrix& sparse, std::size_t row) {
 }  // namespace
 
 std::uint64_t RowKeys::of_row(std::size_t row) const {
+  if (!ignored_.empty()) {
+    std::uint64_t key = 0;
+    for (std::size_t j = 0; j < ignored_.size(); ++j)
+      key = XXH3_64bits_withSeed(&key, sizeof key, of_cell(row, j));
+    return key;
+  }
   if (is_given(table_.sparse)) return hash_entries(table_.sparse, row);
   std::uint64_t key = hash_numbers(table_.numbers, row);
   for (const TextColumn& column : table_.texts) key = hash_words(column[row], key);
@@ -74,6 +80,7 @@ std::size_t RowKeys::columns() const {
 }
 
 std::uint64_t RowKeys::of_cell(std::size_t row, std::size_t column) const {
+  if (!ignored_.empty() && ignored_[column]) return 0;
   if (const SparseMatrix& sparse = table_.sparse; is_given(sparse)) {
     for (std::int64_t e = sparse.starts[row]; e < sparse.starts[row + 1]; ++e) {
       if (std::cmp_equal(sparse.indices[e], column))

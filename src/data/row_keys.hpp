@@ -12,7 +12,11 @@ namespace polytome {
 /// discards, such as letter case and punctuation. It borrows the table.
 class RowKeys {
  public:
-  explicit RowKeys(const Table& table) : table_(table) {}
+  /// If any columns are `ignored`, there is a flag for each.
+  explicit RowKeys(const Table& table, std::vector<bool> ignored = {})
+      : table_(table), ignored_(std::move(ignored)) {}
+
+  [[nodiscard]] const Table& table() const { return table_; }
 
   [[nodiscard]] std::uint64_t of_row(std::size_t row) const;
   [[nodiscard]] std::vector<std::uint64_t> of_rows(Rows rows, ThreadPool& pool) const;
@@ -25,7 +29,13 @@ class RowKeys {
 
  private:
   const Table& table_;
+  std::vector<bool> ignored_;
 };
+
+/// Returns a column's number among those of RowKeys.
+inline std::size_t key_column(const Table& table, const TableColumn& column) {
+  return column.slot + (column.in_texts ? table.numbers.columns : 0);
+}
 
 /// Returns each row's class or, for multi-label, a number for its set of labels. They count from 0,
 /// and a row that is not labelled has no_label.

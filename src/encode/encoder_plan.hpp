@@ -18,6 +18,7 @@ struct EncoderPlan {
   bool is_picture = false;  // The features were made from pictures, in any way.
   bool more_rows = false;   // Later rows may use features that these do not.
   std::size_t first_units = 1;
+  std::span<const std::size_t> ignored;  // These numbers get a scale of 0.
   Rules rules = Rules::current;
   /// This counts the terms of all the training rows, which may be more than the table has. It is
   /// given an encoder that has its columns' types.

@@ -150,6 +150,7 @@ Encoder fit_encoder(const Table& table, const ColumnMoments& moments, const Enco
   for (const ColumnEncoding& column : encoder.columns)
     inputs += std::max<std::size_t>(column.categories.size(), 1);
   encoder.sparse = suits_sparse(table, inputs, plan.robust);
+  const bool is_whole = !plan.more_rows && !table.is_sample() && plan.rules == Rules::current;
   std::vector<std::size_t> numbers;  // This gives the feature of each number slot.
   for (std::size_t j = 0; j < encoder.columns.size(); ++j) {
     if (!is_textual(encoder.columns[j].type)) numbers.push_back(j);
@@ -159,6 +160,14 @@ Encoder fit_encoder(const Table& table, const ColumnMoments& moments, const Enco
   if (!plan.is_picture && !plan.is_image && !plan.more_rows &&
       (plan.robust || !table.columns.empty()))
     find_ranges(table, plan.rows, numbers, encoder);
+  // A column with one value and gaps says no more than its indicator, and that may be one row's
+  // cell.
+  for (std::size_t slot = 0; slot < numbers.size() && is_whole; ++slot) {
+    if (!moments.has_gaps[slot] || moments.variances[slot] > 0) continue;
+    encoder.centers[numbers[slot]] = encoder.fills[numbers[slot]] = encoder.scales[numbers[slot]] =
+        0;
+  }
+  for (const std::size_t j : plan.ignored) encoder.scales[j] = 0;
   const auto is_plain = [](const ColumnEncoding& column) {
     return column.type == ColumnType::number && !column.indicator;
   };

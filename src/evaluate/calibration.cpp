@@ -36,7 +36,7 @@ Verdict judge_mean_gap(const Evaluation& result) {
     deviations += std::sqrt(static_cast<double>(count) * p * (1 - p));
     variances += static_cast<double>(count) * p * (1 - p);
   }
-  const double by_chance = (0.8 * deviations + 1.2 * std::sqrt(variances)) / rows;
+  const double by_chance = (0.8 * deviations + 1.8 * std::sqrt(variances)) / rows;
   if (result.calibration_error <= by_chance) return Verdict::uncertain;
   return excess > 0 ? Verdict::too_sure : Verdict::too_unsure;
 }

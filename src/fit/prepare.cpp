@@ -182,6 +182,7 @@ void give_encoder(const Prepared& prepared, const ColumnMoments& moments, ModelP
       .more_rows = run.expects_more_rows() ||
                    (is_given(table.sparse) && table.sample.population > table.rows),
       .first_units = run.options.hidden.empty() ? examples.outputs() : run.options.hidden[0],
+      .ignored = examples.ignored,
       .rules = run.rules(),
       .count_terms = [&](const Encoder& typed, Vocabularies& vocabularies) {
         model.encoder = typed;

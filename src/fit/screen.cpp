@@ -4,6 +4,7 @@
 #include "load/identifiers.hpp"
 #include "load/leaks.hpp"
 #include "load/split_keys.hpp"
+#include "load/subjects.hpp"
 #include "load/target_check.hpp"
 
 namespace polytome {
@@ -23,7 +24,46 @@ std::vector<Caveat> group_by_subject(Examples& examples) {
   }
   if (found.empty() || identifiers.size() == examples.table.columns.size()) return {};
   group_by_column(found[0].feature, examples);
-  leave_out(identifiers, examples);
+  if (examples.schema.roles.empty()) {
+    examples.ignored.append_range(identifiers);
+  } else {
+    leave_out(identifiers, examples);
+  }
+  return caveats;
+}
+
+std::vector<Caveat> screen_columns(Examples& examples, const Run& run) {
+  const bool has_own_split = !examples.groups.empty() || !examples.times.empty();
+  std::vector<Caveat> caveats;
+  if (run.validation_fraction(examples.rows()) > 0 && !has_own_split &&
+      run.rules() == Rules::current)
+    caveats = group_by_subject(examples);
+  for (Caveat& leak : find_leaks(examples)) {
+    if (!std::ranges::contains(caveats, leak.column, &Caveat::column))
+      caveats.push_back(std::move(leak));
+  }
+  return caveats;
+}
+
+/// A matrix has no columns with names and types, so it is lent some. Its counters cannot be left
+/// out, and are ignored instead.
+std::vector<Caveat> screen_matrix(Examples& examples, const Run& run) {
+  Table& table = examples.table;
+  std::vector<Caveat> caveats;
+  for (std::size_t j = 0; j < table.numbers.columns; ++j) {
+    const TableColumn& column = table.columns.emplace_back(
+        TableColumn{.name = fmt::format("x{}", j), .type = ColumnType::number, .slot = j});
+    if (examples.ignored.size() + 1 == table.numbers.columns ||
+        !is_numeric_identifier(table, column))
+      continue;
+    examples.ignored.push_back(j);
+    caveats.push_back({Caveat::Kind::counter_ignored, column.name});
+  }
+  for (Caveat& caveat : screen_columns(examples, run)) {
+    if (!std::ranges::contains(caveats, caveat.column, &Caveat::column))
+      caveats.push_back(std::move(caveat));
+  }
+  table.columns.clear();
   return caveats;
 }
 
@@ -36,16 +76,10 @@ std::vector<Caveat> screen(Examples& examples, const Run& run) {
   if ((has_name || run.is_automatic()) && !examples.image && !examples.has_given_classes &&
       run.rules() == Rules::current)
     require_classes(examples);
-  const bool has_own_split = !examples.groups.empty() || !examples.times.empty();
-  std::vector<Caveat> caveats;
-  if (run.validation_fraction(examples.rows()) > 0 && !has_own_split &&
-      run.rules() == Rules::current)
-    caveats = group_by_subject(examples);
-  for (Caveat& leak : find_leaks(examples)) {
-    if (!std::ranges::contains(caveats, leak.column, &Caveat::column))
-      caveats.push_back(std::move(leak));
-  }
-  return caveats;
+  const bool is_matrix =
+      examples.table.columns.empty() && examples.schema.shape.size() == 1 && !examples.image;
+  return is_matrix && run.is_automatic() ? screen_matrix(examples, run)
+                                         : screen_columns(examples, run);
 }
 
 }  // namespace polytome

@@ -1,6 +1,6 @@
 #include "fit/separation.hpp"
 
-#include <Eigen/Core>
+#include <Eigen/Eigenvalues>
 #include <cmath>
 #include <numeric>
 #include <ranges>
@@ -115,7 +115,7 @@ class Sides {
     std::ranges::iota(set_of, 0);
     for (Eigen::Index a = 0; a < count_; ++a) {
       for (Eigen::Index b = 0; b < count_; ++b) {
-        if (crossings_(a, b) > 0.05F && set_of[a] != set_of[b])
+        if (crossings_(a, b) > 0.1F / static_cast<float>(count_) && set_of[a] != set_of[b])
           std::ranges::replace(set_of, auto(set_of[a]), auto(set_of[b]));
       }
     }
@@ -140,6 +140,36 @@ class Sides {
   Eigen::ArrayXf dense_;
 };
 
+/// Looks for a boundary of several inputs that has rows of both classes on it, for one sigmoid
+/// output. The rows whose logits stay small span that boundary. If the part of the weights that
+/// is normal to it puts no row on the wrong side, the loss falls along that direction for ever.
+bool has_tied_boundary(const Dataset& data, Rows rows, const Network& network, std::size_t output) {
+  const std::size_t outputs = network.layers[0].units;
+  const auto size = static_cast<Eigen::Index>(data.width() + 1);
+  Eigen::MatrixXf inputs(size - 1, std::ssize(rows));
+  cpu::scaled_features(data, rows, {inputs.data(), static_cast<std::size_t>(inputs.size())});
+  Eigen::MatrixXd signed_rows(size, std::ssize(rows));  // A row whose label is unknown is 0.
+  for (const auto [r, row] : std::views::enumerate(rows)) {
+    const float target = data.target(row, output, outputs);
+    if (target > 0 && target < 1) return false;
+    signed_rows.col(r) << inputs.col(r).cast<double>(), 1;
+    signed_rows.col(r) *= std::isnan(target) ? 0 : 2 * target - 1;
+  }
+  Eigen::VectorXd weights(size);
+  for (Eigen::Index j = 0; j < size; ++j) weights[j] = network.parameters[j * outputs + output];
+  const Eigen::VectorXd margins = signed_rows.transpose() * weights;
+  return std::ranges::any_of(std::array{3.0, 7.0}, [&](double most) {
+    const Eigen::MatrixXd near =
+        signed_rows * (margins.array() < most).cast<double>().matrix().asDiagonal();
+    const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> moments(near * near.transpose());
+    const auto normals = moments.eigenvectors().leftCols(
+        (moments.eigenvalues().array() < 1e-12 * moments.eigenvalues().maxCoeff()).count());
+    const Eigen::VectorXd gains =
+        signed_rows.transpose() * (normals * (normals.transpose() * weights));
+    return gains.maxCoeff() > 1 && gains.minCoeff() > -1e-4 * gains.maxCoeff();
+  });
+}
+
 }  // namespace
 
 std::vector<std::size_t> separated_outputs(const Problem& problem, Backend& backend,
@@ -159,7 +189,16 @@ std::vector<std::size_t> separated_outputs(const Problem& problem, Backend& back
     }
   }
   sides.finish(problem.feed.group);
-  return sides.separated();
+  std::vector<std::size_t> separated = sides.separated();
+  const bool is_small = problem.feed.cache == nullptr && !is_given(problem.training.sparse) &&
+                        layer.inputs <= 300 &&
+                        layer.units * layer.inputs * problem.training_rows.size() <= 5'000'000;
+  for (std::size_t j = 0; j < layer.units && is_small && problem.head == Head::sigmoid; ++j) {
+    if (!std::ranges::contains(separated, j) &&
+        has_tied_boundary(problem.training, problem.training_rows, network, j))
+      separated.push_back(j);
+  }
+  return separated;
 }
 
 }  // namespace polytome

@@ -1,15 +1,11 @@
 #include "load/identifiers.hpp"
 
 #include <cmath>
-#include <map>
+#include <numeric>
 #include <ranges>
-#include <unordered_map>
 
 #include "base/arithmetic.hpp"
 #include "base/text.hpp"
-#include "data/labels.hpp"
-#include "data/numbers.hpp"
-#include "data/row_keys.hpp"
 
 namespace polytome {
 namespace {
@@ -42,12 +38,24 @@ struct WholeNumbers {
   }
 
   /// Whether the values lie as evenly as a counter's with gaps do, by the Kolmogorov-Smirnov test.
+  /// A counter may jump between ranges, so a gap counts as at most ten times the median one.
   [[nodiscard]] bool is_even() const {
+    std::vector<double> gaps(sorted.size());
+    std::adjacent_difference(sorted.begin(), sorted.end(), gaps.begin());
+    gaps[0] = 0;
+    std::vector<double> by_size = gaps;
+    std::ranges::nth_element(by_size, by_size.begin() + std::ssize(by_size) / 2);
+    for (double& gap : gaps) gap = std::min(gap, 10 * by_size[by_size.size() / 2]);
+    std::partial_sum(gaps.begin(), gaps.end(), gaps.begin());
     double distance = 0;
-    for (const auto [i, value] : std::views::enumerate(sorted))
-      distance =
-          std::max(distance, std::abs((value - sorted[0]) / range() - ratio(i, sorted.size())));
-    return distance < 1.6 / std::sqrt(sorted.size());
+    for (const auto [i, place] : std::views::enumerate(gaps))
+      distance = std::max(distance, std::abs(place / gaps.back() - ratio(i, gaps.size())));
+    return distance < 1.6 / std::sqrt(gaps.size());
+  }
+
+  /// Whether the values are all multiples of a round step, as the doses of an experiment are.
+  [[nodiscard]] bool are_settings() const {
+    return std::ranges::all_of(sorted, [](double value) { return std::fmod(value, 5) == 0; });
   }
 
   /// Whether the values are likely to be seconds or milliseconds since 1970.
@@ -75,102 +83,6 @@ std::vector<double> whole_values(const Table& table, std::size_t slot, std::size
   return values;
 }
 
-/// The rows that have one value of a column.
-struct Subject {
-  std::int32_t outcome = 0;
-  bool is_mixed = false;
-  std::vector<std::uint32_t> rows;
-};
-
-/// Returns the subjects by their values, or nothing as soon as too many have mixed outcomes.
-std::map<std::uint64_t, Subject> pure_subjects(const Table& table, const TableColumn& column,
-                                               std::span<const std::int32_t> outcomes) {
-  constexpr std::size_t most_rows = 200'000;
-  const RowKeys keys(table);
-  std::map<std::uint64_t, Subject> subjects;
-  std::size_t repeated = 0;
-  std::size_t mixed = 0;
-  for (std::uint32_t row = 0; row < std::min(table.rows, most_rows); ++row) {
-    const double value = column.in_texts ? 0 : table.number(row, column.slot);
-    if (outcomes[row] == no_label || std::isnan(value)) continue;
-    if (column.in_texts && is_missing(table.texts[column.slot][row])) continue;
-    if (value != std::floor(value)) return {};
-    const std::uint64_t key =
-        keys.of_cell(row, column.slot + (column.in_texts ? table.numbers.columns : 0));
-    Subject& subject = subjects.try_emplace(key, outcomes[row]).first->second;
-    subject.rows.push_back(row);
-    repeated += subject.rows.size() == 2 ? 1 : 0;
-    if (subject.outcome == outcomes[row] || std::exchange(subject.is_mixed, true)) continue;
-    if (++mixed > 2 && 5 * mixed > repeated) return {};
-  }
-  return subjects;
-}
-
-/// Whether far fewer subjects have mixed outcomes than chance would give. Copies count once.
-bool keep_to_one_outcome(const Table& table, const std::map<std::uint64_t, Subject>& subjects) {
-  std::map<std::int32_t, double> rates;
-  std::map<std::size_t, double> by_size;
-  double mixed = 0;
-  std::size_t mixed_rows = 0;
-  std::size_t pure_rows = 0;
-  for (const Subject& subject : std::views::values(subjects)) {
-    rates[subject.outcome] += ratio(1, subjects.size());
-    mixed += subject.is_mixed ? 1 : 0;
-    (subject.is_mixed ? mixed_rows : pure_rows) += subject.rows.size();
-    if (subject.rows.size() < 2) continue;
-    std::flat_set<std::uint64_t> distinct;
-    for (const std::uint32_t row : std::views::take(subject.rows, 64))
-      distinct.insert(RowKeys(table).of_row(row));
-    ++by_size[distinct.size()];
-  }
-  double expected = 0;
-  for (const auto& [size, count] : by_size) {
-    expected += count;
-    for (const double rate : std::views::values(rates)) expected -= count * std::pow(rate, size);
-  }
-  return expected >= 8 && 20 * mixed <= expected && 4 * mixed_rows <= pure_rows;
-}
-
-/// A label that follows a number in a few steps is what a real measurement gives.
-bool follows_smoothly(const Table& table, std::size_t slot,
-                      const std::map<std::uint64_t, Subject>& subjects) {
-  std::map<double, std::int32_t> by_value;
-  std::map<std::int32_t, double> rates;
-  for (const Subject& subject : std::views::values(subjects)) {
-    by_value[table.number(subject.rows[0], slot)] = subject.outcome;
-    rates[subject.outcome] += ratio(1, subjects.size());
-  }
-  double by_chance = 1;
-  for (const double rate : std::views::values(rates)) by_chance -= rate * rate;
-  const auto changes = std::ranges::count(
-      std::views::pairwise_transform(std::views::values(by_value), std::not_equal_to()), true);
-  return ratio(changes, subjects.size()) < by_chance / 2;
-}
-
-std::optional<SubjectColumn> judge_subjects(const Table& table, std::size_t feature,
-                                            const std::map<std::uint64_t, Subject>& subjects) {
-  const TableColumn& column = table.columns[feature];
-  const bool named = is_named_as_identifier(column.name);
-  SubjectColumn found{feature, subjects.size(), column.type != ColumnType::text};
-  if (column.in_texts) {
-    const auto is_code = [&](const Subject& s) {
-      return looks_like_code(table.texts[column.slot][s.rows[0]]);
-    };
-    const std::size_t codes = std::ranges::count_if(std::views::values(subjects), is_code);
-    const bool are_many = 20 * subjects.size() >= std::max(table.rows, 1000UZ);
-    return named || are_many || 2 * codes > subjects.size() ? std::optional(found) : std::nullopt;
-  }
-  const WholeNumbers numbers(whole_values(table, column.slot, table.rows));
-  if (numbers.sorted.empty()) return std::nullopt;
-  const bool is_dense =
-      numbers.mean_gap() <= 2 || numbers.range() <= static_cast<double>(table.sample.population);
-  const bool counts = numbers.is_in_order && !numbers.are_times() &&
-                      (numbers.sorted[0] <= 1 || numbers.sorted[0] >= 1000);
-  if (!named && !counts && follows_smoothly(table, column.slot, subjects)) return std::nullopt;
-  found.is_identifier = named || counts || is_dense;
-  return found;
-}
-
 }  // namespace
 
 bool is_named_as_identifier(const std::string& name) {
@@ -189,13 +101,26 @@ bool is_numeric_identifier(const Table& table, const TableColumn& column) {
   if (first.size() > 8 && 2 * WholeNumbers(first).sorted.size() < first.size()) return false;
   const WholeNumbers numbers(whole_values(table, column.slot, table.rows));
   if (numbers.count < std::max(10UZ, table.rows / 2) || !mostly_differ(numbers)) return false;
-  if (is_named_as_identifier(column.name))
-    return !table.sample.is_surveyed ||
-           numbers.range() >= 0.8 * static_cast<double>(table.sample.population);
+  const auto population =
+      static_cast<double>(table.sample.is_surveyed ? table.sample.population : 0);
+  // A name such as "customerid" may also be a word such as "lipid", so it needs the values'
+  // support.
+  const std::string& name = column.name;
+  const bool is_word = std::ranges::none_of(name, [](char c) { return c >= 'a' && c <= 'z'; }) &&
+                       !is_named_as_identifier(with_capitals(name, 0));
+  const bool may_be_named =
+      name.size() > 2 && equal_ignoring_case(name.substr(name.size() - 2), "id");
+  if ((is_named_as_identifier(name) && !is_word) ||
+      (may_be_named && (numbers.is_in_order || numbers.is_even())))
+    return numbers.range() >= 0.8 * population;
+  if (numbers.are_settings()) return false;
 
   // Measurements this close together would have had ties, so something keeps these apart.
   const auto ties = static_cast<double>(numbers.count - numbers.sorted.size());
-  const double expected = numbers.expected_ties();
+  // A thin sample has few ties in any case, but its range can show that the rows fill it.
+  const bool fills_range =
+      std::abs(ratio(numbers.range(), population) - 1.1) < 0.15 && numbers.is_even();
+  const double expected = fills_range && ties == 0 ? population : numbers.expected_ties();
   const bool are_unique = expected >= 6 + 10 * ties;
   if (numbers.is_in_order)
     return are_unique || (ties == 0 && numbers.is_even() && !numbers.are_times());
@@ -203,27 +128,6 @@ bool is_numeric_identifier(const Table& table, const TableColumn& column) {
   const double start = numbers.sorted[0];
   return are_unique && expected > 12 &&
          ((start >= 0 && start <= 3 * numbers.mean_gap()) || start >= 1000);
-}
-
-std::vector<SubjectColumn> find_subjects(const Examples& examples) {
-  const Table& table = examples.table;
-  std::vector<SubjectColumn> found;
-  if (table.columns.size() < 2) return found;
-  const std::vector<std::int32_t> outcomes = outcomes_of(examples);
-  const std::size_t least =
-      examples.task == Task::multilabel ? 10 : std::max(10UZ, 3 * examples.classes.size());
-  for (const auto& [feature, column] : std::views::enumerate(table.columns)) {
-    if (column.has_given_type || column.type == ColumnType::date ||
-        column.type == ColumnType::boolean)
-      continue;
-    const auto subjects = pure_subjects(table, column, outcomes);
-    if (subjects.size() < least || !keep_to_one_outcome(table, subjects)) continue;
-    if (const auto subject = judge_subjects(table, feature, subjects)) found.push_back(*subject);
-  }
-  std::ranges::stable_sort(found, {}, [](const SubjectColumn& column) {
-    return std::pair(!column.is_identifier, column.subjects);
-  });
-  return found;
 }
 
 }  // namespace polytome

@@ -1,7 +1,7 @@
-// Finds columns that name rows or subjects, and say nothing about them.
+// Finds columns that name rows, and say nothing about them.
 #pragma once
 
-#include "data/examples.hpp"
+#include "data/table.hpp"
 
 namespace polytome {
 
@@ -15,16 +15,5 @@ inline bool looks_like_code(std::string_view cell) {
 
 /// Whether a column of numbers numbers the rows.
 bool is_numeric_identifier(const Table& table, const TableColumn& column);
-
-/// A column whose values repeat, and each keep to one label, as a patient's number does.
-struct SubjectColumn {
-  std::size_t feature = 0;
-  std::size_t subjects = 0;
-  bool is_identifier = false;  // Otherwise it may be a measurement of the subject, and stays.
-};
-
-/// Returns such columns, with the best one to group the rows by first. It passes over those whose
-/// type the user gave.
-std::vector<SubjectColumn> find_subjects(const Examples& examples);
 
 }  // namespace polytome

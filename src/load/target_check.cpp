@@ -1,13 +1,16 @@
 #include "load/target_check.hpp"
 
 #include <cmath>
+#include <ranges>
 #include <unordered_set>
 
 #include "base/arithmetic.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "data/labels.hpp"
+#include "data/numbers.hpp"
 #include "data/row_keys.hpp"
+#include "data/survey.hpp"
 
 namespace polytome {
 namespace {
@@ -23,17 +26,29 @@ bool look_like_classes(const Examples& examples, std::size_t labelled) {
   const double unseen = examples.table.is_sample() ? std::pow(ratio(count, labelled), 2)
                                                    : ratio(std::ranges::count(sizes, 1), labelled);
   std::vector<double> values;
+  Survey cells;
   for (const std::string& name : examples.classes) {
-    if (const auto value = label_value(name)) values.push_back(*value);
+    cells.add(name);
+    if (const double value = read_number(name, std::nullopt).value; !std::isnan(value))
+      values.push_back(value);
   }
-  const bool are_numbers = 10 * values.size() >= 9 * count;
+  const bool are_numbers = 10 * values.size() >= 9 * count && !cells.zero_padded;
   const bool have_fractions =
       are_numbers && !std::ranges::all_of(values, [](double x) { return x == std::floor(x); });
   if (count <= 20) return !(have_fractions && count > 2 && count == labelled);
-  if (have_fractions) return false;
-  const bool are_numbered =
-      are_numbers && std::ranges::min(values) >= 0 && ratio(std::ranges::max(values), count) < 1.2;
-  return unseen <= (are_numbers && !are_numbered && count > 50 ? 0.03 : 0.3);
+  if (cells.is_dates()) return false;
+  if (!are_numbers) return unseen <= 0.3;
+
+  // A rounded measurement takes most values on its grid, and does not start where numbering would.
+  std::ranges::sort(values);
+  std::vector<double> gaps(std::from_range, std::views::pairwise_transform(
+                                                values, [](double a, double b) { return b - a; }));
+  std::ranges::sort(gaps);
+  const bool fills_grid = gaps[gaps.size() * 2 / 3] <= 1.01 * gaps[gaps.size() / 10];
+  if (have_fractions) return !fills_grid && unseen <= 0.03;
+  if (values[0] >= 0 && values[0] <= 1 && ratio(values.back(), count) < 1.2) return unseen <= 0.3;
+  const bool starts_round = values[0] >= 100 && std::fmod(values[0], 100) <= 1;
+  return count <= 50 ? unseen <= 0.3 : unseen <= 0.03 && (!fills_grid || starts_round);
 }
 
 }  // namespace
@@ -44,7 +59,7 @@ std::string target_remedy(const Table& table) {
   std::optional<std::tuple<bool, std::size_t, std::string>> best;
   for (const TableColumn& column : table.columns) {
     std::unordered_set<std::uint64_t> levels;
-    const std::size_t place = column.slot + (column.in_texts ? table.numbers.columns : 0);
+    const std::size_t place = key_column(table, column);
     const std::size_t step = divide_up(table.rows, 10'000);
     for (std::size_t row = 0; row < table.rows && levels.size() <= most_levels; row += step)
       levels.insert(keys.of_cell(row, place));

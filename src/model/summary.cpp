@@ -129,7 +129,7 @@ std::string describe_outcome(const ModelParts& model) {
   const char* accuracy = model.task == Task::multilabel ? "accuracy per label"
                          : model.decision.costs.empty() ? "accuracy"
                                                         : "accuracy of the likeliest class";
-  text += fmt::format(": loss {:.5g}, {} {:.4f}", kept.loss, accuracy, kept.accuracy);
+  text += fmt::format(": training loss {:.5g}, {} {:.4f}", kept.loss, accuracy, kept.accuracy);
   if (kept.validation_loss && kept.validation_accuracy) {
     text += fmt::format("; validation loss {:.5g}, {} {:.4f}", *kept.validation_loss, accuracy,
                         *kept.validation_accuracy);

@@ -12,30 +12,38 @@
 namespace polytome {
 namespace {
 
-std::string describe_caveat(const Caveat& caveat, bool is_automatic) {
+std::string describe_caveat(const Caveat& caveat, const ModelParts& model) {
   using enum Caveat::Kind;
   const std::string column = quote(caveat.column);
   const std::string classes = quote_some(caveat.classes);
+  const bool is_automatic = !model.shares.empty();
+  const bool is_matrix = model.schema.feature_names.empty();
   const auto leak = [&](const std::string& how) {
     return fmt::format(
-        "Column {0} {1}; unless new rows will have it before their label is known, leave it out "
-        "with `drop` {0}",
-        column, how);
+        "Column {} {}; unless new rows will have it before their label is known, leave it out{}",
+        column, how, is_matrix ? "" : " with `drop` " + column);
   };
+  const std::string undo =
+      is_matrix ? "by passing a table and giving the column's `type`"
+                : "with `type` " + quote(fmt::format("{}={}", caveat.column, spell(caveat.type)));
   const auto subjects = [&](std::string_view outcome) {
     return fmt::format(
-        "Column {} has one label for each of its values, as a subject's identifier does, so "
-        "each value's rows are held out together{}; if new rows will come from the same subjects, "
-        "undo this with `type` {}",
-        column, outcome, quote(fmt::format("{}={}", caveat.column, spell(caveat.type))));
+        "Column {} has one label for each of its values, as a subject's identifier does, so each "
+        "value's rows are held out together{}; if new rows will come from the same subjects, undo "
+        "this {}",
+        column, outcome, undo);
   };
   switch (caveat.kind) {
     case copies_label: return leak("is a copy of the label");
-    case settles_label: return leak("settles the label by itself");
+    case settles_label:
+      return leak("settles the label by itself") + ", or if it names subjects, `group` by it";
     case blank_for_one_class: return leak("is blank only for " + classes);
     case filled_for_one_class: return leak("is filled only for " + classes);
     case held_out_by_subject: return subjects("");
     case subject_left_out: return subjects(" and it is not a feature");
+    case counter_ignored:
+      return fmt::format("Column {} is a counter, so the model ignores it; undo this {}", column,
+                         undo);
     case never_held_out:
       return fmt::format("{} could not be held out, as nothing would be left to learn {} from; {}",
                          count_of(caveat.count, "row"), classes,
@@ -52,7 +60,7 @@ std::string describe_caveat(const Caveat& caveat, bool is_automatic) {
 }  // namespace
 
 std::vector<std::string> describe_caveats(const ModelParts& model) {
-  const auto describe = std::bind_back(describe_caveat, !model.shares.empty());
+  const auto describe = std::bind_back(describe_caveat, std::cref(model));
   return {std::from_range, std::views::transform(model.caveats, describe)};
 }
 

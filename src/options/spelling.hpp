@@ -54,7 +54,8 @@ inline constexpr auto spellings<Outcome> =
 template <>
 inline constexpr auto spellings<Caveat::Kind> =
     words("copies_label", "settles_label", "blank_for_one_class", "filled_for_one_class",
-          "held_out_by_subject", "subject_left_out", "never_held_out", "separated_classes");
+          "held_out_by_subject", "subject_left_out", "counter_ignored", "never_held_out",
+          "separated_classes");
 
 template <class Enum>
 std::string_view spell(Enum value) {

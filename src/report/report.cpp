@@ -56,6 +56,7 @@ Json description_of(const ModelParts& model) {
             {"features", model.encoder.image ? describe_image_encoding(*model.encoder.image)
                                              : count_of(model.schema.feature_count(), "feature")},
             {"left_out", quote_some(model.schema.unused_names)},
+            {"is_shifted", !model.decision.offsets.empty()},
             {"caveats", describe_caveats(model)},
             {"histories", histories_of(model)}};
   if (model.validation.rows > 0) json["validation"] = json_of(model.validation);

@@ -11,6 +11,8 @@ from safetensors.numpy import load_file
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
+import polytome
+
 sys.path.append(str(Path(__file__).parents[2] / "bench"))
 import known_truth
 
@@ -70,6 +72,19 @@ def test_copies_of_random_labels_score_no_better_than_chance(cli, originals, bit
     assert accuracy["value"] < 0.7
 
 
+@pytest.mark.parametrize("stamp", [lambda row: 1_700_000_000 + 977 * row, "seen on ward {}".format])
+def test_copies_that_differ_only_in_a_stamp_share_a_fold(cli, stamp):
+    frame = pd.concat([noise(200, 8)] * 4).sample(frac=1, random_state=0)
+    train(cli, frame.assign(stamp=[stamp(row) for row in range(800)]))
+    assert scores(cli)["accuracy"]["low"] < 0.53
+
+
+def test_copies_with_a_few_wrong_labels_share_a_fold(cli):
+    frame = pd.concat([noise(40, 8)] * 60)
+    flips = np.random.default_rng(0).random(len(frame)) < 0.1
+    assert "found 2,360" in train(cli, frame.assign(label=(frame.label == "a") != flips))
+
+
 def test_an_oversampled_class_does_not_vouch_for_itself(cli):
     frame = noise(600, 10).assign(label=["rare"] * 30 + ["usual"] * 570)
     train(cli, pd.concat([frame, frame[:30].sample(540, replace=True, random_state=0)]))
@@ -101,6 +116,9 @@ IDENTIFIERS = {
     "with gaps": lambda random: 5000 + random.integers(1, 60, 400).cumsum(),
     "descending": lambda random: 900_000 - 7 * np.arange(400),
     "in two blocks": lambda random: np.r_[1000:1200, 70_000:70_200],
+    "in two ranges, with gaps": lambda random: (
+        random.integers(1, 60, 400).cumsum() + np.repeat([0, 10**6], 200)
+    ),
     "shuffled": lambda random: random.permutation(400) + 1,
     "unsorted in each class": lambda random: (
         np.r_[random.permutation(200), random.permutation(200) + 200] + 10_001
@@ -122,6 +140,8 @@ MEASUREMENTS = {
     "sorted incomes": lambda random: np.sort(random.lognormal(11, 0.5, 300).round()),
     "timestamps": lambda random: np.sort(random.integers(1.6e9, 1.7e9, 300)),
     "ages": lambda random: random.integers(18, 60, 300),
+    "sorted ages": lambda random: np.sort(random.integers(0, 60, 300)),
+    "doses": lambda _: 5 * np.arange(1, 301),
 }
 
 
@@ -156,6 +176,27 @@ def test_a_patients_visits_are_held_out_together(cli, spell, patients, each, opt
     if options is FAST:
         cli.train("data.csv", *FAST, "--type", undo)
         assert scores(cli)["accuracy"]["value"] > 0.9
+
+
+@pytest.mark.parametrize(
+    "spell", [lambda rank: 101 + rank, lambda rank: "abcdefghij"[rank % 10] * (1 + rank // 10)]
+)
+def test_patients_in_the_order_of_their_labels_are_found_by_their_likeness(cli, spell):
+    frame = visits(30, 40, int).sort_values(["label", "patient"])
+    train(cli, frame.assign(patient=[spell(rank) for rank in pd.factorize(frame.patient)[0]]))
+    assert caveats(cli) == {("subject_left_out", "patient")}
+
+
+@pytest.mark.parametrize("visits_each", [1, 6])
+def test_an_array_is_screened_too(visits_each):
+    frame = visits(600 // visits_each, visits_each, int).sort_values(["label", "patient"])
+    x = np.c_[frame.iloc[:, :8], pd.factorize(frame.patient)[0]]
+    with pytest.warns(polytome.DataWarning, match="Column 'x8' (is a counter|has one label)"):
+        model = polytome.AutoClassifier("fast").fit(x, frame.label)
+    assert model.scores_["accuracy"].low < 0.56
+    np.testing.assert_array_equal(
+        model.predict_proba(x), model.predict_proba(x + 1e6 * np.eye(9)[8])
+    )
 
 
 def test_patients_are_found_for_several_labels_and_for_a_network(cli):
@@ -207,6 +248,8 @@ def test_rows_that_cannot_be_held_out_count_as_wrong(cli, blobs):
 
 TARGETS = {
     "price": lambda random, rows: random.integers(50_000, 52_000, rows),
+    "dollars": lambda random, rows: [f"${n}" for n in random.normal(500, 90, rows).astype(int)],
+    "age": lambda random, rows: random.integers(18, 90, rows),
     "rounded measurement": lambda random, rows: random.normal(5, 1, rows).round(1),
     "sentence": lambda random, rows: [
         f"it was {n} days late" for n in random.integers(0, rows, rows)
@@ -292,15 +335,22 @@ def with_levels(rows):
         (lambda f: f.x0 + f.x1 > 0, ["True"], "1G"),
         (lambda f: f.label | (f.site == "p"), ["True"], "1G"),
         (lambda f: f.label | (f.site == "p"), ["True"], "1M"),
+        (lambda f: np.where(f.a == f.b, f.label, f.a > f.b), ["True"], "1G"),
         (lambda f: np.where(f.x0 - f.x1 > 1, "apart", f.label), ["apart"], "1G"),
     ],
 )
 def test_separated_classes_have_no_optimum(cli, relabel, named, memory):
     frame = with_levels(30_000 if memory == "1M" else 1000)
+    frame[["a", "b"]] = np.random.default_rng(1).integers(0, 8, (len(frame), 2))
     notes = train(cli, frame.assign(label=relabel(frame)), "--C", "inf", "--memory", memory)
     assert "Converged" not in notes
     assert ("separated_classes", "", *named) in caveats(cli)
     assert "Converged" in cli.train("data.csv", "--C", 1)
+
+
+def test_many_classes_that_overlap_have_an_optimum(cli):
+    labels = np.random.default_rng(1).integers(0, 50, 2000)
+    assert "Converged" in train(cli, noise(2000, 2).assign(label=labels), "--C", "inf")
 
 
 @pytest.mark.parametrize("c", ["inf", 1e9])
@@ -321,12 +371,14 @@ def test_redundant_levels_leave_the_weights_small(cli, c):
 def test_no_cell_of_one_row_is_stored(cli, options):
     frame = noise(20_001 if "1M" in options else 201).assign(contact="withheld", w=5)
     frame.loc[:29, "contact"] = [f"person{row}@example.org" for row in range(30)]
+    frame.loc[5, "salary"] = 123457
     train(cli, frame, *options)
     cli("export", "model", "-o", "model.onnx")
     assert b"person" not in Path("model").read_bytes() + Path("model.onnx").read_bytes()
     encoder = cli.inspect()["encoder"]
     assert encoder["columns"][4]["categories"] == ["withheld"]
     if options is FAST:
+        assert 123457 not in encoder["centers"] + encoder["fills"]
         assert not np.isclose(frame.x0, encoder["centers"][0], rtol=0, atol=1e-6).any()
 
 

@@ -234,3 +234,19 @@ def test_real_data(cli, visit, shared, data, section):
     page = report(cli, visit, shared / f"{data}.test.csv.gz")
     assert page.is_visible(f"#{section}")
     check_against_evaluate(page, cli.evaluate(shared / f"{data}.test.csv.gz"))
+
+
+def test_the_verdict_leads_with_the_cost_and_names_what_is_wrong(cli, visit):
+    for path, shift in (("data.csv", 3.5), ("new.csv", 4.4)):
+        random = np.random.default_rng(0)
+        x = random.normal(size=8000)
+        ill = x + random.logistic(size=8000) > shift
+        dose = np.where(ill & (random.random(8000) < 0.5), np.nan, random.random(8000))
+        frame = pd.DataFrame({"x": x, "dose": dose, "label": np.where(ill, "ill", "well")})
+        frame.to_csv(path, index=False)
+    Path("costs.csv").write_text("truth,ill,well\nill,0,20\nwell,1,0\n")
+    cli.train("data.csv", "--C", 1, "--costs", "costs.csv")
+    text = report(cli, visit, "new.csv").inner_text("#verdict-text")
+    assert f"the model costs {cli.evaluate('new.csv')['mean_cost']:.3g} a row" in text
+    assert "--drop 'dose'" in text
+    assert re.search(r"cannot be taken at face value: it expects \d+ cases of “ill”", text)

@@ -48,6 +48,9 @@ function comparison({ value, low, baseline, flattered, name }) {
   const trivial = multilabel
     ? `${name ? "The best fixed set of labels" : "Always answering every label"} scores ${decimal(baseline)}`
     : `Always answering the commonest class is right ${percent(baseline)} of the time`;
+  if (value <= baseline && !multilabel && model.is_shifted) {
+    return `${trivial}. The model gives up some accuracy on purpose, so judge it by each class's recall.`;
+  }
   if (value <= baseline) return `${trivial}, so by this measure the model is no better than that.`;
   if (flattered) return `${trivial}.`;
   if (low <= baseline) return `${trivial}, and these rows are too few to show that the model is better.`;
@@ -87,7 +90,7 @@ function showVerdict() {
   byId("verdict-text").append(
     element("p", { class: "lead" }, `On ${main.where}, the model `, element("strong", {}, claim), `${span}.`),
     element("p", {}, `${(hasCosts ? costComparison : comparison)(main)} The model answers ${scores.rule}.`),
-    ...model.caveats.map((caveat) => element("p", { class: "caution" }, `${caveat.replaceAll("`", "")}.`)),
+    ...model.caveats.map((caveat) => element("p", { class: "caution" }, `${caveat.replace(/`(\w+)`/g, "--$1")}.`)),
     data.is_training_data
       ? element("p", { class: "caution" }, "All that follows is measured on the training data, which flatters the model. For figures to rely on, make a report on rows that it has not seen.")
       : element("p", {}, `${weakestClass()} ${trustInProbabilities()}`));
@@ -98,12 +101,12 @@ function showVerdict() {
     ["mean_average_precision", "Mean average precision", "1 is best"],
     ["hamming_loss", "Hamming loss", "0 is best"],
   ] : [
+    ...(hasCosts ? [["mean_cost", "Mean cost", `baseline ${decimal(scores.baseline_cost)}`]] : []),
     ["accuracy", "Accuracy", `baseline ${decimal(scores.baseline_accuracy)}`],
     ["balanced_accuracy", "Balanced accuracy", "mean recall"],
-    ["macro_f1", "Macro F1", "1 is best"],
+    ...(hasCosts ? [] : [["macro_f1", "Macro F1", "1 is best"]]),
     ["roc_auc", "ROC AUC", "guessing gets 0.5"],
   ];
-  if (hasCosts) tiles.unshift(["mean_cost", "Mean cost", `baseline ${decimal(scores.baseline_cost)}`]);
   tiles.push(["log_loss", "Log loss", "0 is best"], ["calibration_error", "Calibration error", "0 is best"]);
   for (const [key, name, hint] of tiles) {
     const value = element("span", { "data-score": key }, decimal(scores[key]));
