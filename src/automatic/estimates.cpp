@@ -40,8 +40,8 @@ Decisions unbiased_decisions(const Prepared& prepared, const HeldOut& held, cons
   Decisions decisions = decisions_of(held.task, rule, logits);
   if (held.task != Task::multilabel && !prepared.run.options.min_recall) return decisions;
   for (const std::uint32_t half : {0, 1}) {
-    std::vector<bool> used;
-    for (Eigen::Index i = 0; i < held.size(); ++i) used.push_back(held.part_of(i, 2) == half);
+    std::vector<bool> used(held.size());
+    for (Eigen::Index i = 0; i < held.size(); ++i) used[i] = held.part_of(i, 2) == half;
     rule.offsets = fit_offsets(prepared, held, logits, used);
     const Decisions crossed = decisions_of(held.task, rule, logits);
     for (Eigen::Index i = 0; i < held.size(); ++i) {

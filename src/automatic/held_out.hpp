@@ -30,7 +30,8 @@ struct HeldOut {
   [[nodiscard]] Eigen::Index size() const { return targets.rows(); }
   /// Deals the clusters into `parts` at random, and returns the part that has this row.
   [[nodiscard]] std::uint32_t part_of(Eigen::Index row, std::uint32_t parts) const {
-    return std::uint64_t{clusters[row] * 0x9e3779b1} * parts >> 32;
+    const std::uint32_t scrambled = clusters[row] * 0x9e3779b1;
+    return std::uint64_t{scrambled} * parts >> 32;
   }
   [[nodiscard]] bool is_of_class(Eigen::Index row, std::size_t j) const {
     return labels.empty() ? targets(row, static_cast<Eigen::Index>(j)) > 0.5F

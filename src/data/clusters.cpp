@@ -207,15 +207,25 @@ Clusters::Clusters(const Examples& examples, Rows rows, ThreadPool& pool, Rules 
       if (has_many && are_copies(others, alike, 20)) duplicates = join_copies(alike, sets);
     }
   }
-  if (!examples.groups.empty())
-    join_all(sorted_by([&](std::size_t row) { return examples.groups[row]; }));
-  if (copies > 1) join_all(sorted_by([&](std::size_t row) { return row / copies; }));
-  for (const std::uint32_t row : rows) {
-    const std::uint32_t first = sets.first_of(row);
-    if (first == row) sizes.push_back(0);
-    of_row[row] = first == row ? sizes.size() - 1 : of_row[first];
-    ++sizes[of_row[row]];
-  }
+  const auto number_clusters = [&] {
+    if (!examples.groups.empty())
+      join_all(sorted_by([&](std::size_t row) { return examples.groups[row]; }));
+    if (copies > 1) join_all(sorted_by([&](std::size_t row) { return row / copies; }));
+    sizes.clear();
+    for (const std::uint32_t row : rows) {
+      const std::uint32_t first = sets.first_of(row);
+      if (first == row) sizes.push_back(0);
+      of_row[row] = first == row ? sizes.size() - 1 : of_row[first];
+      ++sizes[of_row[row]];
+    }
+  };
+  number_clusters();
+  // Equal rows in different groups can chain most of the groups together. The groups then decide.
+  if (examples.groups.empty() || duplicates == 0 || std::ranges::max(sizes) <= rows.size() * 9 / 10)
+    return;
+  sets = RowSets(examples.rows());
+  duplicates = 0;
+  number_clusters();
 }
 
 }  // namespace polytome

@@ -41,7 +41,8 @@ std::map<std::uint64_t, Subject> pure_subjects(const Table& table, const TableCo
     subject.rows.push_back(row);
     repeated += subject.rows.size() == 2 ? 1 : 0;
     if (subject.outcome == outcomes[row] || std::exchange(subject.is_mixed, true)) continue;
-    if (++mixed > 2 && 5 * mixed > repeated) return {};
+    ++mixed;
+    if (mixed > 2 && 5 * mixed > repeated) return {};
   }
   return subjects;
 }

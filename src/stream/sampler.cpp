@@ -187,9 +187,9 @@ class Sampler::SampleReader final : public Reader {
     const auto rows = static_cast<double>(header_.sample.population);
     if (survey_ != Survey::subjects || header_.sparse || rows_.size() == header_.sample.population)
       return {0, {}};
-    std::vector<bool> repeats;
-    for (std::size_t slot = 0; slot < selection_.first_label; ++slot)
-      repeats.push_back(distinct_[slot].estimate() < 0.95 * rows);
+    std::vector<bool> repeats(selection_.first_label);
+    for (std::size_t slot = 0; slot < repeats.size(); ++slot)
+      repeats[slot] = distinct_[slot].estimate() < 0.95 * rows;
     return {selection_.numbers.size(), repeats};
   }
 
