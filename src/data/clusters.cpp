@@ -5,7 +5,6 @@
 #include <map>
 #include <numeric>
 #include <ranges>
-#include <unordered_set>
 
 #include "base/arithmetic.hpp"
 #include "data/chance_repeats.hpp"
@@ -50,10 +49,12 @@ struct SortedRows {
     for (std::size_t i = 0; i < rows.size(); ++i) keyed[i] = {keys[i], outcomes[rows[i]], rows[i]};
     std::ranges::sort(keyed);
     order.assign_range(std::views::elements<2>(keyed));
+    sets.reserve(keyed.size());
     for (std::size_t first = 0, end = 0; first < keyed.size(); first = end) {
       while (end < keyed.size() && std::get<0>(keyed[end]) == std::get<0>(keyed[first])) ++end;
       EqualRows& set = sets.emplace_back(Rows(order).subspan(first, end - first),
                                          static_cast<double>(end - first));
+      if (end - first == 1) continue;
       for (const Rows alike : by_outcome(set))
         set.agreeing_pairs += ratio(alike.size() * (alike.size() - 1), 2);
     }
@@ -141,7 +142,7 @@ std::size_t join_copies(const SortedRows& sorted, RowSets& sets) {
       2 * std::ranges::count_if(sorted.sets, is_large) > std::ssize(sorted.sets);
   std::size_t joined = 0;
   for (const EqualRows& set : sorted.sets) {
-    if (!all_are_large && is_natural(set)) continue;
+    if (set.rows.size() == 1 || (!all_are_large && is_natural(set))) continue;
     sets.join(set.rows);
     joined += set.rows.size() - 1;
   }
@@ -149,25 +150,43 @@ std::size_t join_copies(const SortedRows& sorted, RowSets& sets) {
 }
 
 /// Marks the columns that could tell a row's copies apart, as a stamp or a one-off note does: those
-/// that mostly differ and are no measurement. Returns nothing if there are none, or no others.
-std::vector<bool> stamp_columns(const Table& table) {
-  const RowKeys keys(table);
-  const auto mostly_differs = [&](std::size_t column, std::size_t rows) {
-    std::unordered_set<std::uint64_t> values;
-    for (std::size_t row = 0; row < rows; ++row) {
-      if (column < table.numbers.columns && std::fmod(table.number(row, column), 1) != 0)
-        return false;
-      values.insert(keys.of_cell(row, column));
-    }
-    return ratio(values.size(), rows) > (column < table.numbers.columns ? 0.9 : 0.1);
+/// that mostly differ and are no measurement. Returns nothing unless some rows agree on the others,
+/// and then on their label too.
+std::vector<bool> stamp_columns(const Table& table, std::span<const std::int32_t> outcomes,
+                                ThreadPool& pool) {
+  const std::vector<std::uint32_t> some = rows_to_find_twins(table);
+  const auto variety = [](Rows rows, const auto& key_of) {
+    auto keys = std::ranges::to<std::vector>(std::views::transform(rows, key_of));
+    std::ranges::sort(keys);
+    return 1 - ratio(std::ranges::unique(keys).size(), rows.size());
   };
+  const Rows first = Rows(some).first(std::min(some.size(), 100UZ));
   std::vector<bool> stamps(table.columns.size());
-  for (std::size_t j = 0; j < stamps.size(); ++j)
-    stamps[j] = mostly_differs(j, std::min(table.rows, 200UZ)) &&
-                mostly_differs(j, std::min(table.rows, 100'000UZ));
-  return std::ranges::contains(stamps, true) && std::ranges::contains(stamps, false)
+  for (std::size_t j = 0; j < stamps.size(); ++j) {
+    const bool is_number = j < table.numbers.columns;
+    const auto has_fraction = [&](std::uint32_t row) {
+      return std::fmod(table.number(row, j), 1) != 0;
+    };
+    if (is_number && std::ranges::any_of(first, has_fraction)) continue;
+    const auto cell = [&](std::uint32_t row) { return RowKeys(table).of_cell(row, j); };
+    const double least = is_number ? 0.9 : 0.1;
+    stamps[j] = variety(first, cell) > least && variety(some, cell) > least;
+  }
+  if (!std::ranges::contains(stamps, true) || !std::ranges::contains(stamps, false)) return {};
+  const RowKeys others(table, stamps);
+  const SortedRows alike(some, others.of_rows(some, pool), outcomes);
+  const std::size_t twins = some.size() - alike.sets.size();
+  const auto disagrees = [](const EqualRows& set) { return set.agreeing_pairs < set.pairs(); };
+  const auto repeated =
+      std::ranges::count_if(alike.sets, [](const EqualRows& set) { return set.size > 1; });
+  return twins >= 15 && 20 * std::ranges::count_if(alike.sets, disagrees) <= repeated
              ? stamps
              : std::vector<bool>();
+}
+
+bool has_equal(std::vector<std::uint64_t> keys) {
+  std::ranges::sort(keys);
+  return std::ranges::adjacent_find(keys) != keys.end();
 }
 
 bool were_copies(const Table& table, const SortedRows& sorted) {
@@ -197,13 +216,17 @@ Clusters::Clusters(const Examples& examples, Rows rows, ThreadPool& pool, Rules 
     if (were_copies(table, sorted)) join_all(sorted);
   } else {
     const RowKeys keys(table);
-    const SortedRows sorted(rows, keys.of_rows(rows, pool), outcomes);
-    equal_rows_are_copies = are_copies(keys, sorted);
-    duplicates = equal_rows_are_copies ? join_copies(sorted, sets) : join_multiples(sorted, sets);
-    if (std::vector<bool> stamps = stamp_columns(table); !stamps.empty()) {
+    const std::vector<std::uint64_t> of_rows = keys.of_rows(rows, pool);
+    equal_rows_are_copies = true;
+    if (has_equal(of_rows)) {
+      const SortedRows sorted(rows, of_rows, outcomes);
+      equal_rows_are_copies = are_copies(keys, sorted);
+      duplicates = equal_rows_are_copies ? join_copies(sorted, sets) : join_multiples(sorted, sets);
+    }
+    if (std::vector<bool> stamps = stamp_columns(table, outcomes, pool); !stamps.empty()) {
       const RowKeys others(table, std::move(stamps));
       const SortedRows alike(rows, others.of_rows(rows, pool), outcomes);
-      const bool has_many = 10 * (sorted.sets.size() - alike.sets.size()) >= rows.size();
+      const bool has_many = 10 * (rows.size() - alike.sets.size()) >= rows.size() + 10 * duplicates;
       if (has_many && are_copies(others, alike, 20)) duplicates = join_copies(alike, sets);
     }
   }

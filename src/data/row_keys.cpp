@@ -7,17 +7,28 @@
 #include <unordered_map>
 
 #include "base/arithmetic.hpp"
+#include "base/random.hpp"
 #include "base/text.hpp"
 #include "data/labels.hpp"
-#include "data/numbers.hpp"
 
 namespace polytome {
 namespace {
 
+/// Hashes a cell's letters and digits, whatever their case. Most cells are short and ASCII, and for
+/// those this loop is several times as fast as fold_words.
 std::uint64_t hash_words(std::string_view cell, std::uint64_t seed) {
-  thread_local std::string words;
-  fold_words(is_missing(cell) ? "" : cell, words);
-  return XXH3_64bits_withSeed(words.data(), words.size(), seed);
+  thread_local std::string folded;
+  if (!is_ascii(cell)) {
+    fold_words(cell, folded);
+    cell = folded;
+  }
+  std::uint64_t hash = seed ^ (seed >> 29) ^ 0x9e3779b97f4a7c15;
+  for (const unsigned char byte : cell) {
+    const bool is_letter = static_cast<unsigned>((byte | 0x20) - 'a') < 26;
+    const bool counts = is_letter || static_cast<unsigned>(byte - '0') < 10 || byte >= 0x80;
+    hash = counts ? (hash ^ (is_letter ? byte | 0x20 : byte)) * 0x100000001b3 : hash;
+  }
+  return hash * 0xff51afd7ed558ccd;
 }
 
 std::uint64_t hash_numbers(const Matrix& numbers, std::size_t row) {
@@ -92,6 +103,17 @@ std::uint64_t RowKeys::of_cell(std::size_t row, std::size_t column) const {
   if (column >= numbers) return hash_words(table_.texts[column - numbers][row], 0);
   const double value = table_.number(row, column);
   return std::bit_cast<std::uint64_t>(std::isnan(value) ? INFINITY : value);
+}
+
+std::vector<std::uint32_t> rows_to_find_twins(const Table& table) {
+  const double chance =
+      table.is_sample() ? 1 : ratio(2000 + 20 * std::sqrt(table.rows), table.rows);
+  Random random(0, Stream::permutation);
+  std::vector<std::uint32_t> rows;
+  for (std::uint32_t row = 0; row < table.rows; ++row) {
+    if (random.uniform() < chance) rows.push_back(row);
+  }
+  return rows;
 }
 
 std::vector<std::int32_t> outcomes_of(const Examples& examples) {

@@ -37,6 +37,10 @@ inline std::size_t key_column(const Table& table, const TableColumn& column) {
   return column.slot + (column.in_texts ? table.numbers.columns : 0);
 }
 
+/// Returns a random subset of the rows, in order. It has about 20 · √n of n rows, among which some
+/// 200 pairs of twins meet if every row has one. A table that is a sample is taken whole.
+std::vector<std::uint32_t> rows_to_find_twins(const Table& table);
+
 /// Returns each row's class or, for multi-label, a number for its set of labels. They count from 0,
 /// and a row that is not labelled has no_label.
 std::vector<std::int32_t> outcomes_of(const Examples& examples);

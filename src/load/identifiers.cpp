@@ -83,6 +83,10 @@ std::vector<double> whole_values(const Table& table, std::size_t slot, std::size
   return values;
 }
 
+bool ends_in_id(const std::string& name) {
+  return name.size() > 2 && equal_ignoring_case(name.substr(name.size() - 2), "id");
+}
+
 }  // namespace
 
 bool is_named_as_identifier(const std::string& name) {
@@ -99,6 +103,15 @@ bool is_numeric_identifier(const Table& table, const TableColumn& column) {
   // The first rows rule most columns out.
   const std::vector<double> first = whole_values(table, column.slot, std::min(table.rows, 32UZ));
   if (first.size() > 8 && 2 * WholeNumbers(first).sorted.size() < first.size()) return false;
+  if (constexpr std::size_t some = 10'000; table.rows > 2 * some && !table.is_sample() &&
+                                           !ends_in_id(column.name) &&
+                                           !is_named_as_identifier(column.name)) {
+    const WholeNumbers early(whole_values(table, column.slot, some));
+    const auto ties = static_cast<double>(early.count - early.sorted.size());
+    if (!early.is_in_order &&
+        (ties > early.expected_ties() / 4 || early.mean_gap() > static_cast<double>(table.rows)))
+      return false;
+  }
   const WholeNumbers numbers(whole_values(table, column.slot, table.rows));
   if (numbers.count < std::max(10UZ, table.rows / 2) || !mostly_differ(numbers)) return false;
   const auto population =
@@ -108,10 +121,8 @@ bool is_numeric_identifier(const Table& table, const TableColumn& column) {
   const std::string& name = column.name;
   const bool is_word = std::ranges::none_of(name, [](char c) { return c >= 'a' && c <= 'z'; }) &&
                        !is_named_as_identifier(with_capitals(name, 0));
-  const bool may_be_named =
-      name.size() > 2 && equal_ignoring_case(name.substr(name.size() - 2), "id");
   if ((is_named_as_identifier(name) && !is_word) ||
-      (may_be_named && (numbers.is_in_order || numbers.is_even())))
+      (ends_in_id(name) && (numbers.is_in_order || numbers.is_even())))
     return numbers.range() >= 0.8 * population;
   if (numbers.are_settings()) return false;
 

@@ -23,13 +23,12 @@ struct Subject {
 /// Returns the subjects, with numbers in their order, or nothing as soon as too many have mixed
 /// outcomes.
 std::map<std::uint64_t, Subject> pure_subjects(const Table& table, const TableColumn& column,
-                                               std::span<const std::int32_t> outcomes) {
-  constexpr std::size_t most_rows = 200'000;
+                                               Rows rows, std::span<const std::int32_t> outcomes) {
   const RowKeys keys(table);
   std::map<std::uint64_t, Subject> subjects;
   std::size_t repeated = 0;
   std::size_t mixed = 0;
-  for (std::uint32_t row = 0; row < std::min(table.rows, most_rows); ++row) {
+  for (const std::uint32_t row : rows) {
     const double value = column.in_texts ? 0 : table.number(row, column.slot);
     if (outcomes[row] == no_label || std::isnan(value)) continue;
     if (column.in_texts && is_missing(table.texts[column.slot][row])) continue;
@@ -135,7 +134,7 @@ std::optional<SubjectColumn> judge_subjects(const Table& table, std::size_t feat
       return looks_like_code(table.texts[column.slot][s.rows[0]]);
     };
     const std::size_t codes = std::ranges::count_if(std::views::values(subjects), is_code);
-    const bool are_many = 20 * subjects.size() >= std::max(table.rows, 1000UZ);
+    const bool are_many = subjects.size() >= std::clamp(table.rows / 20, 50UZ, 1000UZ);
     return is_evident || are_many || 2 * codes > subjects.size() ? std::optional(found)
                                                                  : std::nullopt;
   }
@@ -145,8 +144,7 @@ std::optional<SubjectColumn> judge_subjects(const Table& table, std::size_t feat
   };
   const auto [low, high] =
       std::ranges::minmax(std::views::values(subjects) | std::views::transform(value_of));
-  const auto most_range =
-      static_cast<double>(std::max(2 * subjects.size(), table.sample.population));
+  const auto most_range = static_cast<double>(std::max(table.rows, table.sample.population));
   found.is_identifier = high - low <= most_range || is_named_as_identifier(column.name);
   return found;
 }
@@ -158,12 +156,13 @@ std::vector<SubjectColumn> find_subjects(const Examples& examples) {
   std::vector<SubjectColumn> found;
   if (table.columns.size() < 2) return found;
   const std::vector<std::int32_t> outcomes = outcomes_of(examples);
+  const std::vector<std::uint32_t> rows = rows_to_find_twins(table);
   const std::size_t classes = examples.task == Task::multilabel ? 2 : examples.classes.size();
   for (const auto& [feature, column] : std::views::enumerate(table.columns)) {
     if (column.has_given_type || column.type == ColumnType::date ||
         column.type == ColumnType::boolean)
       continue;
-    const auto subjects = pure_subjects(table, column, outcomes);
+    const auto subjects = pure_subjects(table, column, rows, outcomes);
     if (subjects.size() <= std::max(5UZ, classes) || !keep_to_one_outcome(table, subjects))
       continue;
     if (const auto subject =
