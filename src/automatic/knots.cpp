@@ -100,14 +100,23 @@ KnotPlacer::KnotPlacer(const Prepared& prepared, const Plan& plan)
   std::vector<float> values(count * plan.inputs);
   cpu::scaled_features(prepared.training.dataset(0), sample_, values);
 
+  const auto matrix = Eigen::ArrayXXf::Map(values.data(), static_cast<Eigen::Index>(plan.inputs),
+                                           std::ssize(sample_));
+  Eigen::ArrayXf lows = matrix.col(0);
+  Eigen::ArrayXf highs = lows;
+  for (const auto& row : matrix.colwise()) {
+    lows = lows.min(row);
+    highs = highs.max(row);
+  }
+  // A value that lies between an input's extremes is above 0 here.
+  Eigen::ArrayXf inside = Eigen::ArrayXf::Zero(lows.size());
+  for (const auto& row : matrix.colwise()) inside = inside.max((row - lows).min(highs - row));
+
   sorted_.resize(plan.inputs);
   prepared.run.pool.run(plan.inputs, [&](std::size_t input, std::size_t /*worker*/) {
+    if (inside[static_cast<Eigen::Index>(input)] == 0) return;
     std::vector<std::pair<float, std::uint32_t>> column(count);
     for (std::uint32_t i = 0; i < count; ++i) column[i] = {values[i * plan.inputs + input], i};
-    const auto [low, high] = std::ranges::minmax(std::views::keys(column));
-    if (std::ranges::all_of(std::views::keys(column),
-                            [&](float x) { return x == low || x == high; }))
-      return;
     std::ranges::sort(column, {}, [](const auto& entry) { return entry.first; });
     sorted_[input] = std::move(column);
   });
